@@ -1,0 +1,1 @@
+"""TORCS as a task, driven through the libraries of its stock package."""

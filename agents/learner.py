@@ -1,0 +1,78 @@
+"""What the training loop needs of an algorithm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor
+
+from critlab.agents.replay import Replay, Transition
+from critlab.agents.streams import Streams
+from critlab.policy import Array
+from critlab.spec import RunSpec
+
+Diagnostics = dict[str, Tensor]  # metric name -> one value per seed
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A spec, with all that depends on the task or the machine worked out."""
+
+    spec: RunSpec
+    seeds: Sequence[int]
+    observation_size: int
+    action_size: int
+    hidden: Sequence[int]
+    updates_per_step: float
+    device: str = "cpu"
+    dtype: torch.dtype = torch.float32
+
+    def tensor(self, array: Array) -> Tensor:
+        dtype = self.dtype if array.dtype.kind == "f" else None
+        return torch.from_numpy(array).to(self.device, dtype, non_blocking=True)
+
+
+class Learner(ABC):
+    """Trains one agent per seed, side by side. Arrays and tensors lead with the axis of seeds."""
+
+    activation: ClassVar[Literal["relu", "tanh"]]
+
+    def __init__(self, setup: Setup, capacity: int) -> None:
+        self.setup = setup
+        self.spec = setup.spec
+        self.streams = Streams(setup.seeds)
+        like = torch.empty(0, device=setup.device, dtype=setup.dtype)
+        sizes = (setup.observation_size, setup.action_size)
+        self.replay = Replay(len(setup.seeds), capacity, *sizes, like)
+        self.updates = 0
+        self.notices: list[str] = []
+
+    @abstractmethod
+    def act(self, observation: Array) -> Array:
+        """Exploring actions. The task clips them to [-1, 1]."""
+
+    @abstractmethod
+    def learn(self, transition: Transition) -> list[Diagnostics]:
+        """Store the transition, and make the updates that are due."""
+
+    @abstractmethod
+    def policy_arrays(self, member: int) -> dict[str, Array]:
+        """A copy of one seed's noiseless policy, named as `Policy` has them."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Tensor]:
+        """Every live tensor that learning changes. Scalars are shared between the seeds."""
+
+    def parameter_counts(self) -> dict[str, int]:
+        """Trainable parameters of one seed: those that have an optimiser."""
+        state = self.state()
+        trained = [name for name in state if f"{name}.adam_steps" in state]
+        return {name: state[name].numel() // len(self.setup.seeds) for name in trained}
+
+
+def layer_arrays(weights: Sequence[Tensor], biases: Sequence[Tensor]) -> dict[str, Array]:
+    named = {f"weight.{i}": weight for i, weight in enumerate(weights)}
+    named |= {f"bias.{i}": bias.flatten() for i, bias in enumerate(biases)}
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in named.items()}

@@ -1,0 +1,1 @@
+"""DDPG, TD3 and SAC, and the meta-critic that plugs into each."""

@@ -1,0 +1,107 @@
+"""What DDPG, TD3 and SAC share: replay, the schedule of updates, and the actor's step."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from critlab.agents.adam import Adam
+from critlab.agents.layers import Initialiser
+from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
+from critlab.agents.off_policy.critics import Critics
+from critlab.agents.off_policy.graphs import CapturedUpdates, Draws
+from critlab.agents.off_policy.meta_critic import MetaCritic
+from critlab.agents.off_policy.mlp import Mlp
+from critlab.agents.off_policy.objective import Objective, actor_gradient
+from critlab.agents.replay import Batch, Transition
+from critlab.policy import Array
+from critlab.spec.envs import check_buffer
+
+
+class OffPolicyLearner(Learner):
+    activation = "relu"
+    noises: ClassVar[tuple[str, ...]]  # the Gaussian draws of an update, one per action
+
+    def __init__(self, setup: Setup, outputs: int, critics: int, start: Initialiser) -> None:
+        spec = setup.spec
+        capacity = min(spec.buffer_size, spec.total_steps)
+        check_buffer(capacity, setup.observation_size, setup.action_size)
+        super().__init__(setup, capacity)
+        sizes = [setup.observation_size, *setup.hidden, outputs]
+        self.actor = Mlp.initial(setup, "actor", sizes, start)
+        self.actor_gradient = self.actor.zeros_like()
+        self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
+        self.critics = Critics(setup, critics, start)
+        self.meta_critic = MetaCritic(setup, self.actor) if spec.variant == "mc" else None
+        self.captured: CapturedUpdates | None = None
+        if setup.device.startswith("cuda"):
+            self.captured = CapturedUpdates(self.update, self.state, self.notices.append)
+
+    @abstractmethod
+    def explore(self, output: Array, noise: Array) -> Array:
+        """The action, from the actor network's output and standard Gaussian noise."""
+
+    @abstractmethod
+    def objective(self, observation: Tensor, noise: Tensor | None) -> Objective:
+        """L_critic on these states."""
+
+    @abstractmethod
+    def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
+        """One update. Its shapes never change and it reads nothing back to the host."""
+
+    def act(self, observation: Array) -> Array:
+        size = self.setup.action_size
+        if self.replay.added < self.spec.warmup_steps:
+            uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
+            return uniform.astype(np.float32)
+        output = self.actor.forward(self.setup.tensor(observation[:, None]))[-1]
+        return self.explore(output.cpu().numpy()[:, 0], self.streams.normal("exploration", size))
+
+    def learn(self, transition: Transition) -> list[Diagnostics]:
+        self.replay.add(transition)
+        learning_steps = self.replay.added - max(self.spec.learning_starts, 1) + 1
+        due = int(learning_steps * self.setup.updates_per_step + 1e-6)  # fractions carry over
+        diagnostics = []
+        while self.updates < due:
+            self.updates += 1
+            actor_turn = self.updates % (self.spec.policy_delay or 1) == 0
+            draws = {name: self.setup.tensor(x) for name, x in self.draw(actor_turn).items()}
+            diagnostics.append((self.captured or self.update)(draws, actor_turn))
+        return diagnostics
+
+    def draw(self, actor_turn: bool) -> dict[str, Array]:
+        """All the randomness of one update."""
+        count = self.spec.batch_size
+        validates = actor_turn and self.meta_critic is not None
+        batches = ["batch", "validation"] if validates else ["batch"]
+        draws = {name: self.streams.indices(name, len(self.replay), count) for name in batches}
+        for name in self.noises:
+            if validates or name != "validation_noise":
+                draws[name] = self.streams.normal(name, count, self.setup.action_size)
+        return draws
+
+    def update_actor(self, batch: Batch, objective: Objective, draws: Draws) -> Diagnostics:
+        """Step φ with ∇φ L_critic, plus ∇φ L_aux where there is a meta-critic."""
+        loss, activations = actor_gradient(self.actor, objective, self.actor_gradient)
+        gradient = self.actor_gradient.flat
+        diagnostics = {"loss/actor": loss}
+        if self.meta_critic:
+            states = self.replay.batch(draws["validation"]).observation
+            validation = self.objective(states, draws.get("validation_noise"))
+            diagnostics |= self.meta_critic.update(batch, activations, gradient, validation)
+        self.actor_optimiser.step(gradient)
+        return diagnostics
+
+    def policy_arrays(self, member: int) -> dict[str, Array]:
+        weights = [weight[member] for weight in self.actor.weights]
+        biases = [bias[member] for bias in self.actor.biases]
+        means = slice(self.setup.action_size)  # SAC's other outputs are its log std
+        weights[-1], biases[-1] = weights[-1][:, means], biases[-1][:, means]
+        return layer_arrays(weights, biases)
+
+    def state(self) -> dict[str, Tensor]:
+        state = self.actor_optimiser.state("actor") | self.critics.state()
+        if self.meta_critic:
+            state |= self.meta_critic.optimiser.state("meta_critic")
+        return state

@@ -1,0 +1,88 @@
+"""Updates as CUDA graphs: one launch each, in place of a few hundred."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from critlab.agents.learner import Diagnostics
+
+Draws = dict[str, Tensor]
+Work = Callable[[], Diagnostics]
+
+
+def capture_on_cuda(work: Work) -> Work:
+    side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        work()  # cuBLAS sets itself up on first use, which must not happen in a capture
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        outputs = work()
+
+    def replay() -> Diagnostics:
+        graph.replay()
+        return outputs
+
+    return replay
+
+
+@dataclass
+class _Graph:
+    inputs: Draws
+    replay: Work
+
+
+class CapturedUpdates:
+    """Captures each kind of update at its first use, and trusts it if it equals an eager one."""
+
+    def __init__(
+        self,
+        update: Callable[[Draws, bool], Diagnostics],
+        state: Callable[[], dict[str, Tensor]],
+        notify: Callable[[str], None],
+        capture: Callable[[Work], Work] = capture_on_cuda,
+    ) -> None:
+        self._update, self._state, self._notify, self._capture = update, state, notify, capture
+        self.graphs: dict[bool, _Graph | None] = {}
+
+    def __call__(self, draws: Draws, actor_turn: bool) -> Diagnostics:
+        if actor_turn not in self.graphs:
+            self.graphs[actor_turn] = self._checked_graph(draws, actor_turn)
+        graph = self.graphs[actor_turn]
+        if graph is None:
+            return self._update(draws, actor_turn)
+        for name, draw in draws.items():
+            graph.inputs[name].copy_(draw)
+        outputs = graph.replay()
+        # The next replay overwrites the outputs, and may come before these are read.
+        return dict(zip(outputs, torch.stack(list(outputs.values())), strict=True))
+
+    def _checked_graph(self, draws: Draws, actor_turn: bool) -> _Graph | None:
+        inputs = {name: draw.clone() for name, draw in draws.items()}
+        before = self._snapshot()
+        self._update(draws, actor_turn)
+        expected = self._snapshot()
+        try:
+            replay = self._capture(lambda: self._update(inputs, actor_turn))
+            self._restore(before)
+            replay()
+            torch.testing.assert_close(
+                self._state(), expected, rtol=1e-4, atol=1e-6, equal_nan=True
+            )
+        except (AssertionError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
+            self._notify(f"Updating eagerly: a captured update failed its check ({cause}).")
+            return None
+        finally:
+            self._restore(before)
+        return _Graph(inputs, replay)
+
+    def _snapshot(self) -> dict[str, Tensor]:
+        return {name: tensor.clone() for name, tensor in self._state().items()}
+
+    def _restore(self, snapshot: dict[str, Tensor]) -> None:
+        for name, tensor in self._state().items():
+            tensor.copy_(snapshot[name])

@@ -1,0 +1,284 @@
+"""The training loop, for one run or a pack of runs that differ only in seed."""
+
+import contextlib
+import logging
+import math
+import re
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from critlab.agents import machine
+from critlab.agents.averages import Averages
+from critlab.agents.checkpoints import State
+from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, TaskError, load_modules
+from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
+from critlab.agents.member import Member
+from critlab.agents.registry import make_learner
+from critlab.agents.replay import Transition
+from critlab.artifacts import Artifacts
+from critlab.errors import CritlabError
+from critlab.records import Ended, Job, Notice, Progress, Record, Saved, Started
+
+log = logging.getLogger(__name__)
+
+LOG_EVERY = 1000
+REPORT_SECONDS = 0.5
+PENDING_EVALUATIONS = 4
+
+Emit = Callable[[Record], None]
+
+
+class Diverged(Exception):
+    def __init__(self, step: int, what: str) -> None:
+        super().__init__(f"diverged at step {step}: {what} is not finite. Lower the learning rates.")
+
+
+def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
+    """Train until every run has had its `Ended`. Runs that are added to `stop` end early."""
+    running = {assignment.run for assignment in job.runs}
+
+    def tracked(record: Record) -> None:
+        if isinstance(record, Ended):
+            running.remove(record.run)
+        emit(record)
+
+    try:
+        with machine.prepared(job):
+            Training(job, tracked, set() if stop is None else stop).run()
+    except Exception as error:
+        reason = _explained(error)
+        for run in running:
+            emit(Ended(run=run, outcome="failed", error=reason))
+
+
+class Training:
+    def __init__(self, job: Job, emit: Emit, stop: set[str]) -> None:
+        load_modules(job.env_modules)
+        self.job, self.emit, self.stop = job, emit, stop
+        artifacts = Artifacts(job.artifacts) if job.artifacts else None
+        # A member that ends leaves this list. Its place in the learner's stack idles on.
+        self.members = [Member(i, each, artifacts) for i, each in enumerate(job.runs)]
+        self.spec, task = self.members[0].spec, self.members[0].episodes.task
+        seeds = [member.spec.seed for member in self.members]
+        sizes = (task.observation_size, task.action_size)
+        self.learner = make_learner(self.spec, seeds, *sizes, job.device)
+        self.evaluator = (
+            Evaluator(self.spec)
+            if job.device == "cpu"
+            else BackgroundEvaluator(self.spec, job.env_modules, max(job.threads - 1, 1))
+        )
+        self.observations = np.zeros((len(seeds), task.observation_size), np.float32)
+        self.averages = Averages()
+        self.began = time.monotonic()  # a resume moves this back, by the time already trained
+        self._speed = 0.0
+
+    @property
+    def step(self) -> int:
+        return self.learner.replay.added
+
+    def run(self) -> None:
+        try:
+            self._start()
+            self._loop()
+            self._each(self._succeed)
+        finally:
+            self.evaluator.close()
+
+    def _loop(self) -> None:
+        total = self.spec.total_steps
+        reported = saved = time.monotonic()
+        while self.members and self.step < total:
+            self._interact()
+            if self.step % LOG_EVERY == 0 or self.step == total:
+                self._log()
+            if self.step % self.spec.eval_every == 0 or self.step == total:
+                self._each(self._evaluate)
+            now = time.monotonic()
+            if now - reported >= REPORT_SECONDS:
+                self._each(self._report)
+                reported = now
+            if self.stop and self.step < total:
+                self._each(self._stop_if_asked)
+            if now - saved >= self.job.checkpoint_seconds:
+                self._each(self._try_checkpoint)
+                saved = time.monotonic()
+
+    def _interact(self) -> None:
+        """One environment step of each run, and the updates that follow it."""
+        observations, step = self.observations, self.step + 1
+        actions = self.learner.act(observations)
+        finite = np.isfinite(actions).all(1)
+        following, self.observations = observations.copy(), observations.copy()
+        signals = np.zeros((3, len(actions), 1), np.float32)
+
+        def advance(member: Member) -> None:
+            i = member.index
+            if not finite[i]:
+                raise Diverged(step, "the action")
+            outcome = member.episodes.step(actions[i])
+            following[i], self.observations[i] = outcome.next_observation, member.episodes.observation
+            signals[:, i, 0] = outcome.reward, not outcome.terminated, outcome.ended
+            if outcome.ended:
+                member.points.append(("train/return", step, outcome.episode_return))
+
+        self._each(advance)
+        actions = actions if finite.all() else np.nan_to_num(actions)
+        reward, continues, ended = signals
+        transition = Transition(observations, actions, reward, continues, ended, following)
+        for diagnostics in self.learner.learn(transition):
+            self.averages.add(diagnostics)
+
+    def _log(self) -> None:
+        (step, then), now = self._logged, time.monotonic()
+        speed = (self.step - step) / (now - then)
+
+        def write(member: Member) -> None:
+            means = self.averages.means(member.index)
+            self._add_points(member, means | {"time/steps_per_second": speed})
+            for name, value in means.items():
+                if name.startswith("loss/") and not math.isfinite(value):
+                    raise Diverged(self.step, name)
+
+        self._each(write)
+        self._logged, self._speed = (self.step, now), speed
+        if self.step % LOG_EVERY == 0:  # a last, partial window goes on if the run is extended
+            self.averages = Averages()
+        while self.learner.notices:
+            self._notify(self.members, self.learner.notices.pop(0))
+
+    def _add_points(self, member: Member, values: dict[str, float]) -> None:
+        clock = {"time/seconds": time.monotonic() - self.began, "time/updates": self.learner.updates}
+        member.points += [(name, self.step, value) for name, value in (values | clock).items()]
+
+    def _evaluate(self, member: Member) -> None:
+        policy = member.policy(self.learner, self.step)
+        if not all(np.isfinite(array).all() for array in policy.arrays.values()):
+            raise Diverged(self.step, "the policy")
+        self._add_points(member, {})
+        member.evaluations.append((policy, self.evaluator.submit(policy, member.spec.seed)))
+        member.collect_scores(PENDING_EVALUATIONS)
+
+    def _report(self, member: Member) -> None:
+        member.collect_scores(PENDING_EVALUATIONS)
+        points, member.points = member.points, []
+        self.emit(Progress(run=member.run, step=self.step, steps_per_second=self._speed, points=points))
+
+    def _start(self) -> None:
+        """Resume each run from its newest whole checkpoint. A pack must stand at one step."""
+        states = {member.run: self._load(member) for member in self.members}
+        steps = {run: state and state.step for run, state in states.items()}
+        step = steps[self.members[0].run]
+        for member in [member for member in self.members if steps[member.run] != step]:
+            self._leave(member, "stopped")
+        setup = self.learner.setup
+        resolved: dict[str, Any] = {
+            "observation_size": setup.observation_size,
+            "action_size": setup.action_size,
+            "hidden": setup.hidden,
+            "parameters": self.learner.parameter_counts(),
+            "updates_per_step": setup.updates_per_step,
+        }
+        resolved = {name: value for name, value in resolved.items() if value is not None}
+        provenance = machine.provenance(self.job, self.learner.activation == "relu")
+        self.began = time.monotonic()
+
+        def begin(member: Member) -> None:
+            self.emit(Started(run=member.run, step=step, resolved=resolved, provenance=provenance))
+            if state := states[member.run]:
+                self.began = time.monotonic() - state.values["seconds"]
+                saved = state.values["averages"]
+                self.averages.restore(member.index, saved, len(setup.seeds), setup.device)
+                if not member.restore(self.learner, state):
+                    self._notify([member], "The task did not repeat, so a new episode began.")
+            else:
+                if member.episodes.task.lacks_time_limit:
+                    text = f"The task has no time limit: episodes end at {DEFAULT_TIME_LIMIT} steps."
+                    self._notify([member], text)
+                self._evaluate(member)
+            self.observations[member.index] = member.episodes.observation
+
+        self._each(begin)
+        self._logged = (self.step, time.monotonic())
+
+    def _load(self, member: Member) -> State | None:
+        if not member.checkpoints:
+            return None
+        state, damage = member.checkpoints.load(self.learner.replay, member.index)
+        if damage:
+            then = f"Resuming from step {state.step:,}." if state else "Restarting from step 0."
+            self._notify([member], " ".join([*damage, then]))
+            self._announce(member)
+        return state
+
+    def _checkpoint(self, member: Member) -> None:
+        member.collect_scores(0)
+        self._report(member)
+        checkpoints = member.checkpoints
+        if checkpoints and not (checkpoints.kept and checkpoints.kept[-1].step == self.step):
+            seconds = time.monotonic() - self.began
+            values = {"seconds": seconds, "averages": self.averages.state(member.index)}
+            checkpoints.save(member.state(self.learner, values), self.learner.replay, member.index)
+            self._announce(member)
+
+    def _try_checkpoint(self, member: Member) -> None:
+        try:
+            self._checkpoint(member)
+        except OSError as error:
+            self._notify([member], f"No checkpoint could be saved at step {self.step:,}: {error}.")
+
+    def _announce(self, member: Member) -> None:
+        assert member.checkpoints
+        kept = member.checkpoints.kept
+        self.emit(Saved(run=member.run, checkpoints=kept, policies=kept[-1].policies if kept else {}))
+
+    def _stop_if_asked(self, member: Member) -> None:
+        if member.run in self.stop:
+            self._try_checkpoint(member)
+            self._leave(member, "stopped")
+
+    def _succeed(self, member: Member) -> None:
+        self._checkpoint(member)
+        self._leave(member, "succeeded")
+
+    def _each(self, work: Callable[[Member], None]) -> None:
+        """A run that fails, fails alone. It keeps its curve and its best policy."""
+        for member in self.members.copy():
+            try:
+                work(member)
+            except Exception as error:
+                reason = _explained(error)
+                member.evaluations.clear()
+                self._report(member)
+                if member.checkpoints and member.policies:
+                    with contextlib.suppress(OSError):
+                        policies = member.checkpoints.save_policies(self.step, member.policies)
+                        kept = member.checkpoints.kept
+                        self.emit(Saved(run=member.run, checkpoints=kept, policies=policies))
+                self._leave(member, "failed", reason)
+
+    def _leave(
+        self,
+        member: Member,
+        outcome: Literal["succeeded", "failed", "stopped"],
+        error: str | None = None,
+    ) -> None:
+        self.members.remove(member)
+        self.emit(Ended(run=member.run, outcome=outcome, error=error))
+        member.episodes.task.close()
+
+    def _notify(self, members: list[Member], text: str) -> None:
+        for member in members:
+            self.emit(Notice(run=member.run, text=text))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, CritlabError | TaskError | Diverged):
+        return str(error)
+    log.error("Training failed.", exc_info=error)
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", text):
+        return f"out of memory ({text}). Lower buffer_size, batch_size or hidden."
+    return text

@@ -1,0 +1,59 @@
+"""Records a policy's first evaluation episode: `python -m critlab.agents.video POLICY OUT MODULE...`.
+
+MuJoCo picks its OpenGL backend at import, and a missing one can abort the process. So this
+runs as a process of its own, once for each backend that is worth trying.
+"""
+
+import sys
+
+import gymnasium
+import imageio_ffmpeg
+import numpy as np
+
+from critlab.agents.envs.task import Task, load_modules
+from critlab.agents.streams import episode_seed
+from critlab.errors import InvalidInput
+from critlab.policy import Policy, load_policy
+from critlab.spec import RunSpec
+from critlab.spec.values import parse
+
+MAX_FPS, MAX_SECONDS = 25, 20
+CANNOT_RENDER = 3  # the exit status when the task is at fault, and no other backend would help
+
+
+def record(policy: Policy, path: str) -> None:
+    spec = parse(RunSpec, policy.info["spec"])
+    probe = Task(spec)
+    probe.close()
+    if "rgb_array" not in probe.env.metadata.get("render_modes", []):
+        raise InvalidInput(f"{spec.env} draws no pictures, so there is nothing to record.")
+    task = Task(spec, render_mode="rgb_array")
+    if model := getattr(task.env.unwrapped, "model", None):
+        # Shadows and reflections take most of a software renderer's time.
+        model.vis.quality.shadowsize = model.vis.quality.offsamples = 0
+        model.mat_reflectance[:] = 0
+    rate = task.env.metadata.get("render_fps", MAX_FPS)
+    stride = -(-rate // MAX_FPS)
+    observation = task.reset(episode_seed(spec.seed, "evaluation", 0))
+    height, width, _ = np.shape(task.env.render())  # type: ignore[arg-type]
+    writer = imageio_ffmpeg.write_frames(
+        path, (width, height), fps=rate / stride, macro_block_size=2, output_params=["-f", "mp4"]
+    )
+    writer.send(None)
+    for step in range(int(MAX_SECONDS * rate)):
+        if step % stride == 0:
+            writer.send(np.ascontiguousarray(task.env.render()))
+        observation, _, _, ended = task.step(policy(observation))
+        if ended:
+            break
+    writer.close()
+    task.close()
+
+
+if __name__ == "__main__":
+    try:
+        load_modules(sys.argv[3:])
+        record(load_policy(sys.argv[1]), sys.argv[2])
+    except (InvalidInput, gymnasium.error.DependencyNotInstalled) as error:
+        print(error, file=sys.stderr)
+        sys.exit(CANNOT_RENDER)

@@ -1,0 +1,43 @@
+"""An experiment service for reinforcement learning.
+
+The names in `__all__`, and `critlab.sb3.CritlabCallback`, are public. The rest is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from critlab.errors import (
+    AccessDenied,
+    Conflict,
+    CritlabError,
+    InvalidInput,
+    NotFound,
+    Unavailable,
+)
+
+if TYPE_CHECKING:
+    from critlab.client import Client
+    from critlab.policy import load_policy
+    from critlab.spec import RunSpec, StudySpec
+
+__all__ = [
+    "AccessDenied",
+    "Client",
+    "Conflict",
+    "CritlabError",
+    "InvalidInput",
+    "NotFound",
+    "RunSpec",
+    "StudySpec",
+    "Unavailable",
+    "load_policy",
+]
+
+# Loaded on first use, so that a robot that only runs a policy needs no HTTP client.
+_MODULES = {"Client": "client", "RunSpec": "spec", "StudySpec": "spec", "load_policy": "policy"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'critlab' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"critlab.{_MODULES[name]}"), name)

@@ -1,0 +1,22 @@
+"""Upper bounds on input, set well above real use."""
+
+from critlab.errors import InvalidInput
+
+BODY_BYTES = 32 * 2**20
+UPLOAD_BYTES = 256 * 2**20
+SPEC_FILE_BYTES = 2**20
+RUNS_PER_STUDY = 10_000
+LAYER_WIDTH = 4096
+LAYERS = 8
+BATCH_SIZE = 16_384
+BUFFER_BYTES = 32 * 2**30
+STEPS = 10**12
+POINTS_PER_REQUEST = 1_000_000
+POINTS_PER_IMPORT = 10_000_000
+METRICS_PER_RUN = 500
+NAME_LENGTH = 200
+
+
+def check(amount: int, limit: int, what: str, fix: str, field: str | None = None) -> None:
+    if amount > limit:
+        raise InvalidInput(f"{amount:,} {what} is past the limit of {limit:,}.", fix, field=field)

@@ -1,0 +1,100 @@
+"""What passes between a worker and its trainer process: a job in, records out, as JSON lines."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from critlab.artifacts import File
+
+# Raised when a stored spec or checkpoint gains something that older workers cannot honour.
+RUN_FORMAT = 1
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+
+class Segment(Message):
+    """Transitions `start` to `stop` of the replay buffer."""
+
+    start: int
+    stop: int
+    file: File
+
+
+class Checkpoint(Message):
+    step: int
+    state: File
+    segments: list[Segment]
+    policies: dict[str, File]
+
+
+class Assignment(Message):
+    run: str
+    attempt: int
+    spec: dict[str, Any]
+    checkpoints: list[Checkpoint] = []  # oldest first
+
+
+class Job(Message):
+    """Runs that differ only in seed, to be trained as one pack."""
+
+    runs: list[Assignment]
+    device: str = "cpu"
+    threads: int = 1
+    artifacts: str | None = None
+    checkpoint_seconds: float = 300
+    env_modules: list[str] = []
+
+
+class Started(Message):
+    """Training goes on from the checkpoint at `step`, or from nothing."""
+
+    kind: Literal["started"] = "started"
+    run: str
+    step: int | None
+    resolved: dict[str, Any]
+    provenance: dict[str, Any]
+
+
+class Progress(Message):
+    kind: Literal["progress"] = "progress"
+    run: str
+    step: int
+    steps_per_second: float
+    points: list[tuple[str, int, float]]
+
+
+class Saved(Message):
+    """The files that the run now keeps. Every point up to them has been sent."""
+
+    kind: Literal["saved"] = "saved"
+    run: str
+    checkpoints: list[Checkpoint]
+    policies: dict[str, File]
+
+
+class Notice(Message):
+    kind: Literal["notice"] = "notice"
+    run: str
+    text: str
+
+
+class Ended(Message):
+    kind: Literal["ended"] = "ended"
+    run: str
+    outcome: Literal["succeeded", "failed", "stopped", "crashed"]
+    error: str | None = None
+
+
+Record = Started | Progress | Saved | Notice | Ended
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+
+def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> set[str]:
+    files = list(policies.values())
+    for checkpoint in checkpoints:
+        files += [checkpoint.state, *checkpoint.policies.values()]
+        files += [segment.file for segment in checkpoint.segments]
+    return {file["path"] for file in files}

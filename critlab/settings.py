@@ -1,0 +1,60 @@
+"""Settings, read from CRITLAB_* environment variables."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from critlab.errors import InvalidInput, Problem
+
+VERSION = version("critlab")
+
+
+class Settings(BaseSettings):
+    """docs/deployment.md describes each."""
+
+    model_config = SettingsConfigDict(env_prefix="CRITLAB_", env_ignore_empty=True, frozen=True)
+
+    url: str = "http://127.0.0.1:8000"
+    token: str | None = Field(None, repr=False)
+    read_token: str | None = Field(None, repr=False)
+    data_dir: Path = Path("critlab-data")
+    database_url: str | None = Field(None, repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    artifacts: str | None = None
+    lease_seconds: float = Field(30, gt=0)
+    checkpoint_seconds: float = Field(300, gt=0)
+    keep_checkpoints: bool = True
+    stall_seconds: float = Field(900, gt=0)
+    max_crashes: int = Field(5, ge=1)
+    pack_size: int | None = Field(None, ge=1, le=64)
+    threads: int | None = Field(None, ge=1)
+    env_modules: str = ""
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'critlab.db'}"
+
+    @property
+    def broker(self) -> str:
+        return self.broker_url or f"sqlite:///{self.data_dir.resolve() / 'broker.db'}"
+
+    @property
+    def artifact_root(self) -> str:
+        return self.artifacts or str(self.data_dir.resolve() / "artifacts")
+
+    @property
+    def modules(self) -> list[str]:
+        return self.env_modules.replace(",", " ").split()
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = [
+            Problem(f"CRITLAB_{found['loc'][0]}".upper(), f"{found['msg']}.", None)
+            for found in error.errors()
+        ]
+        raise InvalidInput.of(problems) from None

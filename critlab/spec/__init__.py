@@ -1,0 +1,6 @@
+"""What a researcher asks for: one run, or a study of many."""
+
+from critlab.spec.run import RunSpec
+from critlab.spec.study import StudySpec
+
+__all__ = ["RunSpec", "StudySpec"]

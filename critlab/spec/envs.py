@@ -1,0 +1,112 @@
+"""The tasks that ship with critlab, known here without loading a simulator."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from critlab import limits
+from critlab.errors import InvalidInput, suggestion
+
+TORCS = "critlab/Torcs-v0"
+
+# Observation and action sizes. A test holds them to the real environments.
+BUILT_IN = {
+    "Ant-v4": (27, 8),
+    "Ant-v5": (105, 8),
+    "HalfCheetah-v4": (17, 6),
+    "HalfCheetah-v5": (17, 6),
+    "Hopper-v4": (11, 3),
+    "Hopper-v5": (11, 3),
+    "Humanoid-v4": (376, 17),
+    "Humanoid-v5": (348, 17),
+    "HumanoidStandup-v4": (376, 17),
+    "HumanoidStandup-v5": (348, 17),
+    "InvertedDoublePendulum-v4": (11, 1),
+    "InvertedDoublePendulum-v5": (9, 1),
+    "InvertedPendulum-v4": (4, 1),
+    "InvertedPendulum-v5": (4, 1),
+    "MountainCarContinuous-v0": (2, 1),
+    "Pendulum-v1": (3, 1),
+    "Pusher-v5": (23, 7),
+    "Reacher-v4": (11, 2),
+    "Reacher-v5": (10, 2),
+    "Swimmer-v4": (8, 2),
+    "Swimmer-v5": (8, 2),
+    "Walker2d-v4": (17, 6),
+    "Walker2d-v5": (17, 6),
+    "critlab/RllabAnt-v0": (125, 8),
+    "critlab/RllabHalfCheetah-v0": (20, 6),
+    TORCS: (29, 3),
+}
+_DISCRETE = {
+    "acrobot",
+    "blackjack",
+    "cartpole",
+    "cliffwalking",
+    "frozenlake",
+    "lunarlander",
+    "mountaincar",
+    "taxi",
+}
+_NO_LOADING = "A request never chooses a module or a file to load."
+_OWN_TASKS = "Register your own task in a module, and name that in a worker's CRITLAB_ENV_MODULES."
+
+
+def spelled(env: str) -> str:
+    """The id in its proper case. An id that is not built in may be a lab's own, and passes."""
+    if not re.fullmatch(r"([\w-]+/)?\w[\w.-]*", env, re.ASCII):
+        raise InvalidInput(f"{env!r} is not a task id. {_NO_LOADING}", _OWN_TASKS)
+    stem = _stem(env)
+    if stem in _DISCRETE:
+        cause = f"{env} has discrete actions, and critlab needs continuous actions."
+        raise InvalidInput(cause, "Try Pendulum-v1 or InvertedPendulum-v5.")
+    versions = [name for name in BUILT_IN if _stem(name) == stem]
+    for name in versions:
+        if name.lower() == env.lower():
+            return name
+    if versions:
+        cause = f"{env} is not a version that runs on today's Gymnasium and MuJoCo."
+        raise InvalidInput(cause, f"Use {' or '.join(versions)}.")
+    return env
+
+
+def resolve(env: str, reported: Iterable[str]) -> str:
+    """The id among the built-in tasks and those that workers report."""
+    known = [*BUILT_IN, *reported]
+    matches = [name for name in known if name.lower() == env.lower()]
+    if not matches:
+        fix = suggestion(env, known, _OWN_TASKS)
+        raise InvalidInput(f"No worker has a task named {env!r}.", fix, field="env")
+    return env if env in matches else matches[0]
+
+
+def plain_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
+    for key, value in kwargs.items():
+        items = value if isinstance(value, list) else [value]
+        if not re.fullmatch(r"[A-Za-z]\w{0,63}", key, re.ASCII) or len(items) > 1000:
+            raise InvalidInput(f"{key[:64]!r} is no plain argument.", "Give names and numbers.")
+        names_a_file = re.search(r"(^|_)(file(name)?|path|dir|folder|module|xml)s?($|_)", key, re.I)
+        if names_a_file or key in ("id", "entry_point") or not all(map(_plain, items)):
+            cause = f"Only finite numbers, booleans and single words are passed on. {_NO_LOADING}"
+            raise InvalidInput(cause, _OWN_TASKS, field=key)
+        if key in ("render_mode", "disable_env_checker"):
+            raise InvalidInput("critlab sets this itself.", "Remove it.", field=key)
+        if key == "max_episode_steps" and not (type(value) is int and value > 0):
+            raise InvalidInput("An episode needs an end.", "Give a count above 0.", field=key)
+    return kwargs
+
+
+def check_buffer(transitions: int, observation_size: int, action_size: int) -> None:
+    size = 4 * transitions * (2 * observation_size + action_size + 3)
+    what = "bytes of replay buffer"
+    limits.check(size, limits.BUFFER_BYTES, what, "Lower buffer_size.", "buffer_size")
+
+
+def _stem(env: str) -> str:
+    return re.sub(r"-v\d+$", "", env.lower())
+
+
+def _plain(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[\w -]{0,100}", value, re.ASCII))
+    return value is None or (isinstance(value, int | float) and abs(value) < 1e18)

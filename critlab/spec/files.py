@@ -1,0 +1,62 @@
+"""Spec files: YAML, JSON or TOML."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from critlab import limits
+from critlab.errors import InvalidInput
+from critlab.spec.run import RunSpec
+from critlab.spec.study import StudySpec
+from critlab.spec.values import parse
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result:
+            raise ValueError(f"{key!r} is given twice")
+        result[key] = value
+    return result
+
+
+def _yaml(text: str) -> Any:
+    return YAML(typ="safe", pure=True).load(text)
+
+
+def _json(text: str) -> Any:
+    return json.loads(text, object_pairs_hook=_once_each)
+
+
+_READERS = {".yaml": _yaml, ".yml": _yaml, ".json": _json, ".toml": tomllib.loads}
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise InvalidInput(f"{path} is of no known kind.", "Name it .yaml, .json or .toml.")
+    try:
+        size = path.stat().st_size
+        limits.check(size, limits.SPEC_FILE_BYTES, "bytes in a spec", "Is this the right file?")
+        data = reader(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except (ValueError, YAMLError, RecursionError) as error:
+        raise InvalidInput(f"{path} cannot be parsed: {error}") from None
+    if not isinstance(data, dict) or not data:
+        raise InvalidInput(f"{path} holds no fields.", "Write lines such as `algo: td3`.")
+    return data
+
+
+def parse_spec(data: Mapping[str, Any]) -> RunSpec | StudySpec:
+    """A study where the mapping has a study's fields, and otherwise a run."""
+    keys = {str(key).strip().lower() for key in data}
+    if "algo" not in keys and keys & {"methods", "envs", "seeds", "base", "grid"}:
+        return parse(StudySpec, data)
+    return parse(RunSpec, data)

@@ -1,0 +1,207 @@
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import FlopCounterMode
+
+from critlab.agents.off_policy.graphs import CapturedUpdates
+from critlab.agents.registry import make_learner
+from critlab.agents.replay import Batch
+from tests.agents.helpers import drawn, filled_learner, spec_of, transitions
+from tests.agents.oracle import Oracle, flat
+
+ALGOS = ["DDPG", "TD3", "SAC"]
+SIX = [algo + suffix for algo in ALGOS for suffix in ("", "-MC")]
+ABLATIONS = [
+    {"meta_input": "features_state_action"},
+    {"meta_loss": "plain"},
+    {"meta_weight_decay": 1e-4},
+    {"meta_lr": 0},
+    {"hidden": [7]},
+    {"hidden": [7, 8, 9]},
+    {"actor_lr": 0.05},
+]
+CASES = [
+    *((method, {}) for method in SIX),
+    *((f"{algo}-MC", settings) for algo in ALGOS for settings in ABLATIONS),
+    ("SAC-MC", {"alpha": 0.2}),
+    ("TD3", {"policy_delay": 3, "target_noise": 1.0}),
+]
+
+
+def assert_close(actual, expected, tolerance=1e-8):
+    assert (actual - expected).abs().max() <= tolerance * expected.abs().max() + 1e-16
+
+
+def follow_the_oracle(learner, updates=6):
+    seeds = range(len(learner.setup.seeds))
+    oracles = [Oracle(learner, member) for member in seeds]
+    for t in range(1, updates + 1):
+        actor_turn = t % (learner.spec.policy_delay or 1) == 0
+        draws = drawn(learner, actor_turn)
+        diagnostics = learner.update(draws, actor_turn)
+        gradients = {"critics": learner.critics.gradient, "actor": learner.actor_gradient}
+        if learner.meta_critic:
+            gradients["meta_critic"] = learner.meta_critic.gradient
+        for member, oracle in enumerate(oracles):
+            oracle.gradients, oracle.metrics = {}, {}
+            data = Batch(*(column[member] for column in learner.replay.everything()))
+            oracle.update(t, data, {name: draw[member] for name, draw in draws.items()})
+            for name, expected in oracle.gradients.items():
+                assert flat(expected).abs().max() > 0
+                assert_close(gradients[name].flat.view(len(seeds), -1)[member], flat(expected))
+            assert diagnostics.keys() == oracle.metrics.keys()
+            for name, expected in oracle.metrics.items():
+                assert diagnostics[name][member].item() == pytest.approx(expected.item(), 1e-8, 1e-9)
+    state = learner.state()
+    for member, oracle in enumerate(oracles):
+        expected = {
+            "actor": oracle.phi,
+            "actor.target": oracle.phi_target,
+            "critics": oracle.all_theta,
+            "critics.target": [tensor for target in oracle.theta_targets for tensor in target],
+            "meta_critic": getattr(oracle, "omega", None),
+            "log_alpha": [oracle.log_alpha],
+        }
+        for name in [name for name in state if "adam" not in name]:
+            assert_close(state[name].view(len(seeds), -1)[member], flat(expected[name]))
+
+
+@pytest.mark.parametrize(("method", "settings"), CASES, ids=str)
+def test_every_gradient_and_whole_updates_equal_the_pseudocode(method, settings):
+    follow_the_oracle(filled_learner(method, seeds=(3, 4), **settings))
+
+
+def test_a_log_std_past_its_bound_gets_no_gradient():
+    learner = filled_learner("SAC-MC")
+    learner.actor.biases[-1][:, :, -1] = 2.2
+    follow_the_oracle(learner)
+
+
+@pytest.mark.parametrize("method", SIX)
+def test_float32_gradients_at_full_size_equal_float64_ones(method):
+    gradients = []
+    for dtype in (torch.float32, torch.float64):
+        learner = filled_learner(method, dtype=dtype, hidden=[400, 300], batch_size=100)
+        learner.update(drawn(learner), True)
+        networks = [learner.critics.gradient, learner.actor_gradient]
+        networks += [learner.meta_critic.gradient] if learner.meta_critic else []
+        gradients.append([network.flat.double() for network in networks])
+    for single, double in zip(*gradients, strict=True):
+        assert (single - double).norm() < 1e-2 * double.norm()
+
+
+@pytest.mark.parametrize("algo", ALGOS)
+def test_a_constant_meta_critic_leaves_its_baseline_bit_for_bit(algo):
+    plain = filled_learner(algo, dtype=torch.float32, learning_starts=65)
+    twin = filled_learner(f"{algo}-MC", dtype=torch.float32, learning_starts=65, meta_lr=0)
+    twin.meta_critic.network.weights[-1].zero_()
+    for transition in transitions(30, 1):
+        plain.learn(transition)
+        twin.learn(transition)
+    assert plain.updates == 30
+    for name, tensor in plain.state().items():
+        assert torch.equal(tensor, twin.state()[name]), name
+
+
+def test_a_frozen_meta_critic_never_moves_yet_acts():
+    learner = filled_learner("DDPG-MC", meta_lr=0)
+    before = learner.meta_critic.network.flat.clone()
+    assert learner.update(drawn(learner), True)["meta/influence"] > 0
+    assert torch.equal(learner.meta_critic.network.flat, before)
+
+
+@pytest.mark.parametrize(("continues", "target"), [(1, 10.9), (0, 1.0)])
+def test_the_target_bootstraps_past_a_time_limit_but_not_past_a_termination(continues, target):
+    learner = filled_learner("DDPG")
+    learner.critics.network.flat.zero_()
+    batch = learner.replay.everything()
+    batch.reward.fill_(1), batch.continues.fill_(continues), batch.ended.fill_(1)
+    loss = learner.critics.update(batch, torch.full_like(batch.reward, 10))
+    assert loss.sqrt().item() == pytest.approx(target)
+
+
+def multiply_adds(learner):
+    with FlopCounterMode(display=False) as counter:
+        for actor_turn in (learner.spec.algo != "td3", True):
+            learner.update(drawn(learner, actor_turn), actor_turn)
+    return counter.get_total_flops()
+
+
+@pytest.mark.parametrize("algo", ALGOS)
+def test_the_updates_control_does_the_arithmetic_of_its_twin(algo):
+    sized = {"hidden": spec_of(algo).hidden, "learning_starts": 65}
+    twin, plain = (filled_learner(algo + suffix, **sized) for suffix in ("-MC", ""))
+    control = filled_learner(f"{algo}+updates", **sized)
+    rate = control.setup.updates_per_step
+    assert rate == pytest.approx(multiply_adds(twin) / multiply_adds(plain), abs=1e-3)
+    for transition in transitions(40, 1):
+        control.learn(transition)
+    assert control.critics.optimiser.steps == int(40 * rate)
+
+
+def test_fractions_of_an_update_carry_over():
+    learner = filled_learner("TD3+updates", updates_per_step=1.25, learning_starts=65)
+    assert [len(learner.learn(each)) for each in transitions(8, 1)] == [1, 1, 1, 2] * 2
+
+
+@pytest.mark.parametrize("algo", ALGOS)
+def test_the_params_control_holds_just_as_many_parameters_as_its_twin(algo):
+    def trained(method, **settings):
+        learner = make_learner(spec_of(method, buffer_size=1, **settings), [0], 17, 6)
+        optimisers = [learner.actor_optimiser, learner.critics.optimiser]
+        optimisers += [learner.meta_critic.optimiser] if learner.meta_critic else []
+        return sum(each.parameters.numel() for each in optimisers), learner.setup.hidden
+
+    (twin, usual), (control, widened) = trained(f"{algo}-MC"), trained(f"{algo}+params")
+    assert trained(algo, hidden=[width - 1 for width in widened])[0] < twin <= control
+    assert widened[0] / widened[1] == pytest.approx(usual[0] / usual[1], rel=0.005)
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.seen.append((function, [x.shape for x in args if isinstance(x, torch.Tensor)]))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("method", SIX)
+def test_an_update_reads_nothing_back_and_keeps_its_shapes(method):
+    # A tensor on the meta device has no values, so any read by the host raises.
+    learner = filled_learner(method, seeds=(0, 1), dtype=torch.float32, device="meta")
+    traces = []
+    for transition in transitions(2, 2):
+        learner.replay.add(transition)
+        draws = drawn(learner)
+        with Operations() as operations:
+            learner.update(draws, True)
+        traces.append(operations.seen)
+    assert len(traces[0]) > 50
+    assert traces[0] == traces[1]
+
+
+def faithful(work):
+    work()  # a real capture warms up on the live state too
+    return work
+
+
+def skipping(work):
+    outputs = work()
+    return lambda: outputs
+
+
+def refusing(work):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(("capture", "warned"), [(faithful, 0), (skipping, 2), (refusing, 2)])
+def test_a_capture_is_checked_and_the_run_is_the_same_either_way(capture, warned):
+    eager, captured = (filled_learner("TD3-MC", learning_starts=65) for _ in range(2))
+    notify = captured.notices.append
+    captured.captured = CapturedUpdates(captured.update, captured.state, notify, capture)
+    for transition in transitions(6, 1):
+        torch.testing.assert_close(captured.learn(transition), eager.learn(transition))
+    torch.testing.assert_close(captured.state(), eager.state(), rtol=0, atol=0)
+    assert ["Updating eagerly" in text for text in captured.notices] == [True] * warned
