@@ -22,7 +22,9 @@ class Averages:
         return {name: total / count for name, (total, count) in self.state(member).items()}
 
     def state(self, member: int) -> dict[str, tuple[float, int]]:
-        return {name: (sums[member].item(), self._counts[name]) for name, sums in self._sums.items()}
+        return {
+            name: (sums[member].item(), self._counts[name]) for name, sums in self._sums.items()
+        }
 
     def restore(
         self, member: int, state: dict[str, tuple[float, int]], seeds: int, device: str

@@ -59,7 +59,9 @@ class Checkpoints:
     def _load(self, checkpoint: Checkpoint, replay: Replay, member: int) -> State:
         arrays, values = read_safetensors(self._read(checkpoint.state), "critlab_checkpoint")
         if values["format"] > FORMAT:
-            raise Conflict("A newer critlab wrote this checkpoint.", "Upgrade the worker and retry.")
+            raise Conflict(
+                "A newer critlab wrote this checkpoint.", "Upgrade the worker and retry."
+            )
         for segment in checkpoint.segments:
             rows = safetensors.numpy.load(self._read(segment.file))["rows"]
             replay.write(member, segment.start, rows)

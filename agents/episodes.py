@@ -43,7 +43,11 @@ class Episodes:
 
     def state(self) -> dict[str, Array]:
         actions = np.array(self._actions, np.float32).reshape(-1, self.task.action_size)
-        return {"number": np.array(self.number), "actions": actions, "observation": self.observation}
+        return {
+            "number": np.array(self.number),
+            "actions": actions,
+            "observation": self.observation,
+        }
 
     def restore(self, state: dict[str, Any]) -> bool:
         """Replay the episode. If it does not lead where it led before, begin the next one."""

@@ -38,7 +38,9 @@ class Member:
 
     def collect_scores(self, pending: int) -> None:
         """Log the finished evaluations in order, waiting until at most `pending` are left."""
-        while len(self.evaluations) > pending or (self.evaluations and self.evaluations[0][1].done()):
+        while len(self.evaluations) > pending or (
+            self.evaluations and self.evaluations[0][1].done()
+        ):
             policy, future = self.evaluations.popleft()
             score, step = future.result(), policy.info["step"]
             self.points += [("eval/return", step, score[0]), ("eval/length", step, score.length)]

@@ -33,7 +33,9 @@ Emit = Callable[[Record], None]
 
 class Diverged(Exception):
     def __init__(self, step: int, what: str) -> None:
-        super().__init__(f"diverged at step {step}: {what} is not finite. Lower the learning rates.")
+        super().__init__(
+            f"diverged at step {step}: {what} is not finite. Lower the learning rates."
+        )
 
 
 def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
@@ -119,7 +121,10 @@ class Training:
             if not finite[i]:
                 raise Diverged(step, "the action")
             outcome = member.episodes.step(actions[i])
-            following[i], self.observations[i] = outcome.next_observation, member.episodes.observation
+            following[i], self.observations[i] = (
+                outcome.next_observation,
+                member.episodes.observation,
+            )
             signals[:, i, 0] = outcome.reward, not outcome.terminated, outcome.ended
             if outcome.ended:
                 member.points.append(("train/return", step, outcome.episode_return))
@@ -150,7 +155,10 @@ class Training:
             self._notify(self.members, self.learner.notices.pop(0))
 
     def _add_points(self, member: Member, values: dict[str, float]) -> None:
-        clock = {"time/seconds": time.monotonic() - self.began, "time/updates": self.learner.updates}
+        clock = {
+            "time/seconds": time.monotonic() - self.began,
+            "time/updates": self.learner.updates,
+        }
         member.points += [(name, self.step, value) for name, value in (values | clock).items()]
 
     def _evaluate(self, member: Member) -> None:
@@ -164,7 +172,9 @@ class Training:
     def _report(self, member: Member) -> None:
         member.collect_scores(PENDING_EVALUATIONS)
         points, member.points = member.points, []
-        self.emit(Progress(run=member.run, step=self.step, steps_per_second=self._speed, points=points))
+        self.emit(
+            Progress(run=member.run, step=self.step, steps_per_second=self._speed, points=points)
+        )
 
     def _start(self) -> None:
         """Resume each run from its newest whole checkpoint. A pack must stand at one step."""
@@ -195,7 +205,9 @@ class Training:
                     self._notify([member], "The task did not repeat, so a new episode began.")
             else:
                 if member.episodes.task.lacks_time_limit:
-                    text = f"The task has no time limit: episodes end at {DEFAULT_TIME_LIMIT} steps."
+                    text = (
+                        f"The task has no time limit: episodes end at {DEFAULT_TIME_LIMIT} steps."
+                    )
                     self._notify([member], text)
                 self._evaluate(member)
             self.observations[member.index] = member.episodes.observation
@@ -232,7 +244,9 @@ class Training:
     def _announce(self, member: Member) -> None:
         assert member.checkpoints
         kept = member.checkpoints.kept
-        self.emit(Saved(run=member.run, checkpoints=kept, policies=kept[-1].policies if kept else {}))
+        self.emit(
+            Saved(run=member.run, checkpoints=kept, policies=kept[-1].policies if kept else {})
+        )
 
     def _stop_if_asked(self, member: Member) -> None:
         if member.run in self.stop:

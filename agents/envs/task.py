@@ -96,7 +96,9 @@ def _check_observations(name: str, space: gymnasium.Space[Any]) -> None:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for part in space.values() if isinstance(space, spaces.Dict) else space:
             _check_observations(name, part)
-    elif isinstance(space, spaces.Box) and len(space.shape) >= (2 if space.dtype == np.uint8 else 3):
+    elif isinstance(space, spaces.Box) and len(space.shape) >= (
+        2 if space.dtype == np.uint8 else 3
+    ):
         cause = f"{name} has image observations, and critlab's networks take vectors."
         raise InvalidInput(cause, "Wrap the task so that it gives features.")
     elif not space.is_np_flattenable:

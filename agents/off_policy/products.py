@@ -28,6 +28,8 @@ def sparse_kernel() -> Callable[[bytes], int] | None:
     """Compile the kernel for this very CPU. It is not cached on disk, which nodes may share."""
     source = Path(__file__).with_name("sparse_product.c")
     flags = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC"]
+    # The rows that are copied are too short to repay a call of memcpy.
+    flags += ["-mprefer-vector-width=512", "-fno-tree-loop-distribute-patterns"]
     with tempfile.TemporaryDirectory() as folder:
         library = os.path.join(folder, "sparse_product.so")
         command = [os.environ.get("CC", "cc"), *flags, str(source), "-o", library]

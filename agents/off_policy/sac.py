@@ -34,7 +34,9 @@ def sample(output: Tensor, noise: Tensor) -> Sample:
     deviation = log_std.exp() * noise
     u = mean + deviation
     # -log(1 - tanh²u) = 2 (u + softplus(-2u) - log 2), which stays finite when tanh saturates.
-    terms = (u + functional.softplus(-2 * u)).mul_(2).sub_(log_std).addcmul_(noise, noise, value=-0.5)
+    terms = (
+        (u + functional.softplus(-2 * u)).mul_(2).sub_(log_std).addcmul_(noise, noise, value=-0.5)
+    )
     constant = noise.shape[2] * (math.log(2 * math.pi) / 2 + 2 * math.log(2))
     log_probability = terms.sum(2, keepdim=True).sub_(constant)
     return Sample(torch.tanh(u), log_probability, deviation, log_std == raw_log_std)

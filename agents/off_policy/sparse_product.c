@@ -12,7 +12,7 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
-#define VECTORS 6
+#define VECTORS 8
 #define NONZERO(p) _mm512_cmp_ps_mask(_mm512_loadu_ps(p), _mm512_setzero_ps(), _CMP_NEQ_UQ)
 #elif defined(__AVX2__) && defined(__FMA__)
 #define LANES 8
@@ -51,7 +51,8 @@ static inline void transpose8(float *to, int64_t to_row, const float *from, int6
 static void gather(float *restrict to, int64_t to_row, const float *restrict from, int64_t row,
                    int64_t column, int64_t rows, int64_t columns) {
     if (column == 1) {
-        for (int64_t i = 0; i < rows; i++) memcpy(to + i * to_row, from + i * row, columns * 4);
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t j = 0; j < columns; j++) to[i * to_row + j] = from[i * row + j];
         return;
     }
     int64_t rows8 = row == 1 ? rows & ~7 : 0, columns8 = columns & ~7;
@@ -77,6 +78,7 @@ static inline __attribute__((always_inline)) void accumulate(
     const float *a, int64_t a_row, const uint64_t *masks, int64_t rows) {
     for (int64_t i = 0; i < rows; i++, a += a_row) {
         Vector sum[VECTORS];
+        for (int j = 0; j < DEPTH; j += 16) __builtin_prefetch(a + 2 * a_row + j);
         for (int v = 0; v < vectors; v++) sum[v] = start[i * start_row + v];
         for (uint64_t mask = masks[i]; mask; mask &= mask - 1) {
             int64_t j = __builtin_ctzll(mask);
@@ -126,9 +128,9 @@ static void strip(const Product *p, int64_t s, int64_t left, int64_t columns, co
                    a_row, masks + k / DEPTH * p->m + top, rows);                            \
         break;
             switch (vectors) {
-                CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
+                CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8)
 #if VECTORS == 12
-                CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
+                CASE(9) CASE(10) CASE(11) CASE(12)
 #endif
             }
         }

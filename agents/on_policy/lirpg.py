@@ -41,7 +41,9 @@ class Lirpg(Ppo):
         reward_network, extrinsic_network = self.eta.split_with_sizes(self._part_sizes, 1)
 
         # 1. Advantages of the mixed reward, differentiable in η.
-        intrinsic = losses.tanh_network(reward_network, self.reward_sizes, self._reward_input).tanh()
+        intrinsic = losses.tanh_network(
+            reward_network, self.reward_sizes, self._reward_input
+        ).tanh()
         spec, rollout = self.spec, self._rollout
         reward = spec.extrinsic_weight * rollout.reward + spec.intrinsic_weight * intrinsic
         errors = losses.td_errors(rollout, reward, self._mixed_values, spec.gamma)

@@ -101,7 +101,9 @@ class Ppo(Learner):
 
     def prepare(self, rollout: Batch) -> Samples:
         observation, action = rollout.observation, rollout.action
-        log_probability = losses.log_probability(self.policy, self.policy_sizes, observation, action)
+        log_probability = losses.log_probability(
+            self.policy, self.policy_sizes, observation, action
+        )
         value, advantage = self.estimate(self.value, rollout)
         return Samples(observation, action, log_probability, value, advantage)
 
@@ -131,7 +133,9 @@ class Ppo(Learner):
         diagnostics = {"loss/actor": actor_loss.detach(), "loss/critic": critic_loss.detach()}
         return losses.clip_norm(raw, self.spec.max_grad_norm), diagnostics
 
-    def loss_terms(self, policy: Tensor, value_network: Tensor, batch: Samples) -> tuple[Tensor, Tensor]:
+    def loss_terms(
+        self, policy: Tensor, value_network: Tensor, batch: Samples
+    ) -> tuple[Tensor, Tensor]:
         clip = self.spec.clip_range
         now = losses.log_probability(policy, self.policy_sizes, batch.observation, batch.action)
         value = losses.tanh_network(value_network, self.value_sizes, batch.observation)

@@ -54,6 +54,16 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return data
 
 
+def read_flag(text: str, field: str) -> Any:
+    """A mapping that was typed on a command line, as JSON or YAML."""
+    try:
+        return _yaml(text)
+    except (YAMLError, RecursionError):
+        raise InvalidInput(
+            "This cannot be parsed.", "Write '{name: value}'.", field=field
+        ) from None
+
+
 def parse_spec(data: Mapping[str, Any]) -> RunSpec | StudySpec:
     """A study where the mapping has a study's fields, and otherwise a run."""
     keys = {str(key).strip().lower() for key in data}

@@ -5,7 +5,13 @@ from typing import Any
 
 from critlab.errors import InvalidInput, suggestion
 
-SUFFIXES = {"vanilla": "", "mc": "-MC", "updates": "+updates", "params": "+params", "lirpg": "-LIRPG"}
+SUFFIXES = {
+    "vanilla": "",
+    "mc": "-MC",
+    "updates": "+updates",
+    "params": "+params",
+    "lirpg": "-LIRPG",
+}
 _OFF_POLICY_VARIANTS = ("vanilla", "mc", "updates", "params")
 VARIANTS = {
     "ddpg": _OFF_POLICY_VARIANTS,
@@ -19,9 +25,7 @@ def label(algo: str, variant: str) -> str:
     return algo.upper() + SUFFIXES[variant]
 
 
-METHODS = {
-    label(algo, variant): (algo, variant) for algo in VARIANTS for variant in VARIANTS[algo]
-}
+METHODS = {label(algo, variant): (algo, variant) for algo in VARIANTS for variant in VARIANTS[algo]}
 METHOD_LIST = f"The methods are {', '.join(METHODS)}."
 
 _REPLAY = {
@@ -65,7 +69,12 @@ _ALGO_DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 _VARIANT_DEFAULTS: dict[str, dict[str, Any]] = {
-    "mc": {"meta_lr": 1e-3, "meta_input": "features", "meta_loss": "clip", "meta_weight_decay": 0.0},
+    "mc": {
+        "meta_lr": 1e-3,
+        "meta_input": "features",
+        "meta_loss": "clip",
+        "meta_weight_decay": 0.0,
+    },
     "updates": {"updates_per_step": "auto"},
     "lirpg": {"meta_lr": 1e-4, "extrinsic_weight": 0.0, "intrinsic_weight": 1.0},
 }

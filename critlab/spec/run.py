@@ -62,9 +62,7 @@ class RunSpec(BaseModel):
     total_steps: Count = Field(
         1_000_000, ge=1, le=limits.STEPS, description="Environment steps to train for."
     )
-    eval_every: Count = Field(
-        5000, ge=1, le=limits.STEPS, description="Steps between evaluations."
-    )
+    eval_every: Count = Field(5000, ge=1, le=limits.STEPS, description="Steps between evaluations.")
     eval_episodes: Count = Field(10, ge=1, le=1000, description="Episodes per evaluation.")
     gamma: Real = Field(0.99, ge=0, le=1, description="Discount.")
     reward_delay: Count = Field(

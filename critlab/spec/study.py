@@ -66,7 +66,9 @@ _Many = Field(min_length=1, max_length=limits.RUNS_PER_STUDY)
 Method = Annotated[str | dict[str, Any], BeforeValidator(_method)]
 Methods = Annotated[list[Method], _Many, Listed]
 Envs = Annotated[list[Annotated[Name, AfterValidator(envs.spelled)]], _Many, Listed]
-Seeds = Annotated[list[Seed], _Many, BeforeValidator(_seeds, json_schema_input_type=int | list[int])]
+Seeds = Annotated[
+    list[Seed], _Many, BeforeValidator(_seeds, json_schema_input_type=int | list[int])
+]
 
 
 class StudySpec(BaseModel):

@@ -51,7 +51,9 @@ def follow_the_oracle(learner, updates=6):
                 assert_close(gradients[name].flat.view(len(seeds), -1)[member], flat(expected))
             assert diagnostics.keys() == oracle.metrics.keys()
             for name, expected in oracle.metrics.items():
-                assert diagnostics[name][member].item() == pytest.approx(expected.item(), 1e-8, 1e-9)
+                assert diagnostics[name][member].item() == pytest.approx(
+                    expected.item(), 1e-8, 1e-9
+                )
     state = learner.state()
     for member, oracle in enumerate(oracles):
         expected = {

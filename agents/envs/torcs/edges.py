@@ -17,7 +17,9 @@ _RIGHT, _STRAIGHT = 1, 3
 class Edges:
     def __init__(self, segments: Sequence[dict[str, Any]]) -> None:
         self.length: float = segments[-1]["start"] + segments[-1]["length"]
-        distances, points = (np.concatenate(part) for part in zip(*map(_points, segments), strict=True))
+        distances, points = (
+            np.concatenate(part) for part in zip(*map(_points, segments), strict=True)
+        )
         # Three laps, so that a stretch across the start line is one slice. Points are x + iy.
         self._distances = np.concatenate([distances + lap * self.length for lap in (-1, 0, 1)])
         self._points = np.tile(points.T, 3)
@@ -44,4 +46,6 @@ def _points(segment: dict[str, Any]) -> tuple[Array, Array]:
     shares = np.linspace(0, 1, math.ceil(segment["arc"] / _CHORD_ANGLE), endpoint=False)
     turns = np.exp(1j * shares * segment["arc"] * (-1 if segment["type"] == _RIGHT else 1))
     centre = complex(*segment["centre"])
-    return segment["start"] + shares * segment["length"], centre + turns[:, None] * (corners - centre)
+    return segment["start"] + shares * segment["length"], centre + turns[:, None] * (
+        corners - centre
+    )

@@ -84,7 +84,9 @@ class TorcsEnv(gymnasium.Env[Array, Array]):
         observation = np.full(29, -1, np.float32)
         observation[0] = _angle(car) / math.pi
         if abs(position) <= 1:
-            observation[1:20] = self.edges.ranges(car.x, car.y, car.distance, car.yaw - RAYS) / RANGE
+            observation[1:20] = (
+                self.edges.ranges(car.x, car.y, car.distance, car.yaw - RAYS) / RANGE
+            )
         observation[20:] = (
             position,
             *(speed * KMH / 300 for speed in (car.speed_x, car.speed_y, car.speed_z)),

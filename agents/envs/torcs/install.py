@@ -23,7 +23,9 @@ class Installation:
         tracks = {path.stem: path for path in found if path.stem == path.parent.name}
         if name not in tracks:
             fix = f"{suggestion(str(name), tracks, '')} The tracks are {', '.join(sorted(tracks))}."
-            raise InvalidInput(f"TORCS has no track {name!r}.", fix.strip(), field="env_kwargs.track")
+            raise InvalidInput(
+                f"TORCS has no track {name!r}.", fix.strip(), field="env_kwargs.track"
+            )
         return tracks[name]
 
 

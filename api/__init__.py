@@ -1,0 +1,1 @@
+"""The REST API: thin routes over the store and the analysis."""

@@ -1,0 +1,60 @@
+"""Routes that say what can be trained, and by whom."""
+
+from fastapi import APIRouter
+
+from critlab.api.service import Uses
+from critlab.api.views import moment, run_views
+from critlab.schemas import Env, Method, Page, Preset, Worker
+from critlab.spec import RunSpec, methods
+from critlab.spec.envs import BUILT_IN
+from critlab.store import runs, workers
+
+router = APIRouter(tags=["catalogue"])
+
+
+@router.get("/workers")
+def list_workers(service: Uses) -> Page[Worker]:
+    """Those seen in the last week, with the runs that each is training."""
+    with service.database.read() as connection:
+        rows = workers.known(connection)
+        running = run_views(connection, runs.find(connection, runs.having("status", "running")))
+    items = []
+    for row in rows:
+        own = [run for run in running if run.worker == row.name]
+        items.append(Worker(**row._asdict() | {"seen_at": moment(row.seen_at), "runs": own}))
+    return Page[Worker](items=items)
+
+
+@router.get("/envs")
+def list_envs(service: Uses) -> Page[Env]:
+    """The built-in tasks, and those that workers report."""
+    with service.database.read() as connection:
+        everyone, reported = workers.known(connection), workers.reported_envs(connection)
+    items = []
+    for env in sorted({*BUILT_IN, *reported}):
+        observations, actions = BUILT_IN.get(env, (None, None))
+        sizes = {"observation_size": observations, "action_size": actions}
+        count = len(workers.able(everyone, env)[0])
+        items.append(Env(id=env, built_in=env in BUILT_IN, workers=count, **sizes))
+    return Page[Env](items=items)
+
+
+@router.get("/presets")
+def list_presets() -> Page[Preset]:
+    presets = methods.PRESETS.items()
+    return Page[Preset](
+        items=[
+            Preset(name=name, description=p.description, values=p.by_algo) for name, p in presets
+        ]
+    )
+
+
+@router.get("/methods")
+def list_methods() -> Page[Method]:
+    """Each with the settings that apply to it, at their defaults."""
+    items = []
+    for label, (algo, variant) in methods.METHODS.items():
+        spec = RunSpec.model_validate({"algo": algo, "variant": variant, "env": "Pendulum-v1"})
+        defaults = spec.model_dump(exclude={"algo", "variant", "env"})
+        items.append(Method(method=label, algo=algo, variant=variant, defaults=defaults))
+    return Page[Method](items=items)

@@ -1,0 +1,55 @@
+"""Routes for load balancers and Prometheus."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy.exc import SQLAlchemyError
+
+from critlab import migrations
+from critlab.api.service import Service, Uses
+from critlab.schemas import Health, Status
+from critlab.settings import VERSION
+from critlab.store import runs, workers
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/healthz", responses={503: {"model": Health}})
+def check_health(service: Uses, response: Response) -> Health:
+    """503 unless the database and the broker both answer."""
+    try:
+        with service.database.read() as connection:
+            database = migrations.mismatch(connection) is None
+    except SQLAlchemyError:
+        database = False
+    health = Health(database=database, broker=service.broker.answers(), version=VERSION)
+    response.status_code = 200 if health.database and health.broker else 503
+    return health
+
+
+class _Gauges(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        with self._service.database.read() as connection:
+            counts = runs.census(connection)
+            alive = [worker for worker in workers.known(connection) if worker.alive]
+        states = GaugeMetricFamily("critlab_runs", "Runs in each state.", labels=["status"])
+        for status in get_args(Status):
+            states.add_metric([status], sum(n for (s, _), n in counts.items() if s == status))
+        depth = GaugeMetricFamily("critlab_queue_depth", "Queued runs.", labels=["device"])
+        for device in ("auto", "cpu", "cuda"):
+            depth.add_metric([device], counts.get(("queued", device), 0))
+        yield from (states, depth)
+        yield GaugeMetricFamily("critlab_workers", "Live workers.", len(alive))
+        yield GaugeMetricFamily("critlab_slots", "Their slots.", sum(each.slots for each in alive))
+
+
+@router.get("/metrics", response_class=Response)
+def prometheus_metrics(service: Uses) -> Response:
+    return Response(generate_latest(_Gauges(service)), media_type=CONTENT_TYPE_LATEST)

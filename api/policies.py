@@ -1,0 +1,79 @@
+"""Routes that take a run's policy away: as a file, and as a video."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection
+
+from critlab.api.responses import attachment
+from critlab.api.service import RunId, Uses
+from critlab.artifacts import DamagedFile, File
+from critlab.errors import NotFound
+from critlab.schemas import Video
+from critlab.store import runs, videos, workers
+
+router = APIRouter(prefix="/runs", tags=["policies"])
+
+Which = Annotated[Literal["best", "final"], Query(description="By evaluation return, or the last.")]
+
+
+def _file(row: runs.RunRow, which: str) -> File:
+    if which not in row.policies:
+        fix = (
+            "It was trained elsewhere."
+            if row.external
+            else "It gets one with its first checkpoint."
+        )
+        raise NotFound(f"Run {row.id} has no policy.", fix)
+    file: File = row.policies[which]
+    return file
+
+
+def _video(connection: Connection, run: str) -> Video:
+    env, row = runs.get(connection, run).env, videos.get(connection, run)
+    if row is None:
+        return Video(status="none")
+    able, otherwise = workers.able(workers.known(connection), env)
+    waiting = otherwise if row.status == "queued" and not able else None
+    return Video(status=row.status, policy=row.policy, error=row.error, waiting=waiting)
+
+
+@router.get("/{run}/policy", response_class=Response)
+def download_policy(run: RunId, service: Uses, which: Which = "best") -> Response:
+    """A safetensors file, for `critlab.load_policy`."""
+
+    def read() -> bytes:
+        with service.database.read() as connection:
+            file = _file(runs.get(connection, run), which)
+        return service.artifacts.read(run, file)
+
+    try:
+        data = read()
+    except DamagedFile:  # a new checkpoint may have replaced it a moment ago
+        data = read()
+    headers = attachment(f"{run}-{which}", ".safetensors")
+    return Response(data, headers=headers, media_type="application/octet-stream")
+
+
+@router.post("/{run}/video", status_code=202)
+def request_video(run: RunId, service: Uses, which: Which = "best") -> Video:
+    """Have a worker record the policy."""
+    with service.database.write() as connection:
+        _file(runs.lock(connection, run), which)
+        videos.request(connection, run, which)
+        return _video(connection, run)
+
+
+@router.get("/{run}/video")
+def get_video_status(run: RunId, service: Uses) -> Video:
+    with service.database.read() as connection:
+        return _video(connection, run)
+
+
+@router.get("/{run}/video.mp4", response_class=Response)
+def download_video(run: RunId, service: Uses) -> Response:
+    with service.database.read() as connection:
+        row = videos.get(connection, run)
+    if row is None or row.file is None:
+        raise NotFound(f"Run {run} has no video.", "Ask for one with POST /runs/{id}/video.")
+    return Response(service.artifacts.read(run, row.file), media_type="video/mp4")

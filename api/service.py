@@ -1,0 +1,65 @@
+"""What every route needs, and the types of the parameters that routes share."""
+
+import functools
+import logging
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, Header, Path, Query, Request
+
+from critlab import limits
+from critlab.artifacts import Artifacts
+from critlab.settings import Settings
+from critlab.store.database import Database
+
+if TYPE_CHECKING:
+    from critlab.dispatch import Broker
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.artifacts = Artifacts(settings.artifact_root)
+
+    @functools.cached_property
+    def broker(self) -> "Broker":
+        from critlab.dispatch import Broker  # Celery is slow to load, and no first page needs it
+
+        return Broker(self.settings)
+
+    def wake_for(self, devices: Iterable[str]) -> None:
+        self.broker.wake_for(devices)
+
+    def remove_files(self, runs: Iterable[str]) -> None:
+        for run in runs:
+            try:
+                self.artifacts.remove_run(run)
+            except Exception as error:  # each store has errors of its own
+                log.warning("The files of deleted run %s stay: %s", run, error)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+# No stored name holds a control character, and Postgres would refuse to look for a NUL.
+TEXT = r"^[^\x00-\x1f]*$"
+
+Uses = Annotated[Service, Depends(_service)]
+RunId = Annotated[str, Path(pattern=TEXT, description="The run's id.")]
+StudyKey = Annotated[str, Path(pattern=TEXT, description="The study's id or name.")]
+Filter = Annotated[str | None, Query(pattern=TEXT, max_length=limits.NAME_LENGTH)]
+Cursor = Annotated[int | None, Query(ge=1, lt=2**31, description="The last `next_cursor`.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        pattern=TEXT,
+        max_length=limits.NAME_LENGTH,
+        description="A repeat of the request with the same key returns the first result.",
+    ),
+]

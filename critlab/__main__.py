@@ -1,0 +1,3 @@
+from critlab.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Smoothing and thinning of one curve. A point that is not finite stays a gap."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from critlab.series import Series
+
+Smoothing = Literal["none", "window", "ema"]
+
+
+def smoothed(series: Series, kind: Smoothing, window: int, weight: float) -> Series:
+    """Both kinds look only backwards, so a live curve never changes what it has drawn."""
+    finite = np.isfinite(series.values)
+    if kind == "none" or not finite.any():
+        return series
+    from scipy.signal import lfilter  # slow to load
+
+    given = series.values[finite]
+    filters = (np.ones(window), [1.0]) if kind == "window" else ([1.0], [1.0, -weight])
+    # Dividing by the same filter of ones debiases the start.
+    total, mass = (lfilter(*filters, x) for x in (given - given[0], np.ones(len(given))))
+    values = series.values.copy()
+    values[finite] = given[0] + total / mass
+    return Series(series.steps, values)
+
+
+def thinned(values: NDArray[np.float64], limit: int) -> NDArray[Any]:
+    """At most `limit` indices: both ends, and the lowest and highest of each bucket."""
+    if len(values) <= limit:
+        return np.arange(len(values))
+    gaps = ~np.isfinite(values)
+    size = -(-len(values) // max((limit - 2) // (3 if gaps.any() else 2), 1))
+    starts = np.arange(0, len(values), size)
+
+    def buckets(array: NDArray[Any]) -> NDArray[Any]:
+        return np.pad(array, (0, -len(values) % size), "edge").reshape(-1, size)
+
+    lowest = starts + buckets(np.where(gaps, np.inf, values)).argmin(1)
+    highest = starts + buckets(np.where(gaps, -np.inf, values)).argmax(1)
+    first_gaps = (starts + buckets(gaps).argmax(1))[buckets(gaps).any(1)]
+    return np.unique(np.concatenate([[0, len(values) - 1], lowest, highest, first_gaps]))

@@ -1,0 +1,131 @@
+"""Commands that submit and manage runs and studies. A TARGET is a run's id or a study's name."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from critlab.cli.output import AsJson, show, table
+from critlab.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from critlab.client import Client
+
+app = typer.Typer()
+
+Target = Annotated[str, typer.Argument(help="A run's id, or a study's name or id.")]
+
+
+def connect() -> "Client":
+    from critlab.client import Client
+
+    return Client()
+
+
+def _state(found: dict[str, Any]) -> str:
+    from critlab.client.progress import tally
+
+    if "counts" in found:
+        return f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
+    return f"Run {found['id']} is {found['status']}. {found['error'] or ''}".strip()
+
+
+@app.command()
+def submit(
+    file: Annotated[Path, typer.Argument(help="A run or study spec: YAML, JSON or TOML.")],
+    preview: Annotated[bool, typer.Option("--preview", help="Only count its runs.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Watch it until it ends.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Queue a run or a study. A study that exists gains only the runs that it lacks."""
+    from critlab.spec import StudySpec
+    from critlab.spec.files import parse_spec, read_mapping
+
+    spec = parse_spec(read_mapping(file))
+    if preview:
+        specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
+        size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
+        return show(size, as_json, "{runs:,} runs, {total_steps:,} steps in all.".format(**size))
+    found = connect().submit(spec)
+    if wait:
+        return watch(found["id"], as_json)
+    added = f" {found['added']} of them are new." if "added" in found else ""
+    return show(found, as_json, _state(found) + added)
+
+
+@app.command()
+def runs(
+    study: str | None = None,
+    status: str | None = None,
+    method: str | None = None,
+    env: str | None = None,
+    tag: str | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """List runs."""
+    found = connect().runs(study=study, status=status, method=method, env=env, tag=tag)
+    head = ["id", "study", "name", "method", "env", "seed", "status", "step"]
+    rows = [
+        [*(run[key] for key in head), run["last_return"] and f"{run['last_return']:,.1f}"]
+        for run in found
+    ]
+    show(found, as_json, table([*head, "return"], rows) if found else "No runs.")
+
+
+@app.command()
+def studies(as_json: AsJson = False) -> None:
+    """List studies."""
+    found = connect().studies()
+    show(found, as_json, "\n".join(map(_state, found)) or "No studies.")
+
+
+@app.command()
+def watch(target: Target, as_json: AsJson = False) -> None:
+    """Show progress bars until it ends. The exit status is 1 unless every run succeeded."""
+    found = connect().wait(target)
+    show(found, as_json, _state(found))
+    if set(found["counts"] if "counts" in found else [found["status"]]) - {"succeeded"}:
+        raise typer.Exit(1)
+
+
+@app.command()
+def cancel(target: Target, as_json: AsJson = False) -> None:
+    """Cancel a run or a study. Checkpoints are kept."""
+    client = connect()
+    found = client.wait(client.cancel(target), progress=False)
+    show(found, as_json, _state(found))
+
+
+@app.command()
+def retry(
+    target: Target,
+    cancelled: Annotated[
+        bool, typer.Option("--cancelled", help="A study's cancelled runs too.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Queue a run, or a study's failed runs, again."""
+    found = connect().retry(target, cancelled=cancelled)
+    show(found, as_json, _state(found))
+
+
+@app.command()
+def extend(
+    run: str,
+    total_steps: Annotated[str, typer.Option(help="The new total, such as 2e6.")],
+    as_json: AsJson = False,
+) -> None:
+    """Train a run that has ended on to more steps."""
+    found = connect().extend(run, total_steps)  # type: ignore[arg-type]  # the server reads 2e6
+    show(found, as_json, _state(found))
+
+
+@app.command()
+def delete(
+    target: Target, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False
+) -> None:
+    """Delete a run or a study, with its points and files."""
+    if not yes and not typer.confirm(f"Delete {target} for good?"):
+        raise InvalidInput("Nothing was deleted.")
+    connect().delete(target)
+    print(f"Deleted {target}.")

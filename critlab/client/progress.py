@@ -1,0 +1,34 @@
+"""Progress bars for runs, in a terminal or a notebook."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from rich.console import Group
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+SHOWN = 16
+_ORDER = {"running": 0, "failed": 1, "queued": 2, "cancelled": 3, "succeeded": 4}
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[s]} {s}" for s in _ORDER if counts.get(s)) or "no runs"
+
+
+def bars(runs: Sequence[Mapping[str, Any]]) -> Group:
+    table = Table.grid(padding=(0, 1))
+    for run in sorted(runs, key=lambda run: _ORDER[run["status"]])[:SHOWN]:
+        bar = ProgressBar(run["total_steps"] or max(run["step"], 1), run["step"], width=20)
+        name = f"{run['method']} {run['env']} seed {run['seed']}"
+        table.add_row(Text(name), bar, Text(f"{run['step']:,}"), Text(_state(run)))
+    counts = {status: sum(run["status"] == status for run in runs) for status in _ORDER}
+    return Group(table, Text(tally(counts))) if len(runs) > 1 else Group(table)
+
+
+def _state(run: Mapping[str, Any]) -> str:
+    parts = [] if run["last_return"] is None else [f"return {run['last_return']:,.1f}"]
+    if run.get("seconds_left") is not None:
+        parts.append(f"{timedelta(seconds=round(run['seconds_left']))} left")
+    return ", ".join(filter(None, [run["status"], *parts, run.get("error"), run.get("waiting")]))

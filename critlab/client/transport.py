@@ -1,0 +1,88 @@
+"""HTTP to the service, with its errors raised as ours."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from critlab import errors
+
+_ERRORS: dict[int, type[errors.CritlabError]] = {
+    kind.status: kind
+    for kind in (
+        errors.NotSignedIn,
+        errors.AccessDenied,
+        errors.NotFound,
+        errors.Conflict,
+        errors.TooLarge,
+        errors.InvalidInput,
+    )
+}
+
+
+def route(kind: str, key: str, *rest: str) -> str:
+    return "/".join([kind, quote(key, safe="").replace(".", "%2E"), *rest])
+
+
+class Transport:
+    def __init__(self, url: str, token: str | None) -> None:
+        self.url = url.strip().rstrip("/")
+        if not self.url.startswith(("http://", "https://")):
+            fix = "Write it like http://127.0.0.1:8000."
+            raise errors.InvalidInput(f"{url!r} is not a web address.", fix, field="CRITLAB_URL")
+        self._http = httpx.Client(
+            base_url=f"{self.url}/api/v1/",
+            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+            timeout=httpx.Timeout(120, connect=5),
+        )
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        query: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        **more: Any,
+    ) -> httpx.Response:
+        headers = {"Idempotency-Key": key} if key else {}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+            more["content"] = json.dumps(body)  # httpx's own encoder refuses NaN
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        try:
+            response = self._http.request(method, path, params=given, headers=headers, **more)
+        except httpx.TransportError as error:
+            fix = "Start it with `critlab up`, or set CRITLAB_URL."
+            raise errors.Unavailable(f"No critlab answers at {self.url}: {error}.", fix) from None
+        if not response.is_success:
+            raise _error(response)
+        return response
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.send("GET", path, query=query).json()
+
+    def post(self, path: str, body: Any = None, **query: Any) -> Any:
+        return self.send("POST", path, body, query).json()
+
+    def everything(self, path: str, **query: Any) -> list[dict[str, Any]]:
+        """The items of every page of a list, oldest first."""
+        pages = [self.get(path, limit=1000, **query)]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(self.get(path, limit=1000, cursor=cursor, **query))
+        return [item for page in pages for item in page["items"]][::-1]
+
+    def close(self) -> None:
+        self._http.close()
+
+
+def _error(response: httpx.Response) -> errors.CritlabError:
+    otherwise = errors.Unavailable if response.is_server_error else errors.CritlabError
+    kind = _ERRORS.get(response.status_code, otherwise)
+    try:
+        return kind.of([errors.Problem(**each) for each in response.json()["problems"]])
+    except (ValueError, KeyError, TypeError):
+        status = f"{response.status_code} {response.reason_phrase}"
+        return kind(f"{response.url} answered {status}.", "Is CRITLAB_URL critlab's address?")

@@ -1,0 +1,114 @@
+"""Connections to SQLite or Postgres, and the few places where their SQL differs."""
+
+import contextlib
+import re
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+from sqlalchemy import URL, Connection, Double, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from critlab.errors import InvalidInput
+from critlab.settings import Settings
+
+BUSY_SECONDS = 60
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970, by the database."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', statement_timestamp())"
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def storable(text: str) -> str:
+    """Postgres refuses NUL, and neither database takes a lone surrogate."""
+    return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _parsed(settings.database)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        # SQLite's own waiters poll, and can starve. The threads of one process queue here instead.
+        self._write_turn = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
+        if self.is_sqlite:
+            Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        self.engine = create_engine(
+            url,
+            connect_args=(
+                {"timeout": BUSY_SECONDS, "isolation_level": None}
+                if self.is_sqlite
+                else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
+            ),
+            pool_size=10,
+            max_overflow=35,
+            pool_pre_ping=not self.is_sqlite,
+            json_deserializer=orjson.loads,
+            hide_parameters=True,
+        )
+        # A process that freezes inside a transaction must not hold its rows for good.
+        idle_ms = round(1000 * max(settings.lease_seconds, 5))
+        statements = (
+            ["PRAGMA foreign_keys = ON", "PRAGMA synchronous = NORMAL"]
+            if self.is_sqlite
+            else [f"SET idle_in_transaction_session_timeout = {idle_ms}"]
+        )
+
+        @event.listens_for(self.engine, "connect")
+        def configure(connection: Any, _: Any) -> None:
+            for statement in statements:
+                connection.execute(statement)
+            connection.commit()
+
+    def __str__(self) -> str:
+        return self.engine.url.set(query={}).render_as_string(hide_password=True)
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees what was committed before it, and holds no lock afterwards."""
+        with self.engine.connect() as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._write_turn, self.engine.begin() as connection:
+            if self.is_sqlite:  # a transaction that began as a reader could not wait its turn
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def _parsed(text: str) -> URL:
+    fix = (
+        "Use sqlite:///path or postgresql://user:password@host/name, percent-encoding the password."
+    )
+    try:
+        url = make_url(text.replace("postgres://", "postgresql://", 1))
+    except (ArgumentError, ValueError):
+        raise InvalidInput("This is not a URL.", fix, field="CRITLAB_DATABASE_URL") from None
+    if url.get_backend_name() == "postgresql":
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InvalidInput("This is no database for critlab.", fix, field="CRITLAB_DATABASE_URL")
+    return url

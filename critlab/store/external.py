@@ -1,0 +1,67 @@
+"""Runs that train elsewhere, and send their points here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from critlab.errors import Conflict
+from critlab.schemas import ExternalRun, Finish
+from critlab.series import Series
+from critlab.store import attempts, metrics, runs
+from critlab.store.database import Now, storable
+from critlab.store.tables import runs as table
+
+SILENT_SECONDS = 3600.0  # the lease of a run that promised no heartbeat
+VANISHED = "The script stopped reporting. The run goes on if it reports again."
+
+
+def create(
+    connection: Connection, study: str, run: ExternalRun, lease: float, identity: str | None = None
+) -> str:
+    row = run.model_dump(include={"method", "env", "seed", "name", "tags", "total_steps"})
+    row |= {"study_id": study, "external": True, "spec": run.config, "identity": identity}
+    (created,) = runs.add(connection, [row | {"status": "running", "attempt": 1}])
+    times = {"started_at": Now(), "lease_seconds": lease, "lease_until": Now() + lease}
+    runs.change(connection, table.c.id == created, **times)
+    return created
+
+
+def log(connection: Connection, run: str, points: Mapping[str, Series]) -> None:
+    row = _lock(connection, run)
+    if not _open(row):
+        raise Conflict(f"Run {run} has ended as {row.status}.", "Start a new run.")
+    changes: dict[str, Any] = metrics.write(connection, run, row.metrics, points)
+    if changes or row.status != "running":
+        step = max([row.step, *(int(s.steps[-1]) for s in points.values() if len(s.steps))])
+        changes |= {"step": step, "status": "running", "error": None, "finished_at": None}
+        changes["revision"] = row.revision + 1
+    renewed = table.update().where(table.c.id == run).values(lease_until=Now() + row.lease_seconds)
+    connection.execute(renewed.values(changes))
+
+
+def finish(connection: Connection, run: str, end: Finish) -> None:
+    row = _lock(connection, run)
+    if _open(row):
+        error = end.error and storable(end.error)
+        runs.change(
+            connection, table.c.id == run, status=end.status, error=error, finished_at=Now()
+        )
+    elif row.status != end.status:
+        raise Conflict(f"Run {run} has already ended as {row.status}.")
+
+
+def fail_vanished(connection: Connection) -> None:
+    vanished = (table.c.status == "running") & table.c.external & attempts.EXPIRED
+    runs.change(connection, vanished, status="failed", error=VANISHED, finished_at=Now())
+
+
+def _lock(connection: Connection, run: str) -> runs.RunRow:
+    row = runs.lock(connection, run)
+    if not row.external:
+        raise Conflict(f"critlab trains run {run} itself.", "Make a run with POST /runs/external.")
+    return row
+
+
+def _open(row: runs.RunRow) -> bool:
+    return row.status == "running" or row.error == VANISHED  # type: ignore[no-any-return]

@@ -1,0 +1,99 @@
+"""Points, stored in chunks of (int64 step, float64 value) pairs.
+
+A row per point would make a study page read a hundred times as many rows, and SQLite would turn
+NaN into NULL. A chunk's key, `until`, is its last step, or OPEN for a last chunk with room left.
+So `until >= step` finds, by the primary key, just the chunks that a write at `step` touches.
+The caller holds the run's row lock.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
+
+from critlab import limits
+from critlab.series import EMPTY, RETURN, Series
+from critlab.store.tables import chunks
+
+CHUNK = (
+    120  # 1,920 bytes: two to an SQLite page, and under the size that Postgres moves out of line
+)
+OPEN = 2**63 - 1
+_POINT = np.dtype([("step", "<i8"), ("value", "<f8")])
+
+
+def write(
+    connection: Connection, run: str, known: Sequence[str], points: Mapping[str, Series]
+) -> dict[str, Any]:
+    """Merge the points in, and return the changes that they bring to the run's own row."""
+    points = {name: series for name, series in points.items() if len(series.steps)}
+    if not points:
+        return {}
+    names = sorted({*known, *points})
+    fix = "Put what varies in the step or the value, not in the name."
+    limits.check(len(names), limits.METRICS_PER_RUN, "metric names in a run", fix)
+    first = min(int(series.steps[0]) for series in points.values())
+    merged = _take(connection, run, chunks.c.name.in_(points) & (chunks.c.until >= first))
+    for name, new in points.items():
+        old = merged.get(name, EMPTY)
+        merged[name] = Series.of(np.append(old.steps, new.steps), np.append(old.values, new.values))
+    _put(connection, run, merged)
+    changes: dict[str, Any] = {"metrics": names}
+    if RETURN in merged:
+        changes["last_return"] = _last_value(merged[RETURN])
+    return changes
+
+
+def drop_after(connection: Connection, run: str, step: int) -> dict[str, Any]:
+    tails = _take(connection, run, chunks.c.until > step)
+    _put(connection, run, {name: tail.where(tail.steps <= step) for name, tail in tails.items()})
+    return {"last_return": _last_value(read(connection, [run], RETURN).get(run, EMPTY))}
+
+
+def read(connection: Connection, runs: Sequence[str], name: str) -> dict[str, Series]:
+    """One metric of many runs. A run that lacks it is left out."""
+    query = select(chunks.c.run_id, chunks.c.until, chunks.c.points).where(chunks.c.name == name)
+    return _decoded(connection.execute(query.where(chunks.c.run_id.in_(runs)))) if runs else {}
+
+
+def read_run(connection: Connection, run: str, names: Sequence[str] = ()) -> dict[str, Series]:
+    """The named metrics of one run, or all."""
+    query = select(chunks.c.name, chunks.c.until, chunks.c.points).where(chunks.c.run_id == run)
+    return _decoded(connection.execute(query.where(chunks.c.name.in_(names)) if names else query))
+
+
+def _take(connection: Connection, run: str, which: ColumnElement[bool]) -> dict[str, Series]:
+    statement = delete(chunks).where(chunks.c.run_id == run, which)
+    columns = (chunks.c.name, chunks.c.until, chunks.c.points)
+    return _decoded(connection.execute(statement.returning(*columns)))
+
+
+def _put(connection: Connection, run: str, points: Mapping[str, Series]) -> None:
+    rows = []
+    for name, series in points.items():
+        packed = np.empty(len(series.steps), _POINT)
+        packed["step"], packed["value"] = series
+        for start in range(0, len(packed), CHUNK):
+            part = packed[start : start + CHUNK]
+            until = int(part["step"][-1]) if len(part) == CHUNK else OPEN
+            rows.append({"run_id": run, "name": name, "until": until, "points": part.tobytes()})
+    if rows:
+        connection.execute(insert(chunks), rows)
+
+
+def _decoded(rows: Iterable[Sequence[Any]]) -> dict[str, Series]:
+    parts = defaultdict(list)
+    for key, _, data in sorted(map(tuple, rows)):
+        parts[key].append(data)
+    arrays = {key: np.frombuffer(b"".join(data), _POINT) for key, data in parts.items()}
+    return {
+        key: Series(array["step"].copy(), array["value"].copy()) for key, array in arrays.items()
+    }
+
+
+def _last_value(series: Series) -> float | None:
+    last = float(series.values[-1]) if len(series.values) else math.nan
+    return last if math.isfinite(last) else None

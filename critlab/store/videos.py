@@ -1,0 +1,49 @@
+"""Requests to record a run's policy, and their results. A run has at most one."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select, update
+
+from critlab.artifacts import File
+from critlab.store.database import Now, storable, upsert
+from critlab.store.tables import runs, videos
+
+LEASE_SECONDS = 600
+
+
+def get(connection: Connection, run: str) -> Row[Any] | None:
+    return connection.execute(select(videos).where(videos.c.run_id == run)).first()
+
+
+def request(connection: Connection, run: str, policy: str) -> None:
+    values = {"policy": policy, "status": "queued", "error": None, "lease_until": None}
+    statement = upsert(connection, videos).values(run_id=run, **values)
+    connection.execute(statement.on_conflict_do_update(index_elements=["run_id"], set_=values))
+
+
+def wanted(connection: Connection, envs: Collection[str]) -> Row[Any] | None:
+    query = select(videos, runs.c.policies).join(runs).where(_free(), runs.c.env.in_(envs))
+    return connection.execute(query.limit(1)).first()
+
+
+def claim(connection: Connection, run: str) -> float | None:
+    """The end of the lease, which also tells this claim from any later one."""
+    statement = update(videos).where(videos.c.run_id == run, _free())
+    statement = statement.values(status="recording", lease_until=Now() + LEASE_SECONDS)
+    return connection.scalar(statement.returning(videos.c.lease_until))
+
+
+def finish(connection: Connection, run: str, lease: float, result: File | str) -> bool:
+    """Store the file or the error. Returns whether the claim still held."""
+    statement = update(videos).where(videos.c.run_id == run, videos.c.lease_until == lease)
+    if isinstance(result, str):
+        statement = statement.values(status="failed", error=storable(result), file=None)
+    else:
+        statement = statement.values(status="ready", file=result)
+    return bool(connection.execute(statement).rowcount)
+
+
+def _free() -> ColumnElement[bool]:
+    abandoned = (videos.c.status == "recording") & (videos.c.lease_until < Now())
+    return (videos.c.status == "queued") | abandoned

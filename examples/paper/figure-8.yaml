@@ -1,0 +1,12 @@
+# Figure 8 of the supplement: SAC-MC beside its baseline and both controls.
+name: figure-8
+methods: [SAC, SAC-MC, SAC+updates, SAC+params]
+envs:
+  - HalfCheetah-v5
+  - Hopper-v5
+  - Walker2d-v5
+  - Ant-v5
+  - critlab/RllabHalfCheetah-v0
+  - critlab/RllabAnt-v0
+seeds: 5
+base: {total_steps: 1e6, preset: paper}

@@ -1,0 +1,8 @@
+# Does the meta-critic stay active, without and with its authors' weight decay?
+name: does-it-stay-active
+methods: [DDPG-MC, TD3-MC, SAC-MC]
+envs: [HalfCheetah-v5]
+seeds: 3
+base: {total_steps: 15_000, eval_every: 2500}
+grid:
+  meta_weight_decay: [0, 1e-4]

@@ -1,0 +1,4 @@
+algo: td3
+variant: mc
+env: HalfCheetah-v5
+total_steps: 30_000

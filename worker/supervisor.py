@@ -1,0 +1,164 @@
+"""Sees one job through: stores its records, renews its leases, and passes on cancels."""
+
+import logging
+import signal
+import threading
+import time
+from dataclasses import dataclass, field
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from critlab.artifacts import Artifacts
+from critlab.errors import NotFound
+from critlab.records import Assignment, Ended, Job, Record
+from critlab.settings import Settings
+from critlab.store import attempts, runs
+from critlab.store.database import Database
+from critlab.worker.process import TrainerProcess
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+SHUTDOWN_SECONDS = 60  # for a checkpoint, and for a database that is away
+
+
+@dataclass
+class _Held:
+    """A run that is still ours, with what the database has not taken yet."""
+
+    assignment: Assignment
+    records: list[Record] = field(default_factory=list)
+    output: str = ""
+    ended: bool = False
+    told_to_stop: bool = False
+
+
+class Supervisor:
+    def __init__(
+        self,
+        job: Job,
+        gpu: str | None,
+        database: Database,
+        settings: Settings,
+        stopping: threading.Event,
+    ) -> None:
+        self._job, self._database, self._settings, self._stopping = (
+            job,
+            database,
+            settings,
+            stopping,
+        )
+        self._artifacts = Artifacts(settings.artifact_root)
+        self._held = {each.run: _Held(each) for each in job.runs}
+        self._trainer = TrainerProcess(job, gpu)
+        self._complaint: str | None = None
+
+    def run(self) -> None:
+        deadline = None
+        try:
+            while self._held:
+                self._trainer.news.wait(min(TICK_SECONDS, self._settings.lease_seconds / 4))
+                self._trainer.news.clear()
+                if self._stopping.is_set():
+                    deadline = deadline or time.monotonic() + SHUTDOWN_SECONDS
+                overdue = deadline is not None and time.monotonic() > deadline
+                self._collect(overdue)
+                for held in list(self._held.values()):
+                    self._store(held)
+                if overdue:
+                    break
+        finally:
+            self._trainer.kill()
+        for assignment in self._job.runs:
+            self._sweep(assignment)
+
+    def _collect(self, overdue: bool) -> None:
+        trainer = self._trainer
+        status = trainer.exit_status()
+        hung = status is None and time.monotonic() - trainer.heard_at > self._settings.stall_seconds
+        if hung:
+            trainer.dump_stack()
+        if hung or overdue:
+            trainer.kill()
+        while trainer.records:
+            record = trainer.records.popleft()
+            if held := self._held.get(record.run):
+                held.records.append(record)
+                held.ended |= isinstance(record, Ended)
+        if all(held.ended for held in self._held.values()):
+            trainer.kill()  # which also brings in the last of its output
+        output = "".join(trainer.output.popleft() for _ in range(len(trainer.output)))
+        for run, held in self._held.items():
+            held.output = (held.output + output)[-attempts.LOG_CHARACTERS :]
+            if not held.ended and (hung or overdue or status is not None):
+                held.records.append(self._abrupt_end(run, status, hung))
+                held.ended = True
+
+    def _abrupt_end(self, run: str, status: int | None, hung: bool) -> Ended:
+        if hung:
+            error = (
+                f"The trainer hung: no progress for {self._settings.stall_seconds:g} s "
+                "(CRITLAB_STALL_SECONDS). The log shows where it stood."
+            )
+            return Ended(run=run, outcome="failed", error=error)
+        if status is None or status == -signal.SIGTERM:
+            return Ended(run=run, outcome="stopped")
+        how = (
+            f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
+        )
+        hint = (
+            ", perhaps because the machine ran out of memory" if status == -signal.SIGKILL else ""
+        )
+        return Ended(run=run, outcome="crashed", error=f"The trainer {how}{hint}.")
+
+    def _store(self, held: _Held) -> None:
+        run = held.assignment.run
+        if self._stopping.is_set():
+            self._tell_to_stop(held)
+        try:
+            with self._database.write() as connection:
+                receipt = attempts.report(
+                    connection, held.assignment, held.records, held.output, self._settings
+                )
+        except SQLAlchemyError as error:
+            complaint = str(getattr(error, "orig", error))
+            if complaint != self._complaint:
+                log.warning(
+                    "Holding the records of %s until the database takes them: %s", run, complaint
+                )
+            self._complaint = complaint
+            return
+        held.records, held.output, self._complaint = [], "", None
+        if receipt is None:
+            log.info("Run %s is no longer this attempt's; stopping it.", run)
+        else:
+            self._remove(run, receipt.dropped_paths)
+        if receipt is None or receipt.cancel_requested:
+            self._tell_to_stop(held)
+        if receipt is None or receipt.ended:
+            del self._held[run]
+
+    def _tell_to_stop(self, held: _Held) -> None:
+        if not held.told_to_stop:
+            held.told_to_stop = True
+            self._trainer.tell(held.assignment.run)
+
+    def _remove(self, run: str, paths: set[str]) -> None:
+        try:
+            self._artifacts.remove(run, paths)
+        except Exception as error:  # each store has errors of its own, and none is worth a run
+            log.warning("Old files of run %s stay for now: %s", run, error)
+
+    def _sweep(self, assignment: Assignment) -> None:
+        """Delete what this attempt and earlier ones wrote, but never got to publish."""
+        run = assignment.run
+        try:
+            with self._database.write() as connection:
+                kept = attempts.kept_paths(runs.lock(connection, run)._asdict())
+        except NotFound:
+            self._artifacts.remove_run(run)
+            return
+        earlier = tuple(f"{attempt}-" for attempt in range(1, assignment.attempt + 1))
+        self._remove(
+            run, {path for path in self._artifacts.paths(run) if path.startswith(earlier)} - kept
+        )
