@@ -1,13 +1,26 @@
 """The FastAPI app."""
 
 import contextlib
+import importlib
 import threading
 from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from critlab import migrations
-from critlab.api import access, catalogue, external, operations, policies, runs, studies
+from critlab.api import (
+    access,
+    catalogue,
+    comparisons,
+    external,
+    imports,
+    operations,
+    pages,
+    policies,
+    runs,
+    studies,
+)
 from critlab.api.responses import map_errors
 from critlab.api.service import Service
 from critlab.schemas import ErrorBody
@@ -24,6 +37,8 @@ def create_app(settings: Settings) -> FastAPI:
         stop = threading.Event()
         tick = reconciler.Reconciler(service.database, settings).tick
         thread = reconciler.repeat(tick, reconciler.TICK_SECONDS, stop)
+        # Slow to load: better now, beside the first requests, than inside the first comparison.
+        threading.Timer(1, importlib.import_module, ["scipy.stats"]).start()
         yield
         stop.set()
         thread.join(5)
@@ -44,10 +59,12 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = service
     error = {"model": ErrorBody, "description": "The field, the cause and the fix."}
     api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error})
-    for part in (runs, external, policies, studies, catalogue, access):
+    for part in (runs, external, imports, policies, comparisons, studies, catalogue, access):
         api.include_router(part.router)
     app.include_router(api)
     app.include_router(operations.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
     app.add_middleware(access.Guard, settings=settings)
     map_errors(app)
     return app

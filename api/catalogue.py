@@ -8,6 +8,7 @@ from critlab.schemas import Env, Method, Page, Preset, Worker
 from critlab.spec import RunSpec, methods
 from critlab.spec.envs import BUILT_IN
 from critlab.store import runs, workers
+from critlab.web.styles import COLOURS
 
 router = APIRouter(tags=["catalogue"])
 
@@ -56,5 +57,9 @@ def list_methods() -> Page[Method]:
     for label, (algo, variant) in methods.METHODS.items():
         spec = RunSpec.model_validate({"algo": algo, "variant": variant, "env": "Pendulum-v1"})
         defaults = spec.model_dump(exclude={"algo", "variant", "env"})
-        items.append(Method(method=label, algo=algo, variant=variant, defaults=defaults))
+        items.append(
+            Method(
+                method=label, algo=algo, variant=variant, colour=COLOURS[label], defaults=defaults
+            )
+        )
     return Page[Method](items=items)

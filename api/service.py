@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Header, Path, Query, Request
 
 from critlab import limits
+from critlab.api.cache import Cache
 from critlab.artifacts import Artifacts
 from critlab.settings import Settings
 from critlab.store.database import Database
@@ -23,6 +24,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.artifacts = Artifacts(settings.artifact_root)
+        self.cache = Cache()
 
     @functools.cached_property
     def broker(self) -> "Broker":

@@ -9,7 +9,6 @@ import os
 import zlib
 from collections.abc import Iterable
 
-
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 from typing_extensions import TypedDict

@@ -1,20 +1,20 @@
 """The shapes of the REST API, other than the specs."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
     FiniteFloat,
-    RootModel,
     StrictBool,
     model_validator,
 )
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
+from critlab.series import Series
 from critlab.spec.study import Envs, Methods, Seeds
 from critlab.spec.values import Count, Name, Seed
 
@@ -102,10 +102,6 @@ class OpenedRun(Run):
     lease_seconds: float = Field(description="The silence after which the run counts as vanished.")
 
 
-class MetricName(RootModel[Name]):
-    pass
-
-
 class Points(Request):
     steps: list[Annotated[int, Field(ge=0, le=limits.STEPS)]] = Field(
         fail_fast=True, max_length=limits.POINTS_PER_REQUEST, examples=[[0, 5000]]
@@ -168,6 +164,29 @@ class Preview(BaseModel):
     total_steps: int
 
 
+class ImportOptions(BaseModel):
+    """What the files do not say themselves."""
+
+    study: Name = Field(description="Its name or id. A new name makes the study.")
+    method: Name | None = None
+    env: Name | None = None
+    seed: Seed | None = Field(None, description="Of a single run. Else from the files' names.")
+    step_interval: Count | None = Field(
+        None, ge=1, le=10**9, description="For files with no steps."
+    )
+    step_column: Name | None = None
+    value_column: Name | None = Field(None, description="The one to take as eval/return.")
+    decimal_mark: Literal[".", ","] | None = None
+
+
+class ImportedRun(NamedTuple):
+    run: ExternalRun
+    has_seed: bool  # if not, it gets the lowest one that is free
+    identity: str  # equal for the same points under the same labels
+    metrics: dict[str, Series]
+    end: Finish
+
+
 class Imported(BaseModel):
     study_id: str
     run_ids: list[str]
@@ -207,6 +226,7 @@ class Method(BaseModel):
     method: str
     algo: str
     variant: str
+    colour: str
     defaults: dict[str, Any]
 
 
@@ -254,6 +274,33 @@ class Summary(BaseModel):
     rows: list[Row]
     comparisons: list[Comparison]
     notes: list[str]
+
+
+class Estimate(BaseModel):
+    value: float
+    interval: tuple[float, float] | None = Field(description="95%; it takes two seeds a task.")
+
+
+class Overall(BaseModel):
+    label: str
+    iqm: Estimate
+    profile: list[float] = Field(description="The share of its scores above each threshold.")
+
+
+class Improvement(BaseModel):
+    method: str
+    baseline: str
+    probability: Estimate
+
+
+class Aggregate(BaseModel):
+    normalisation: str
+    envs: list[str] = []
+    provisional: bool = False
+    left_out: list[str] = Field([], description="Labels that lack a score on one of the tasks.")
+    thresholds: list[float] = []
+    groups: list[Overall] = []
+    improvements: list[Improvement] = []
 
 
 class Health(BaseModel):

@@ -74,6 +74,7 @@ def import_files(
     value_column: Annotated[
         str | None, typer.Option(help="The one to take as eval/return.")
     ] = None,
+    decimal_mark: Annotated[str | None, typer.Option(help="'.' or ',', if it is unclear.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Import runs that were trained elsewhere."""
@@ -86,6 +87,7 @@ def import_files(
         step_interval=step_interval,  # type: ignore[arg-type]  # the server reads 5e3
         step_column=step_column,
         value_column=value_column,
+        decimal_mark=decimal_mark,
     )
     text = f"Imported {len(found['run_ids'])} runs with {found['points']:,} points into {study}."
     text += f" {found['already_there']} were already there." if found["already_there"] else ""

@@ -164,6 +164,7 @@ class Client:
         step_interval: int | None = None,
         step_column: str | None = None,
         value_column: str | None = None,
+        decimal_mark: str | None = None,
     ) -> Data:
         """Import log files, or folders of them: all of them, or none."""
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
@@ -172,6 +173,7 @@ class Client:
             "step_interval": step_interval,
             "step_column": step_column,
             "value_column": value_column,
+            "decimal_mark": decimal_mark,
         }
         files = [("files", each) for each in find_files(map(Path, given)).items()]
         fields = {name: str(value) for name, value in form.items() if value is not None}

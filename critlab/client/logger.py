@@ -20,8 +20,8 @@ from critlab import limits
 from critlab.client.transport import Transport, route
 from critlab.errors import CritlabError, InvalidInput, Unavailable
 from critlab.importers.cells import guarded
-from critlab.schemas import ExternalRun, MetricName
-from critlab.spec.values import parse
+from critlab.schemas import ExternalRun
+from critlab.spec.values import MetricName, parse
 
 log = logging.getLogger("critlab")
 
@@ -83,7 +83,7 @@ class RunLogger:
     ) -> None:
         """Send what is left. What the server has not taken in time is saved, to be imported."""
         if self._closing.is_set():
-            return
+            return None
         self._closing.set()
         atexit.unregister(self._finish_at_exit)
         self._sender.join()
@@ -92,7 +92,7 @@ class RunLogger:
             try:
                 end = {"status": status, "error": error and error[:10_000]}
                 self._api.post(route("runs", self._flush(), "finish"), end)
-                return
+                return None
             except (CritlabError, RuntimeError) as failure:  # httpx's, for a closed client
                 self._warn(str(failure))
                 if not isinstance(failure, Unavailable) or time.monotonic() > deadline:
@@ -141,7 +141,7 @@ class RunLogger:
 
     def _save_the_rest(self) -> None:
         if not self._points:
-            return
+            return None
         path, run = Path(f"critlab-unsent-{self._key[:8]}.csv").resolve(), self._request
         try:
             with path.open("w", newline="", encoding="utf-8") as file:

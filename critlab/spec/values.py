@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, RootModel, ValidationError
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem, suggestion
@@ -69,6 +69,10 @@ Seed = Annotated[int, Field(ge=0, le=2**32 - 1), BeforeValidator(count)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH), BeforeValidator(text)]
 Keyword = BeforeValidator(keyword)
 Listed = BeforeValidator(listed)
+
+
+class MetricName(RootModel[Name]):
+    pass
 
 
 def known_fields(data: Mapping[Any, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """Runs that train elsewhere, and send their points here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from critlab.errors import Conflict
-from critlab.schemas import ExternalRun, Finish
+from critlab.schemas import ExternalRun, Finish, ImportedRun
 from critlab.series import Series
-from critlab.store import attempts, metrics, runs
+from critlab.store import attempts, metrics, runs, studies
 from critlab.store.database import Now, storable
 from critlab.store.tables import runs as table
 
@@ -49,6 +49,30 @@ def finish(connection: Connection, run: str, end: Finish) -> None:
         )
     elif row.status != end.status:
         raise Conflict(f"Run {run} has already ended as {row.status}.")
+
+
+def add_imported(
+    connection: Connection, study_key: str, imported: Sequence[ImportedRun]
+) -> tuple[str, dict[str, ImportedRun]]:
+    """The study's id, and by id the runs that it did not have yet."""
+    study = studies.obtain(connection, study_key).id
+    held = runs.find(connection, studies.members(study))
+    known = {row.identity for row in held}
+    new = [each for each in imported if each.identity not in known]
+    studies.check_size(len(held) + len(new))
+    seeded = [*held, *(each.run for each in new if each.has_seed)]
+    taken = {(run.method, run.env, run.seed) for run in seeded}
+    added = {}
+    for each in new:
+        run = each.run
+        while not each.has_seed and (run.method, run.env, run.seed) in taken:
+            run = run.model_copy(update={"seed": run.seed + 1})
+        taken.add((run.method, run.env, run.seed))
+        created = create(connection, study, run, SILENT_SECONDS, each.identity)
+        log(connection, created, each.metrics)
+        finish(connection, created, each.end)
+        added[created] = each
+    return study, added
 
 
 def fail_vanished(connection: Connection) -> None:

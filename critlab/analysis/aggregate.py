@@ -1,0 +1,107 @@
+"""Across tasks, after Agarwal et al. 2021: IQM, probability of improvement, profiles."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from critlab.analysis.curves import Floats
+from critlab.analysis.scores import Scored
+from critlab.analysis.verdicts import pairs_of
+from critlab.schemas import Aggregate, Estimate, Improvement, Overall, Score
+
+RESAMPLES = 2000
+THRESHOLDS = 101
+
+Normalisation = Literal["baseline", "none"]
+
+
+def iqm(*tasks: Floats, axis: int = -1) -> Any:
+    from scipy import stats
+
+    return stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis=axis)
+
+
+def improvement(*tasks: Floats, axis: int = -1) -> Any:
+    """The first half of the samples are one method's tasks, and the second the other's."""
+    pairs = zip(tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :], strict=True)
+    wins = [np.sign(x[..., :, None] - y[..., None, :]).mean((-2, -1)) for x, y in pairs]
+    return (np.mean(wins, 0) + 1) / 2
+
+
+def profile(tasks: Sequence[Floats], thresholds: Floats) -> Floats:
+    return np.mean([(task[:, None] > thresholds).mean(0) for task in tasks], 0)  # type: ignore[no-any-return]
+
+
+def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate:
+    """With a stratified percentile bootstrap: BCa has no answer for constant scores."""
+    from scipy import stats
+
+    value = float(statistic(*tasks))
+    if min(map(len, tasks)) < 2:
+        return Estimate(value=value, interval=None)
+    low, high = stats.bootstrap(
+        tuple(tasks),
+        statistic,
+        n_resamples=RESAMPLES,
+        batch=max(1, 10**6 // max(map(len, tasks)) ** 2),
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(value=value, interval=(float(low), float(high)))
+
+
+@np.errstate(all="ignore")
+def aggregate(
+    scored: Sequence[Scored], score: Score, baseline: str | None, normalisation: Normalisation
+) -> Aggregate:
+    pairs = dict.fromkeys((a.group.label, b.group.label) for a, b in pairs_of(scored, baseline))
+    by_label: dict[str, dict[str, Scored]] = defaultdict(dict)
+    for each in scored:
+        if each.runs:
+            by_label[each.group.label][each.group.env] = each
+    if not by_label:
+        return Aggregate(normalisation="There are no scores yet.")
+    reference = baseline if baseline and baseline in by_label else next(iter(by_label))
+    envs = list(by_label[reference])
+    scales = dict.fromkeys(envs, (0.0, 1.0))
+    stated = "Scores are not normalised."
+    if normalisation == "baseline":
+        scales |= {env: s for env in envs if (s := _scale(by_label[reference][env], score))}
+        stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
+        if raw := [env for env in envs if not _scale(by_label[reference][env], score)]:
+            stated += f" It gained nothing on {', '.join(raw)}, so scores there are raw."
+    scores = {
+        label: [(own[env].per_seed(score) - scales[env][0]) / scales[env][1] for env in envs]
+        for label, own in by_label.items()
+        if own.keys() >= set(envs)
+    }
+    everything = np.concatenate([task for tasks in scores.values() for task in tasks])
+    thresholds = np.linspace(min(everything.min(), 0), everything.max(), THRESHOLDS)
+    return Aggregate(
+        normalisation=stated,
+        envs=envs,
+        provisional=any(each.provisional for each in scored),
+        left_out=[label for label in by_label if label not in scores],
+        thresholds=thresholds.tolist(),
+        groups=[
+            Overall(
+                label=label, iqm=estimate(iqm, tasks), profile=profile(tasks, thresholds).tolist()
+            )
+            for label, tasks in scores.items()
+        ],
+        improvements=[
+            Improvement(
+                method=a, baseline=b, probability=estimate(improvement, scores[a] + scores[b])
+            )
+            for a, b in pairs
+            if a in scores and b in scores
+        ],
+    )
+
+
+def _scale(reference: Scored, score: Score) -> tuple[float, float] | None:
+    start = float(np.mean([curve.values[0] for curve in reference.curves]))
+    gain = float(reference.per_seed(score).mean()) - start
+    return (start, gain) if gain > 0 else None

@@ -1,0 +1,71 @@
+"""A Plotly figure with a grid of panels. Figures are plain dicts: Plotly's classes are slow."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from critlab.web.styles import literal
+
+Figure = dict[str, Any]
+
+_LINE = "rgba(128,128,128,0.18)"
+_CLEAR = "rgba(0,0,0,0)"
+_TOP, _GAP = 34, 92  # pixels
+
+
+class Panels:
+    def __init__(
+        self, titles: Sequence[str], columns: int, x: Figure, y: Figure, height: int = 250
+    ) -> None:
+        columns = max(1, min(columns, len(titles)))
+        rows = max(1, math.ceil(len(titles) / columns))
+        height = round(height * 1.3) if len(titles) == 1 else height
+        inner = rows * (height + _GAP) - _GAP
+        self.traces: list[Figure] = []
+        self._suffixes = {title: str(i + 1) if i else "" for i, title in enumerate(titles)}
+        self._in_legend: set[str] = set()
+        self.layout: Figure = {
+            "template": {},
+            "height": inner + _TOP + 56,
+            "margin": {"l": 60, "r": 14, "t": _TOP, "b": 56},
+            "paper_bgcolor": _CLEAR,
+            "plot_bgcolor": _CLEAR,
+            "font": {"family": "system-ui, sans-serif", "size": 12},
+            "hovermode": "closest",
+            "hoverlabel": {"namelength": -1},
+            "uirevision": "kept",
+            "annotations": [],
+        }
+        axis = {"gridcolor": _LINE, "zeroline": False, "automargin": True}
+        for index, (title, suffix) in enumerate(self._suffixes.items()):
+            row, column = divmod(index, columns)
+            width = (1 - 0.06 * (columns - 1)) / columns
+            left, top = column * (width + 0.06), 1 - row * (height + _GAP) / inner
+            across, down = [left, min(left + width, 1)], [max(top - height / inner, 0), top]
+            own_y = y | ({"title": {}} if column else {})
+            self.layout[f"xaxis{suffix}"] = axis | x | {"domain": across, "anchor": f"y{suffix}"}
+            self.layout[f"yaxis{suffix}"] = axis | own_y | {"domain": down, "anchor": f"x{suffix}"}
+            self._write(f"<b>{literal(title)}</b>", left, top, xanchor="left", yanchor="bottom")
+        if not titles:
+            self.layout |= {"xaxis": {"visible": False}, "yaxis": {"visible": False}, "height": 160}
+            self._write("Nothing to draw yet.", 0.5, 0.5)
+
+    def add(self, title: str, label: str, trace: Figure, in_legend: bool = False) -> None:
+        """`meta.label` lets the page hide all the traces of a group."""
+        suffix, first = self._suffixes[title], in_legend and label not in self._in_legend
+        self._in_legend |= {label} if first else set()
+        named = {"name": literal(label), "legendgroup": literal(label), "showlegend": first}
+        placed = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+        meta = {"meta": {"label": label, "panel": title}}
+        self.traces.append({"type": "scatter"} | named | placed | meta | trace)
+
+    def figure(self) -> Figure:
+        return {"data": self.traces, "layout": self.layout}
+
+    def _write(self, text: str, x: float, y: float, **anchors: str) -> None:
+        place = {"x": x, "y": y, "xref": "paper", "yref": "paper"} | anchors
+        self.layout["annotations"].append({"text": text, "showarrow": False} | place)
+
+
+def titled(text: str, **more: Any) -> Figure:
+    return {"title": {"text": literal(text), "standoff": 8}} | more

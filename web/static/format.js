@@ -1,0 +1,24 @@
+export function number(value) {
+  if (value == null) return "–";
+  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  const extreme = value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e13);
+  return extreme ? value.toExponential(1) : value.toLocaleString("en-US", digits);
+}
+
+export function duration(seconds) {
+  if (seconds == null) return "–";
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172800 ? `${(seconds / 3600).toFixed(1)} h` : `${(seconds / 86400).toFixed(1)} days`;
+}
+
+export const moment = (time) =>
+  time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "–";
+
+export const plural = (count, word) => `${count.toLocaleString("en-US")} ${word}${count === 1 ? "" : "s"}`;
+
+export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+export const isActive = (run) => run.status === "queued" || run.status === "running";
+
+export const STATUSES = ["running", "queued", "succeeded", "failed", "cancelled"];

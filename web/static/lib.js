@@ -1,0 +1,1 @@
+export * from "./vendor/preact/standalone.module.js";

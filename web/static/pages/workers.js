@@ -1,0 +1,26 @@
+import { html } from "../lib.js";
+import { url, useLive } from "../api.js";
+import { moment, plural } from "../format.js";
+import { Card, Pending, Problem, Table, Title } from "../parts.js";
+import { RUN_COLUMNS } from "./runs.js";
+
+function Worker({ worker }) {
+  const { name, alive, slots, gpus, version, seen_at, problem, runs, envs } = worker;
+  const state = html`<span class="status ${alive ? "succeeded" : "cancelled"}">${alive ? "alive" : "gone"}</span>`;
+  return html`<${Card} title=${name} tools=${state}>
+    <p class="muted">
+      ${[plural(slots, "slot"), gpus.join(", ") || "CPU", plural(envs.length, "task"), `critlab ${version}`, `seen ${moment(seen_at)}`].join(" · ")}
+    </p>
+    ${problem && html`<p class="warning">${problem}</p>`}
+    ${runs.length ? html`<${Table} columns=${RUN_COLUMNS.map((c) => ({ ...c, cell: c.cell ?? c.by, by: null }))} rows=${runs} />` : alive && html`<p>Idle.</p>`}
+  <//>`;
+}
+
+export function WorkersPage() {
+  const { data, error } = useLive(url("workers"));
+  if (!data) return html`<${Pending} error=${error} />`;
+  return html`<${Title} text="Workers" /><${Problem} error=${error} />
+    ${!data.items.some(({ alive }) => alive) &&
+    html`<${Card}><p class="empty"><strong>No worker is running.</strong> Start one with <code>critlab worker</code>.</p><//>`}
+    ${data.items.map((worker) => html`<${Worker} key=${worker.name} worker=${worker} />`)}`;
+}

@@ -1,0 +1,94 @@
+// The page of a study, or of runs that were picked by hand.
+import { html } from "../lib.js";
+import { url, useAction, useLive } from "../api.js";
+import { go, link } from "../location.js";
+import { Card, Counts, Pending, Problem, Title, ViewSelect } from "../parts.js";
+import { Plot, SaveFigure, useColumns } from "../plot.js";
+import { Export, Manage } from "./actions.js";
+import { CurveControls, Legend, hiddenOf, optionsOf } from "./controls.js";
+import { Differences, Matrix } from "./matrix.js";
+import { Scores, Verdicts } from "./verdicts.js";
+
+const MAX_POINTS = 400; // about a panel's width in pixels
+
+const openRun = ({ customdata }) => customdata && go(`runs/${customdata}`);
+
+function AcrossTasks({ path, view, page }) {
+  const { runs, env, score, baseline, normalisation } = view;
+  const options = { runs, env, score, baseline, normalisation, metric: page.summary.metric };
+  const { data, error } = useLive(url(`${path}/_across`, options), 5);
+  const tools = html`<${ViewSelect} view=${view} name="normalisation" label="Normalisation"
+    options=${[["baseline", "By the baseline"], ["none", "None"]]} />`;
+  if (!data) return html`<${Card} title="Across tasks"><${Pending} error=${error} /><//>`;
+  const { aggregate, figures } = data;
+  return html`<${Card} id="across" title="Across tasks" tools=${tools}>
+    <p class="muted">
+      ${aggregate.normalisation} Bars are 95% bootstrap intervals, which are too narrow with few seeds and tasks.
+      ${aggregate.provisional && " Provisional: runs are still training."}
+      ${aggregate.left_out.length > 0 && ` Lacking a task, and so left out: ${aggregate.left_out.join(", ")}.`}
+    </p>
+    <div class="columns">
+      ${Object.entries(figures).map(
+        ([name, figure]) =>
+          figure.data.length > 0 &&
+          html`<div key=${name}>
+            <${Plot} name=${name} figure=${figure} hidden=${hiddenOf(view)} />
+            <${SaveFigure} name=${name} file=${page.title} />
+          </div>`,
+      )}
+    </div>
+  <//>`;
+}
+
+function Comparison({ path, id, view }) {
+  const options = optionsOf(view);
+  const { data: page, error } = useLive(url(`${path}/_page`, { ...options, columns: useColumns(), max_points: MAX_POINTS }));
+  const action = useAction();
+  const reset = error?.status === 422 && html`<p><a href=${link(path, { runs: view.runs })}>Reset the view</a></p>`;
+  if (!page) return html`<${Pending} error=${error} />${reset}`;
+  const counts = {};
+  for (const { status } of page.groups.flatMap(({ runs }) => runs)) counts[status] = (counts[status] ?? 0) + 1;
+  const scope = [page.metric, view.env, view.x, view.log].join();
+  const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} hidden=${hiddenOf(view)} scope=${scope} ...${more} />`;
+  const save = (name) => html`<${SaveFigure} name=${name} file=${page.title} />`;
+  const inactive = page.summary.rows.reduce((sum, row) => sum + row.inactive_meta_critics, 0);
+  const scored = page.summary.rows.some(({ n }) => n);
+  const head = html`<${Title} text=${id ? page.title : "Comparison"}>
+      <${Counts} counts=${counts} /><span class="grow" />
+      ${id && html`<a class="button" href=${link("runs", { study: id })}>Runs</a>`}
+      <${Export} path=${path} options=${options} scored=${page.summary.metric} />
+      ${id && html`<${Manage} path=${path} id=${id} counts=${counts} act=${action.act} />`}
+    <//>
+    <${Problem} error=${action.error ?? error} />${reset}`;
+  if (!page.groups.length)
+    return html`${head}<${Card}><p class="empty"><strong>This study has no runs.</strong> Import some, or submit a study with its name.</p><//>`;
+  return html`${head}
+    <${Legend} view=${view} styles=${page.styles} />
+    ${!scored && html`<${Matrix} page=${page} />`}
+    <${Card} id="curves" title="Learning curves" tools=${save("curves")}>
+      <${CurveControls} view=${view} page=${page} />${figure("curves")}
+    <//>
+    <${Verdicts} page=${page} view=${view} />
+    <${Card} id="boxes" title="Max average return" tools=${save("boxes")}>
+      <p class="muted">Each point is one seed's peak. Click it to open the run.</p>
+      ${figure("boxes", { onPoint: openRun })}
+    <//>
+    <${Scores} page=${page} view=${view} />
+    ${scored && html`<${AcrossTasks} path=${path} view=${view} page=${page} />`}
+    ${page.influence.data.length > 0 &&
+    html`<${Card} id="influence" title="The meta-critic's influence" tools=${save("influence")}>
+      <p class=${inactive ? "warning" : "muted"}>
+        The size of its gradient over the critic's. Under the dotted line it counts as inactive${inactive ? `, as it now is in ${inactive} of the runs behind the verdicts.` : "."}
+      </p>
+      ${figure("influence")}
+    <//>`}
+    ${scored && html`<${Matrix} page=${page} />`}
+    <${Differences} page=${page} />`;
+}
+
+export const StudyPage = ({ id, view }) => html`<${Comparison} path="studies/${id}" id=${decodeURIComponent(id)} view=${view} />`;
+
+export const ComparePage = ({ view }) =>
+  view.runs
+    ? html`<${Comparison} path="compare" view=${view} />`
+    : html`<p class="empty">Tick some <a href="#/runs">runs</a> to compare them.</p>`;

@@ -1,0 +1,51 @@
+import { html } from "../lib.js";
+import { link } from "../location.js";
+import { Card, Method, Table, ViewSelect } from "../parts.js";
+
+function Task({ env, comparisons }) {
+  return html`<h3>${env}</h3>
+    <ul class="verdicts">
+      ${comparisons.map(({ verdict, text }) => html`<li><span class="status ${verdict}">${verdict}</span><span>${text}</span></li>`)}
+    </ul>
+    ${[...new Set(comparisons.flatMap(({ warnings }) => warnings))].map((text) => html`<p class="warning">${text}</p>`)}`;
+}
+
+export function Verdicts({ page, view }) {
+  const { comparisons, notes } = page.summary;
+  const tools = html`<div class="controls">
+    <${ViewSelect} view=${view} name="score" label="Score" options=${[["mean_of_max", "Each seed's peak"], ["final_mean", "Each seed's final mean"]]} />
+    <${ViewSelect} view=${view} name="baseline" label="Baseline" options=${[["", "Each method's own"], ...Object.keys(page.styles)]} />
+  </div>`;
+  return html`<${Card} id="verdicts" title="Verdicts" tools=${tools}>
+    ${[...new Set(comparisons.map(({ env }) => env))].map(
+      (env) => html`<${Task} env=${env} comparisons=${comparisons.filter((each) => each.env === env)} />`,
+    )}
+    ${notes.map((note) => html`<p class="note">${note}</p>`)}
+    ${!comparisons.length && !notes.length && html`<p class="empty">A verdict takes two groups.</p>`}
+  <//>`;
+}
+
+const SORTED_BY = ["env", "label", "n", "max_of_mean", "mean_of_max", "final_mean"];
+
+export function Scores({ page, view }) {
+  const rows = page.summary.rows.map((row, index) => ({ ...row, cells: page.table.cells[index] }));
+  const columns = page.table.head.map((name, index) => ({
+    name,
+    numeric: index > 1,
+    by: (row) => row[SORTED_BY[index]],
+    cell: (row) => (index === 1 ? html`<${Method} name=${row.cells[1]} style=${page.styles[row.label]} />` : row.cells[index]),
+  }));
+  const lost = rows.flatMap((row) => Object.entries(row.left_out).map(([id, why]) => ({ ...row, id, why })));
+  return html`<${Card} id="scores" title="Scores">
+    <${Table} columns=${columns} rows=${rows} view=${view} />
+    <p class="muted">
+      Of ${page.summary.metric}, as mean ± standard deviation across seeds. The first two are the two meanings of
+      “max average return”; the last is over each seed's last 10 evaluations.
+    </p>
+    ${lost.length > 0 &&
+    html`<details>
+      <summary>Not counted: ${lost.length}</summary>
+      <ul>${lost.map(({ id, env, label, why }) => html`<li><a href=${link(`runs/${id}`)}>${label} on ${env}</a>: ${why}</li>`)}</ul>
+    </details>`}
+  <//>`;
+}
