@@ -48,7 +48,7 @@ class Checkpoints:
 
     def load(self, replay: Replay, member: int) -> tuple[State | None, list[str]]:
         """The newest whole checkpoint, with its transitions put in place, and what was damaged."""
-        damage = []
+        damage: list[str] = []
         while self.kept:
             try:
                 return self._load(self.kept[-1], replay, member), damage

@@ -24,6 +24,7 @@ class Episodes:
     def __init__(self, spec: RunSpec) -> None:
         self.spec = spec
         self.task = Task(spec)
+        self._return = self._unpaid = 0.0
         self._begin(0)
 
     def step(self, action: Array) -> Outcome:

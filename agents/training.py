@@ -76,6 +76,7 @@ class Training:
         self.averages = Averages()
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
+        self._logged = (0, self.began)
 
     @property
     def step(self) -> int:
@@ -112,13 +113,13 @@ class Training:
         """One environment step of each run, and the updates that follow it."""
         observations, step = self.observations, self.step + 1
         actions = self.learner.act(observations)
-        finite = np.isfinite(actions).all(1)
+        finite = np.isfinite(actions)
         following, self.observations = observations.copy(), observations.copy()
         signals = np.zeros((3, len(actions), 1), np.float32)
 
         def advance(member: Member) -> None:
             i = member.index
-            if not finite[i]:
+            if not finite[i].all():
                 raise Diverged(step, "the action")
             outcome = member.episodes.step(actions[i])
             following[i], self.observations[i] = (

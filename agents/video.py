@@ -1,4 +1,4 @@
-"""Records a policy's first evaluation episode: `python -m critlab.agents.video POLICY OUT MODULE...`.
+"""Records a policy's first episode: `python -m critlab.agents.video POLICY OUT MODULE...`.
 
 MuJoCo picks its OpenGL backend at import, and a missing one can abort the process. So this
 runs as a process of its own, once for each backend that is worth trying.

@@ -10,6 +10,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from celery import Celery
 from kombu import Queue
@@ -80,7 +81,8 @@ class Broker:
 
     def answers(self) -> bool:
         try:
-            with self.app.connection_for_write() as connection, connection.channel() as channel:
+            with self.app.connection_for_write() as connection:
+                channel: Any = connection.channel()
                 channel.queue_declare(CPU_QUEUE)
         except Exception:
             return False
@@ -100,7 +102,7 @@ class Broker:
         assert self._file
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with self.app.connection_for_write() as broker:
-            broker.channel().close()  # a channel declares kombu's models
+            broker.channel()  # a channel declares kombu's models
         engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": None})
         with engine.begin() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")

@@ -20,14 +20,14 @@ Array = NDArray[Any]
 
 
 def normalised(x: Array, mean: Array, variance: Array) -> Array:
-    scaled = (x - mean) / np.sqrt(variance + 1e-8)
+    scaled: Array = (x - mean) / np.sqrt(variance + 1e-8)
     return np.clip(scaled, -NORMALISED_BOUND, NORMALISED_BOUND).astype(np.float32)
 
 
 def to_bounds(action: Array, low: Array, high: Array) -> Array:
     """From [-1, 1], where all learning happens, to the task's own range."""
     scaled: Array = (low + high) / 2 + (high - low) / 2 * action
-    return np.minimum(np.maximum(scaled, low), high).astype(low.dtype)  # type: ignore[no-any-return]
+    return np.minimum(np.maximum(scaled, low), high).astype(low.dtype)
 
 
 @dataclass(frozen=True)

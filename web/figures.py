@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from critlab.analysis.curves import Band, MeanCurve, against, mean_curve
 from critlab.analysis.groups import Group
 from critlab.analysis.health import THRESHOLD
-from critlab.analysis.scores import Scored
+from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.smoothing import Smoothing, smoothed, thinned
 from critlab.schemas import Aggregate, Estimate
 from critlab.series import Series
@@ -119,16 +119,20 @@ def with_threshold(influence: Figure) -> Figure:
     influence["layout"]["shapes"] = [
         line | look | {"xref": f"{x} domain", "yref": y} for x, y in axes
     ]
+    for _, y in axes:
+        influence["layout"][y.replace("y", "yaxis")] |= {"minorloglabels": "none"}
     return influence
 
 
 def boxes(scored: Sequence[Scored], styles: Styles, metric: str, columns: int) -> Figure:
     """Each seed's peak is a point, whose `customdata` is its run."""
     drawn = [each for each in scored if each.runs]
-    envs = list(dict.fromkeys(each.group.env for each in drawn))
+    envs, until = list(dict.fromkeys(each.group.env for each in drawn)), shared_steps(drawn)
     panels = Panels(envs, columns, {"type": "category"}, titled(f"peak {metric}"), height=220)
+    for env, step in until.items():
+        panels.remark(env, f"provisional, to step {step:,}")
     for each in drawn:
-        group, peaks = each.group, each.per_seed("mean_of_max")
+        group, peaks = each.group, each.per_seed("mean_of_max", until.get(each.group.env))
         colour = styles[group.label].colour
         place = literal(group.label).replace(" ", "<br>", 1 if group.distinct else 0)
         seeds = {

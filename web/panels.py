@@ -42,7 +42,7 @@ class Panels:
             width = (1 - 0.06 * (columns - 1)) / columns
             left, top = column * (width + 0.06), 1 - row * (height + _GAP) / inner
             across, down = [left, min(left + width, 1)], [max(top - height / inner, 0), top]
-            own_y = y | ({"title": {}} if column else {})
+            own_y = y | {"title": {"text": ""}} if column else y
             self.layout[f"xaxis{suffix}"] = axis | x | {"domain": across, "anchor": f"y{suffix}"}
             self.layout[f"yaxis{suffix}"] = axis | own_y | {"domain": down, "anchor": f"x{suffix}"}
             self._write(f"<b>{literal(title)}</b>", left, top, xanchor="left", yanchor="bottom")
@@ -58,6 +58,9 @@ class Panels:
         placed = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
         meta = {"meta": {"label": label, "panel": title}}
         self.traces.append({"type": "scatter"} | named | placed | meta | trace)
+
+    def remark(self, title: str, text: str) -> None:
+        self.layout["annotations"][list(self._suffixes).index(title)]["text"] += f"  {text}"
 
     def figure(self) -> Figure:
         return {"data": self.traces, "layout": self.layout}

@@ -39,7 +39,8 @@ def cells(summary: Summary) -> list[list[str]]:
     return [
         [
             row.env,
-            row.label + (" (provisional)" if row.provisional else ""),
+            row.label
+            + (f" (so far, to step {row.last_step:,})" if row.provisional and row.n else ""),
             f"{row.n} of {row.n + len(row.left_out)}" if row.left_out else str(row.n),
             both(row.max_of_mean, row.std_at_max),
             both(row.mean_of_max, row.std_of_max),

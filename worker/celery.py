@@ -1,9 +1,10 @@
 """The Celery app, where `celery -A critlab.worker worker` looks for it."""
 
-import os
+import warnings
 from typing import Any
 
 from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
 
 from critlab.dispatch import TASK, Broker
 from critlab.settings import load_settings
@@ -34,7 +35,8 @@ class NodeStep(bootsteps.StartStopStep):
     def stop(self, worker: Any) -> None:
         _node.stop()
 
-    terminate = stop
+    def terminate(self, worker: Any) -> None:
+        _node.stop()
 
 
 app.steps["worker"].add(NodeStep)
@@ -54,5 +56,6 @@ def run_worker(slots: int | None) -> None:
     """`celery worker`, with critlab's own log in place of Celery's."""
     signals.setup_logging.connect(lambda **_: None, weak=False)
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    os.environ["C_FORCE_ROOT"] = "1"  # Celery's worry is pickle, and only JSON is accepted
+    # Containers often run as root, and the risk that Celery warns of is pickle, which is refused.
+    warnings.simplefilter("ignore", SecurityWarning)
     app.start(["--quiet", "worker", *options, *([f"--concurrency={slots}"] if slots else [])])

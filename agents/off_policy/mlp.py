@@ -5,6 +5,7 @@ gradient that nobody uses. Tensors are [stack, batch, width].
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -66,7 +67,7 @@ class Mlp:
     def feature_tangent(self, activations: Sequence[Tensor], direction: "Mlp") -> Tensor:
         """The derivative of the last hidden activation as the parameters move along `direction`."""
         tangent = None
-        for layer, (x, h) in enumerate(zip(activations[:-2], activations[1:], strict=False)):
+        for layer, (x, h) in enumerate(pairwise(activations[:-1])):
             moved = layer_product(x, direction.weights[layer], direction.biases[layer], gate=h)
             if tangent is not None:
                 moved += layer_product(tangent, self.weights[layer], None, gate=h)

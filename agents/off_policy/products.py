@@ -86,7 +86,8 @@ def _call(
     kernel = sparse_kernel()
     stack, m, k = a.shape
     n = c.shape[2]
-    assert kernel and b.shape == (stack, k, n)
+    assert kernel
+    assert b.shape == (stack, k, n)
     arguments = _PRODUCT.pack(
         *(stack, m, k, n, relu),
         *(a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride(), c.data_ptr(), *c.stride()),

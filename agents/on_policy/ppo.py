@@ -73,7 +73,7 @@ class Ppo(Learner):
         for layer, (weight, bias) in enumerate(self._acting):
             x = (np.tanh(x) if layer else x) @ weight + bias
         noise = self.streams.normal("exploration", self.setup.action_size)
-        return x[:, 0] + self._std * noise  # type: ignore[no-any-return]
+        return x[:, 0] + self._std * noise
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
         self.running_return *= self.spec.gamma

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from critlab.analysis.curves import Floats
-from critlab.analysis.scores import Scored
+from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.verdicts import pairs_of
 from critlab.schemas import Aggregate, Estimate, Improvement, Overall, Score
 
@@ -64,16 +64,20 @@ def aggregate(
     if not by_label:
         return Aggregate(normalisation="There are no scores yet.")
     reference = baseline if baseline and baseline in by_label else next(iter(by_label))
-    envs = list(by_label[reference])
-    scales = dict.fromkeys(envs, (0.0, 1.0))
-    stated = "Scores are not normalised."
+    envs, until = list(by_label[reference]), shared_steps(scored)
+    scales, stated = {}, "Scores are not normalised."
     if normalisation == "baseline":
-        scales |= {env: s for env in envs if (s := _scale(by_label[reference][env], score))}
+        scales = {env: _scale(by_label[reference][env], score, until.get(env)) for env in envs}
         stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
-        if raw := [env for env in envs if not _scale(by_label[reference][env], score)]:
-            stated += f" It gained nothing on {', '.join(raw)}, so scores there are raw."
+        if raw := [env for env in envs if not scales[env]]:
+            stated += f" It has gained nothing on {', '.join(raw)}, so scores there are raw."
+
+    def normalised(each: Scored) -> Floats:
+        start, gain = scales.get(each.group.env) or (0.0, 1.0)
+        return (each.per_seed(score, until.get(each.group.env)) - start) / gain
+
     scores = {
-        label: [(own[env].per_seed(score) - scales[env][0]) / scales[env][1] for env in envs]
+        label: [normalised(own[env]) for env in envs]
         for label, own in by_label.items()
         if own.keys() >= set(envs)
     }
@@ -101,7 +105,7 @@ def aggregate(
     )
 
 
-def _scale(reference: Scored, score: Score) -> tuple[float, float] | None:
+def _scale(reference: Scored, score: Score, until: int | None) -> tuple[float, float] | None:
     start = float(np.mean([curve.values[0] for curve in reference.curves]))
-    gain = float(reference.per_seed(score).mean()) - start
+    gain = float(reference.per_seed(score, until).mean()) - start
     return (start, gain) if gain > 0 else None

@@ -54,7 +54,7 @@ def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Fl
     if band == "ci":
         from scipy import stats
 
-        width *= stats.t.ppf(0.975, np.arange(n.max() + 1))[n - 1]
+        width *= np.take(stats.t.ppf(0.975, np.arange(n.max() + 1)), n - 1)
     return mean - width, mean + width
 
 

@@ -1,6 +1,6 @@
 """A group's scores, always from raw points."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +34,7 @@ class Scored:
                 ending = "failed" if run.status == "failed" else "was cancelled"
                 left_out[run.id] = f"seed {run.seed} {ending} at step {run.step:,}"
             elif run.id not in ends:
-                lack = "has not started" if run.status == "queued" else f"has no {metric}"
+                lack = "has not started" if run.status in ACTIVE else f"has no {metric}"
                 left_out[run.id] = f"seed {run.seed} {lack}"
         runs = [run for run in group.runs if run.id not in left_out]
         return cls(group, runs, [curves[run.id] for run in runs], left_out)
@@ -52,7 +52,7 @@ class Scored:
         return sum(bool(run.meta_critic and not run.meta_critic.active) for run in self.runs)
 
     def per_seed(self, score: Score, until: int | None = None) -> Floats:
-        """Each seed's score up to a step: by default its last, or the shared one while they train."""
+        """Each seed's score up to a step: by default its last, or a shared one while they train."""
         if until is None and self.provisional and self.curves:
             until = self.last_step
         found = []
@@ -85,3 +85,12 @@ class Scored:
             row.max_of_mean, row.std_at_max = float(mean[peak]), float(values[:, peak].std())
             row.step_at_max = int(steps[peak])
         return row
+
+
+def shared_steps(scored: Sequence[Scored]) -> dict[str, int]:
+    """For each task that is still training, the last step that all of its groups have reached."""
+    training = {each.group.env for each in scored if each.provisional and each.runs}
+    return {
+        env: min(each.last_step for each in scored if each.group.env == env and each.runs)
+        for env in training
+    }

@@ -42,7 +42,7 @@ def welch(x: Floats, y: Floats) -> Test:
 
 
 def seeds_needed(effect: float) -> int | None:
-    """A side, for one test to find a true gain of `effect` standard deviations four times in five."""
+    """A side, for one test to find a true gain of `effect` deviations four times in five."""
     from scipy import stats
 
     spread = stats.norm.ppf(1 - ALPHA / 2) + stats.norm.ppf(POWER)

@@ -18,9 +18,9 @@ def smoothed(series: Series, kind: Smoothing, window: int, weight: float) -> Ser
     from scipy.signal import lfilter  # slow to load
 
     given = series.values[finite]
-    filters = (np.ones(window), [1.0]) if kind == "window" else ([1.0], [1.0, -weight])
+    taps, feedback = ([1.0] * window, [1.0]) if kind == "window" else ([1.0], [1.0, -weight])
     # Dividing by the same filter of ones debiases the start.
-    total, mass = (lfilter(*filters, x) for x in (given - given[0], np.ones(len(given))))
+    total, mass = (lfilter(taps, feedback, x) for x in (given - given[0], np.ones(len(given))))
     values = series.values.copy()
     values[finite] = given[0] + total / mass
     return Series(series.steps, values)

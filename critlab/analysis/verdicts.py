@@ -8,7 +8,7 @@ from critlab.analysis.groups import other_differences, pairings
 from critlab.analysis.scores import Scored
 from critlab.analysis.significance import ALPHA, holm, welch
 from critlab.errors import InvalidInput, suggestion
-from critlab.schemas import Comparison, Score, Summary
+from critlab.schemas import ACTIVE, Comparison, Score, Summary
 
 FEW_SEEDS = 10
 _FEW = (
@@ -76,8 +76,8 @@ def _compare(one: Scored, other: Scored, score: Score) -> Comparison:
 
 def _doubts(side: Scored) -> list[str]:
     label, doubts = side.group.label, []
-    queued = {run.id for run in side.group.runs if run.status == "queued"}
-    if lost := [why for run, why in side.left_out.items() if run not in queued]:
+    to_come = {run.id for run in side.group.runs if run.status in ACTIVE}
+    if lost := [why for run, why in side.left_out.items() if run not in to_come]:
         doubts.append(f"Not counted for {label}: {'; '.join(lost)}.")
     if inactive := side.inactive_meta_critics:
         doubts.append(

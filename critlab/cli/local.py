@@ -161,7 +161,7 @@ def evaluate(
     evaluator.close()
     found = {"return": score.episode_return, "length": score.length, "step": policy.info["step"]}
     found |= {"logged_return": policy.info["return"], "episodes": spec.eval_episodes}
-    text = "Return {return:,.2f} over {episodes} episodes; {logged_return:,.2f} was logged at step {step:,}."
+    text = "Return {return:,.2f} over {episodes} episodes ({logged_return:,.2f} at step {step:,})."
     show(found, as_json, text.format(**found))
     if video:
         save(video, record(policy.to_bytes(), modules))

@@ -75,7 +75,10 @@ class Client:
         return self._api.everything("runs", study=study and _key(study), **filters)
 
     def study(self, study: Target) -> Data:
-        return dict(self._api.get(route("studies", _key(study))))
+        key = _key(study)
+        if "/" in key:  # in a path, a name such as a/summary would be taken for another route
+            key = next((each["id"] for each in self.studies() if each["name"] == key), key)
+        return dict(self._api.get(route("studies", key)))
 
     def studies(self) -> list[Data]:
         return self._api.everything("studies")
@@ -133,7 +136,7 @@ class Client:
 
     def summary(self, study: Target, **options: Any) -> Data:
         """Scores and verdicts. The options are those of the route, such as `baseline`."""
-        return dict(self._api.get(route("studies", _key(study), "summary"), **options))
+        return dict(self._api.get(route("studies", self.study(study)["id"], "summary"), **options))
 
     def summary_frame(self, study: Target, **options: Any) -> "pandas.DataFrame":
         return _frame(self.summary(study, **options)["rows"])
@@ -146,7 +149,7 @@ class Client:
 
     def export(self, study: Target, format: str = "points", **options: Any) -> str:
         """`points` (CSV), `html`, or the table as `markdown`, `csv` or `latex`."""
-        path = route("studies", _key(study), "export")
+        path = route("studies", self.study(study)["id"], "export")
         return self._api.send("GET", path, query=options | {"format": format}).text
 
     def policy(self, run: Target, which: Literal["best", "final"] = "best") -> Policy:
@@ -199,14 +202,14 @@ class Client:
     def _figure(self, study: Target, kind: str, options: Data) -> "Figure":
         from plotly.graph_objects import Figure
 
-        return Figure(self._api.get(route("studies", _key(study), kind), **options))
+        return Figure(self._api.get(route("studies", self.study(study)["id"], kind), **options))
 
     def _locate(self, target: Target) -> tuple[str, str]:
-        for kind in ("runs", "studies"):
+        if "/" not in _key(target):
             with contextlib.suppress(NotFound):
-                found = self._api.get(route(kind, _key(target)))
-                if isinstance(found, dict) and "id" in found:
-                    return kind, found["id"]
+                return "runs", self.run(target)["id"]
+        with contextlib.suppress(NotFound):
+            return "studies", self.study(target)["id"]
         fix = "`critlab runs` and `critlab studies` list them."
         raise NotFound(f"There is no run or study {_key(target)!r}.", fix)
 

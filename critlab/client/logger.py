@@ -64,7 +64,7 @@ class RunLogger:
             self.finish("failed", "".join(traceback.format_exception_only(error)).strip())
 
     def log(self, metrics: Mapping[str, Any], step: int) -> None:
-        """Values are numbers, or NumPy or torch scalars. Anything else is skipped, with a warning."""
+        """Values are numbers, or NumPy or torch scalars. Others are skipped, with a warning."""
         if self._closing.is_set():
             return self._warn("The run has finished, so nothing more is logged.")
         for name, value in metrics.items():

@@ -46,7 +46,7 @@ def read_runs(
         limits.check(points, limits.POINTS_PER_IMPORT, "points", "Import fewer at a time.")
     if options.seed is not None and len(parts) > 1:
         raise InvalidInput(f"The files hold {len(parts)} runs.", "Leave out --seed.", field="seed")
-    runs = []
+    runs: list[ImportedRun] = []
     for (name, *_), logs in parts.items():
         if metrics := _merged(logs, name, notices):
             runs.append(_run(name, logs, metrics, options, runs))

@@ -137,19 +137,19 @@ def _rows(
 
 
 def _layout(text: str) -> tuple[str, int]:
-    """The separator, and the header's line: the widest row of names that numbers follow."""
+    """The separator, and the header's line: the first of the widest rows of names over numbers."""
     top = text[: 2**20]
     for separator in (*_SEPARATORS, _ONE_COLUMN):
         rows = list(itertools.islice(_rows(top, separator, strict=False), _TITLE_ROWS))
         headers = [
-            (sum(map(bool, row)), line)
+            (sum(map(bool, row)), sum(map(_is_number, following)), -line)
             for (line, row), (_, following) in itertools.pairwise(rows)
             if not any(map(_is_number, row))
             and any(map(_is_number, following))
             and (len(following) > 1 or separator == _ONE_COLUMN)
         ]
         if headers and (max(headers)[0] > 1 or separator == _ONE_COLUMN):
-            return separator, max(headers)[1]
+            return separator, -max(headers)[2]
     if rows and all(re.fullmatch(r"[^,]*", row[0]) and _is_number(row[0]) for _, row in rows):
         return _ONE_COLUMN, 0
     fix = "A table starts with a row of names, such as `step,value`, and has numbers below."

@@ -31,7 +31,7 @@ def read_table(name: str, data: bytes, options: ImportOptions) -> list[Log]:
         return [_monitor(sheet, known, options)]
     step = _step_column(sheet, known, options)
     steps = sheet.numbers(step, whole=True) if step else None
-    others = [column for column in sheet.cells if column != step]
+    others = [c for c in sheet.cells if c != step and not _STEPS.fullmatch(letters(c))]
     if others and all(map(_WANDB.fullmatch, others)):
         return _wandb(sheet, others, steps, options)
     kind = "progress" if letters(step or "") in _PROGRESS_STEPS else "table"

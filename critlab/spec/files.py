@@ -2,11 +2,12 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from critlab import limits
 from critlab.errors import InvalidInput
@@ -32,7 +33,12 @@ def _json(text: str) -> Any:
     return json.loads(text, object_pairs_hook=_once_each)
 
 
-_READERS = {".yaml": _yaml, ".yml": _yaml, ".json": _json, ".toml": tomllib.loads}
+_READERS: dict[str, Callable[[str], Any]] = {
+    ".yaml": _yaml,
+    ".yml": _yaml,
+    ".json": _json,
+    ".toml": tomllib.loads,
+}
 
 
 def read_mapping(path: Path) -> dict[str, Any]:

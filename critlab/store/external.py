@@ -60,7 +60,7 @@ def add_imported(
     known = {row.identity for row in held}
     new = [each for each in imported if each.identity not in known]
     studies.check_size(len(held) + len(new))
-    seeded = [*held, *(each.run for each in new if each.has_seed)]
+    seeded: list[runs.RunRow | ExternalRun] = [*held, *(each.run for each in new if each.has_seed)]
     taken = {(run.method, run.env, run.seed) for run in seeded}
     added = {}
     for each in new:

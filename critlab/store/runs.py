@@ -14,7 +14,7 @@ from critlab.spec.values import parse
 from critlab.store.database import Now
 from critlab.store.tables import new_id, runs, studies, tags
 
-RunRow = Row[Any]
+RunRow = Row[*tuple[Any, ...]]
 
 _LIGHT = [column for column in runs.c if column.name not in ("log", "checkpoints")]
 _QUEUED_AGAIN = {"status": "queued", "crashes": 0, "error": None, "finished_at": None}

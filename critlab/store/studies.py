@@ -15,7 +15,7 @@ from critlab.store.database import Now, upsert
 from critlab.store.tables import new_id, studies
 from critlab.store.tables import runs as run_table
 
-StudyRow = Row[Any]
+StudyRow = Row[*tuple[Any, ...]]
 
 
 def find(connection: Connection, key: str, lock: bool = False) -> StudyRow | None:

@@ -31,7 +31,8 @@ def claim(connection: Connection, run: str) -> float | None:
     """The end of the lease, which also tells this claim from any later one."""
     statement = update(videos).where(videos.c.run_id == run, _free())
     statement = statement.values(status="recording", lease_until=Now() + LEASE_SECONDS)
-    return connection.scalar(statement.returning(videos.c.lease_until))
+    lease: float | None = connection.scalar(statement.returning(videos.c.lease_until))
+    return lease
 
 
 def finish(connection: Connection, run: str, lease: float, result: File | str) -> bool:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, delete, select
 from critlab.store.database import Now, upsert
 from critlab.store.tables import workers
 
-WorkerRow = Row[Any]
+WorkerRow = Row[*tuple[Any, ...]]
 
 REMEMBERED_SECONDS = 7 * 86400
 

@@ -1,3 +1,4 @@
+import contextlib
 from collections import defaultdict
 
 import numpy as np
@@ -6,7 +7,7 @@ import torch
 from critlab import RunSpec
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
-from critlab.agents.training import train
+from critlab.agents.training import Training, train
 from critlab.records import Assignment, Job
 from critlab.spec.methods import METHODS
 
@@ -100,3 +101,18 @@ def train_pack(specs, results=None, stop=None, watch=None, **job):
 
 def train_one(spec, result=None, **options):
     return train_pack([spec], result and [result], **options)[0]
+
+
+@contextlib.contextmanager
+def stopped_at(monkeypatch, step, run="0"):
+    """A stop set, which the run joins at that step."""
+    stop, interact = set(), Training._interact
+
+    def counting(self):
+        interact(self)
+        if self.step == step:
+            stop.add(run)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "_interact", counting)
+        yield stop

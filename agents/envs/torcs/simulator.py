@@ -48,7 +48,8 @@ class Simulator:
             env=environment,
             start_new_session=True,  # a Ctrl-C is for the parent, whose end ends this too
         )
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdin
+        assert self.process.stdout
         self._commands, self._answers = self.process.stdin, self.process.stdout
         line = self._answers.readline()
         if not line.endswith(b"\n"):

@@ -17,6 +17,8 @@ export const RUN_COLUMNS = [
 ];
 const CREATED = { name: "Created", by: (r) => r.created_at, cell: (r) => html`<span class="muted">${moment(r.created_at)}</span>` };
 
+const runningFirst = (runs) => runs.toSorted((a, b) => (b.status === "running") - (a.status === "running"));
+
 export function RunsPage({ view }) {
   const { search, status, method, env, study, tag } = view;
   const filters = { search, status, method, env, study, tag };
@@ -49,7 +51,7 @@ export function RunsPage({ view }) {
         ${(study || tag) && html`<a class="button" href="#/runs">Show all studies</a>`}
       </div>
       ${items.length
-        ? html`<${Table} columns=${[pick, ...RUN_COLUMNS, CREATED]} rows=${items} view=${view} />${more}`
+        ? html`<${Table} columns=${[pick, ...RUN_COLUMNS, CREATED]} rows=${runningFirst(items)} view=${view} />${more}`
         : html`<p class="empty">${filtered ? "No run matches." : html`<strong>No runs yet.</strong> <a href="#/submit?kind=run">Submit one</a>.`}</p>`}
     <//>`;
 }

@@ -1,0 +1,188 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+
+from critlab.agents import training
+from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
+from critlab.analysis.health import meta_health
+from critlab.artifacts import Artifacts
+from critlab.policy import Policy
+from critlab.series import Series
+from critlab.spec.methods import METHODS
+from tests.agents.helpers import small_spec, spec_of, stopped_at, train_one, train_pack
+
+
+def echo(method, **settings):
+    return small_spec(method, env="lab/Echo-v0", env_kwargs=settings.pop("task", {}), **settings)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_a_toy_task(method):
+    settings = {"env": "lab/Echo-v0", "hidden": [32, 32], "gamma": 0.5, "actor_lr": 3e-3}
+    if method.startswith("PPO"):
+        settings |= {"total_steps": 5000, "rollout_steps": 256, "epochs": 6}
+        settings |= {"meta_lr": 3e-3} if method == "PPO-LIRPG" else {}
+    else:
+        settings |= {"total_steps": 1200, "warmup_steps": 200, "learning_starts": 100}
+        settings |= {"batch_size": 64, "critic_lr": 3e-3}
+        settings |= {"alpha_lr": 1e-2} if method.startswith("SAC") else {}
+    first, last = train_one(spec_of(method, **settings)).points["eval/return"].values()
+    assert first < -0.8
+    assert last > -0.3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_repeats_and_another_differs(method):
+    one, again, other = (train_one(small_spec(method, seed=seed)) for seed in (1, 1, 2))
+    assert one.outcome == "succeeded"
+    assert one.curves == again.curves != other.curves
+
+
+@pytest.mark.parametrize("method", ["TD3-MC", "SAC", "PPO"])
+def test_evaluating_more_often_leaves_the_training_alone(method):
+    one, other = (train_one(small_spec(method, eval_every=every)).curves for every in (100, 30))
+    assert list(other["eval/return"]) == [*range(0, 300, 30), 300]
+    assert one["eval/return"][300] == other["eval/return"][300]
+    assert (one["train/return"], one["loss/critic"]) == (
+        other["train/return"],
+        other["loss/critic"],
+    )
+
+
+def test_the_thread_count_does_not_change_a_run_on_the_sparse_kernel():
+    spec = small_spec("TD3-MC", hidden=[400, 300], batch_size=100, total_steps=120)
+    one, two = (train_one(spec, threads=threads) for threads in (1, 2))
+    if one.started.provenance["products"] != "sparse":
+        pytest.skip("the sparse kernel did not build")
+    assert one.curves["eval/return"] == two.curves["eval/return"]
+
+
+def test_every_metric_is_logged():
+    names = set(train_one(small_spec("SAC-MC")).points)
+    meta = {
+        f"meta/{name}" for name in ("influence", "alignment", "aux_loss", "loss", "weight_norm")
+    }
+    clocks = {"time/steps_per_second", "time/seconds", "time/updates"}
+    plain = {"eval/return", "eval/length", "train/return", "loss/critic", "loss/actor", "sac/alpha"}
+    assert names == meta | clocks | plain
+
+
+def test_no_transition_spans_a_reset(monkeypatch):
+    seen = []
+    monkeypatch.setattr("critlab.agents.replay.Replay.add", _recording(seen))
+    result = train_one(echo("TD3", total_steps=9, task={"max_episode_steps": 3}))
+    assert list(result.points["train/return"]) == [3, 6, 9]
+    chained = [(a.next_observation == b.observation).all() for a, b in pairwise(seen)]
+    assert chained == [True, True, False] * 2 + [True, True]
+    assert [each.continues.item() for each in seen] == [1] * 9  # a time limit is no termination
+
+
+def _recording(seen):
+    def add(replay, transition):
+        seen.append(transition._make(np.array(part) for part in transition))
+        replay.added += 1
+
+    return add
+
+
+def test_ppo_stops_at_a_budget_that_is_no_multiple_of_its_rollout():
+    result = train_one(small_spec("PPO", total_steps=150))
+    assert (result.outcome, result.step, max(result.points["eval/return"])) == (
+        "succeeded",
+        150,
+        150,
+    )
+
+
+@pytest.mark.parametrize("method", ["PPO", "TD3", "SAC-MC"])
+@pytest.mark.parametrize("which", ["best", "final"])
+def test_a_saved_policy_gives_its_logged_return(method, which, tmp_path):
+    spec = small_spec(method)
+    result = train_one(spec, artifacts=str(tmp_path))
+    policy = Policy.from_bytes(Artifacts(str(tmp_path)).read("0", result.policies[which]))
+    returns = result.points["eval/return"]
+    expected = max(returns.values()) if which == "best" else returns[300]
+    assert [Evaluator(spec).evaluate(policy, 0)[0] for _ in range(2)] == [expected] * 2
+
+
+@pytest.mark.parametrize("method", ["TD3-MC", "SAC", "PPO"])
+def test_a_diverging_run_fails_and_keeps_its_curve(method):
+    result = train_one(small_spec(method, critic_lr=1e30, actor_lr=1e30))
+    assert result.outcome == "failed"
+    assert result.error.startswith("diverged at step ")
+    assert 0 in result.points["eval/return"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("memory", "out of memory"), ("raise", "the gripper fell off"), ("nan", "a reward of nan")],
+)
+def test_a_faulty_task_fails_its_run_with_the_reason(fault, reason):
+    result = train_one(echo("TD3", task={"fault": fault, "at": 150}))
+    assert result.outcome == "failed"
+    assert reason in result.error
+
+
+def test_the_authors_weight_decay_switches_the_meta_critic_off(monkeypatch):
+    monkeypatch.setattr(training, "LOG_EVERY", 100)
+    settings = {
+        "env": "HalfCheetah-v5",
+        "total_steps": 2500,
+        "eval_episodes": 1,
+        "eval_every": 5000,
+    }
+    settings |= {"hidden": [64, 64], "learning_starts": 500}
+    decayed, free = (train_one(spec_of("DDPG-MC", preset=p, **settings)) for p in ("authors", None))
+    health = meta_health(Series.of(*zip(*decayed.points["meta/influence"].items(), strict=True)))
+    assert not health.active
+    assert decayed.points["meta/aux_loss"][2500] == pytest.approx(np.log(2), abs=1e-3)
+    assert (
+        decayed.points["meta/weight_norm"][2500] < 0.01 < 5 < free.points["meta/weight_norm"][2500]
+    )
+
+
+@pytest.mark.parametrize("method", ["TD3-MC", "SAC-MC", "DDPG+updates", "PPO-LIRPG"])
+def test_each_run_of_a_pack_matches_its_solo_run(method):
+    specs = [small_spec(method, seed=seed, total_steps=130) for seed in (4, 5, 6)]
+    for spec, packed in zip(specs, train_pack(specs), strict=True):
+        solo = train_one(spec)
+        for name in ("eval/return", "train/return", "loss/critic", "loss/actor"):
+            assert packed.points[name] == pytest.approx(solo.points[name], rel=1e-3, abs=1e-5)
+
+
+def test_one_run_of_a_pack_stops_and_later_resumes_alone(tmp_path, monkeypatch):
+    specs = [small_spec("TD3-MC", seed=seed) for seed in (0, 1)]
+    undisturbed = train_pack(specs)
+    with stopped_at(monkeypatch, 120, "0") as stop:
+        first, second = train_pack(specs, stop=stop, artifacts=str(tmp_path))
+    assert (first.outcome, first.step, second.outcome) == ("stopped", 120, "succeeded")
+    assert second.curves == undisturbed[1].curves
+    train_one(specs[0], first, artifacts=str(tmp_path))
+    assert first.started.step == 120
+    assert first.points["eval/return"] == pytest.approx(
+        undisturbed[0].points["eval/return"], rel=1e-3
+    )
+
+
+def test_one_run_of_a_pack_diverges_alone(monkeypatch):
+    specs = [small_spec("SAC-MC", seed=seed) for seed in (0, 1)]
+    undisturbed, interact = train_pack(specs), training.Training._interact
+
+    def poisoning(self):
+        if self.step == 120:
+            self.learner.actor.flat[0] = torch.nan
+        interact(self)
+
+    monkeypatch.setattr(training.Training, "_interact", poisoning)
+    poisoned, healthy = train_pack(specs)
+    assert (poisoned.outcome, healthy.outcome) == ("failed", "succeeded")
+    assert healthy.curves == undisturbed[1].curves
+
+
+def test_evaluation_in_other_processes_gives_the_same_run(monkeypatch):
+    spec = small_spec("TD3")
+    expected = train_one(spec).curves
+    monkeypatch.setattr(training, "Evaluator", lambda spec: BackgroundEvaluator(spec, [], 1))
+    assert train_one(spec).curves == expected

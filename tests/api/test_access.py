@@ -1,0 +1,94 @@
+import re
+
+import pytest
+from starlette.testclient import TestClient
+
+from critlab.api.app import create_app
+from critlab.settings import Settings
+
+RUN = {"algo": "td3", "env": "Pendulum-v1"}
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    app = create_app(Settings(data_dir=tmp_path, token="full", read_token="read"))
+    with TestClient(app, "http://lab.test") as client:
+        yield client
+
+
+def routes(client):
+    described = client.app.openapi()["paths"].items()
+    found = [
+        (verb.upper(), re.sub("{.*?}", "x", path)) for path, verbs in described for verb in verbs
+    ]
+    found += [
+        ("GET", f"/api/v1/{path}") for path in ("openapi.json", "studies/x/_page", "runs/x/_figure")
+    ]
+    return [each for each in found if each[1] not in ("/healthz", "/api/v1/session")]
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, {"Authorization": "Bearer wrong"}, {"Cookie": "critlab_session=9.x"}]
+)
+def test_every_route_needs_the_token(guarded, headers):
+    assert len(routes(guarded)) > 40
+    for verb, path in routes(guarded):
+        assert guarded.request(verb, path, headers=headers).status_code == 401, path
+
+
+def test_the_read_token_reads_and_nothing_else(guarded):
+    for verb, path in routes(guarded):
+        status = guarded.request(verb, path, headers={"Authorization": "Bearer read"}).status_code
+        assert (status == 403) == (verb != "GET"), path
+        assert status != 401
+
+
+def test_signing_in_gives_a_cookie_that_scripts_and_other_sites_cannot_use(guarded):
+    assert guarded.post("/api/v1/session", json={"token": "wrong"}).status_code == 401
+    cookie = guarded.post("/api/v1/session", json={"token": "full"}).headers["set-cookie"]
+    assert ("HttpOnly" in cookie, "SameSite=strict" in cookie, "full" in cookie) == (
+        True,
+        True,
+        False,
+    )
+    assert guarded.post("/api/v1/runs", json=RUN).status_code == 201
+    assert (
+        guarded.post("/api/v1/runs", json=RUN, headers={"Sec-Fetch-Site": "same-site"}).status_code
+        == 403
+    )
+    guarded.delete("/api/v1/session")
+    assert guarded.get("/api/v1/runs").status_code == 401
+
+
+def test_a_cookie_expires(guarded, monkeypatch):
+    monkeypatch.setattr("critlab.api.access.SESSION_SECONDS", -1)
+    cookie = guarded.post("/api/v1/session", json={"token": "full"}).headers["set-cookie"]
+    assert (
+        guarded.get("/api/v1/runs", headers={"Cookie": cookie.partition(";")[0]}).status_code == 401
+    )
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "other.test"}, 403),
+        ({"Host": "localhost.other.test:8000"}, 403),
+        ({"Origin": "http://other.test"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://localhost:9"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
+        ({"Origin": "http://localhost"}, 201),
+        ({"Host": "[::1]:8000"}, 201),
+    ],
+)
+def test_loopback_needs_no_token_but_refuses_other_hosts_and_sites(api, headers, status):
+    assert api.post("runs", json=RUN, headers=headers).status_code == status
+
+
+def test_pages_have_a_content_security_policy_and_only_static_files_are_served(api):
+    assert "default-src 'self'" in api.get("http://localhost/").headers["content-security-policy"]
+    assert api.get("http://localhost/static/%2e%2e/report.py").status_code == 404
+
+
+def test_listening_beyond_loopback_needs_a_token(lab):
+    assert "CRITLAB_TOKEN" in lab.cli("serve", "--host", "0.0.0.0", "--port", 0, status=1)

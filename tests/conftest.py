@@ -1,0 +1,77 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from starlette.testclient import TestClient
+
+from critlab import migrations
+from critlab.api.app import create_app
+from critlab.settings import Settings
+from critlab.store.database import Database
+from tests.helpers import need_program
+from tests.servers import Lab, Postgres, Redis, until
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+for _name in [name for name in os.environ if name.startswith("CRITLAB_")]:
+    del os.environ[_name]  # a developer's own service is not for tests
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need_program("postgres")
+    with contextlib.closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def redis(tmp_path):
+    need_program("redis-server")
+    with contextlib.closing(Redis(tmp_path)) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    url = (
+        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    )
+    return Settings(data_dir=tmp_path, database_url=url)
+
+
+@pytest.fixture
+def database(settings):
+    database = Database(settings)
+    migrations.upgrade(database)
+    yield database
+    database.engine.dispose()
+
+
+@pytest.fixture
+def api(tmp_path):
+    """The API in this process, with no worker."""
+    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost/api/v1") as client:
+        yield client
+
+
+@pytest.fixture
+def api_on_both(settings):
+    with TestClient(create_app(settings), "http://localhost/api/v1") as client:
+        yield client
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """`critlab up`, for tests that break nothing. Each uses study names of its own."""
+    with Lab(tmp_path_factory.mktemp("service")) as lab:
+        lab.serve("--workers", 2, command="up")
+        until(lab.workers)
+        yield lab
