@@ -58,11 +58,20 @@ class Echo(gymnasium.Env):
         return np.float32([self.target])
 
 
+class Push(Echo):
+    """The best action is a full push the way the observation points, which scores about 4."""
+
+    def step(self, action):
+        reward = float(action[0] * self.target)
+        return self._observe(), reward, False, False, {}
+
+
 class Unrepeatable(Echo):
     def reset(self, *, seed=None, options=None):
         return super().reset(seed=int.from_bytes(os.urandom(4)))
 
 
 gymnasium.register("lab/Echo-v0", Echo, max_episode_steps=10)
+gymnasium.register("lab/Push-v0", Push, max_episode_steps=10)
 gymnasium.register("lab/Endless-v0", Echo)
 gymnasium.register("lab/Unrepeatable-v0", Unrepeatable, max_episode_steps=70)

@@ -188,9 +188,13 @@ class Lab:
         return self
 
     def __exit__(self, *_):
+        self.close()
+        for process in self.processes:
+            print(process.command[-3:], process.output[-3000:])
+
+    def close(self):
         for process in self.processes:
             process.stop(with_children=True)
-            print(process.command[-3:], process.output[-3000:])
         self.client.close()
         self.http.close()
 

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import platform
 import signal
 import socket
 import subprocess
@@ -14,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from critlab.errors import InvalidInput
+from critlab.errors import InvalidInput, Unavailable
 from critlab.settings import Settings, load_settings
 
 app = typer.Typer()
@@ -74,10 +75,16 @@ def worker(
         int | None, typer.Option(min=1, help="Runs at once; one per GPU or core.")
     ] = None,
     data_dir: DataDir = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that one on this host is alive.")
+    ] = False,
     with_parent: Annotated[bool, typer.Option("--with-parent", hidden=True)] = False,
 ) -> None:
     """Train queued runs. On SIGTERM or Ctrl-C they are checkpointed and handed back."""
-    _settings(data_dir)
+    settings = _settings(data_dir)
+    if check:
+        _check_worker(settings)
+        return
     if with_parent:
         threading.Thread(target=_stop_when_input_closes, daemon=True).start()
     from critlab.worker.celery import run_worker
@@ -94,6 +101,18 @@ def upgrade(data_dir: DataDir = None) -> None:
     store = Database(_settings(data_dir))
     migrations.upgrade(store)
     print(f"{store} is at schema {migrations.revisions()[0]}.")
+
+
+def _check_worker(settings: Settings) -> None:
+    from critlab import migrations
+    from critlab.store import workers
+    from critlab.store.database import Database
+
+    store = Database(settings)
+    migrations.require_current(store)
+    with store.read() as connection:
+        if not any(w.alive and w.host == platform.node() for w in workers.known(connection)):
+            raise Unavailable(f"No worker on {platform.node()} is alive.")
 
 
 def _settings(data_dir: Path | None) -> Settings:

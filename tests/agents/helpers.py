@@ -23,6 +23,8 @@ def small_spec(method, **settings):
     """A few hundred steps that go through every phase of training."""
     small = {"total_steps": 300, "eval_every": 100, "eval_episodes": 1, "hidden": [16, 16]}
     small |= {"batch_size": 16, "env_kwargs": {"max_episode_steps": 70}}
+    if method.endswith("+updates"):  # beside networks this small, a meta-critic is huge
+        small["updates_per_step"] = 1.5
     if method.startswith("PPO"):
         return spec_of(method, **small | {"rollout_steps": 64, "epochs": 2} | settings)
     return spec_of(method, **small | {"warmup_steps": 80, "learning_starts": 50} | settings)

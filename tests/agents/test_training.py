@@ -22,15 +22,25 @@ def echo(method, **settings):
 def test_every_method_learns_a_toy_task(method):
     settings = {"env": "lab/Echo-v0", "hidden": [32, 32], "gamma": 0.5, "actor_lr": 3e-3}
     if method.startswith("PPO"):
-        settings |= {"total_steps": 5000, "rollout_steps": 256, "epochs": 6}
-        settings |= {"meta_lr": 3e-3} if method == "PPO-LIRPG" else {}
+        settings |= {"total_steps": 4000, "rollout_steps": 256, "epochs": 4, "eval_every": 4000}
+        settings |= {"extrinsic_weight": 1} if method == "PPO-LIRPG" else {}
     else:
         settings |= {"total_steps": 1200, "warmup_steps": 200, "learning_starts": 100}
         settings |= {"batch_size": 64, "critic_lr": 3e-3}
+        settings |= {"updates_per_step": 1.5} if method.endswith("+updates") else {}
         settings |= {"alpha_lr": 1e-2} if method.startswith("SAC") else {}
     first, last = train_one(spec_of(method, **settings)).points["eval/return"].values()
     assert first < -0.8
     assert last > -0.3
+
+
+def test_lirpg_learns_from_its_intrinsic_reward_alone_and_not_when_that_is_frozen():
+    settings = {"env": "lab/Push-v0", "total_steps": 3000, "rollout_steps": 256, "epochs": 4}
+    learned, frozen = (
+        train_one(spec_of("PPO-LIRPG", **settings, gamma=0, actor_lr=1e-3, meta_lr=rate))
+        for rate in (1e-3, 0)
+    )
+    assert learned.points["eval/return"][3000] > 3 > frozen.points["eval/return"][3000]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,12 +1,11 @@
 import json
-import subprocess
-import sys
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
 
-from critlab import InvalidInput, load_policy
+from critlab import InvalidInput, Unavailable, load_policy
+from critlab.worker.recording import record
 from tests.helpers import AWKWARD, QUICK, add_group, need_a_renderer, quick
 from tests.servers import listening
 
@@ -68,22 +67,18 @@ def test_a_policy_is_downloaded_and_gives_its_logged_return(service, trained):
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_a_video_shows_the_task_or_the_message_says_what_to_install(service, trained):
-    assert (
-        "libosmesa6"
-        in subprocess.run(
-            [sys.executable, "-m", "critlab", "evaluate", trained["id"], "--video", "no.mp4"],
-            env=service.env | {"MUJOCO_GL": "no-such-backend"},
-            cwd=service.folder,
-            capture_output=True,
-            text=True,
-        ).stderr
-    )
+def test_a_video_shows_the_task(service, trained):
     need_a_renderer()
     service.cli("evaluate", trained["id"], "--video", "out.mp4")
     about, first, *_ = imageio_ffmpeg.read_frames(str(service.folder / "out.mp4"))
     assert about["size"] == (480, 480)
     assert np.frombuffer(first, np.uint8).std() > 10
+
+
+def test_with_no_renderer_the_message_says_what_to_install(service, trained, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    with pytest.raises(Unavailable, match="libosmesa6"):
+        record(service.client.policy(trained).to_bytes(), [])
 
 
 def test_a_study_is_submitted_listed_cancelled_and_deleted(service):

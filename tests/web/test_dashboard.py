@@ -144,7 +144,7 @@ def test_120_runs_keep_their_zoom_and_their_view_in_the_address(service, page):
     assert plot(page, "curves", "p._fullLayout.xaxis.range") == zoomed
 
     page.get_by_label("Single seeds").check()
-    page.get_by_label("Task", exact=True).select_option("E1")
+    page.locator("#curves").get_by_label("Task").select_option("E1")
     page.reload()
     plot(page, "curves", "p.data.length == 8 * 7 && p.data.some(t => !t.visible)")
     page.set_viewport_size({"width": 400, "height": 800})
@@ -177,7 +177,7 @@ def test_names_stay_text(service, page):
     page.get_by_role("link", name=f"page {AWKWARD[0]}").click()
     expect(page.locator(".legend button")).to_have_text(AWKWARD)
     expect(page.locator(".plot[data-name=curves] .annotation-text")).to_have_text(AWKWARD[0])
-    expect(page.locator(".plot[data-name=iqm] .ytick")).to_have_text(AWKWARD)
+    expect(page.locator(".plot[data-name=iqm] .ytick")).to_have_text(AWKWARD[::-1])
     plot(page, "curves", "Plotly.Fx.hover(p, [{curveNumber: 0, pointNumber: 1}]) || true")
     expect(page.locator(".hovertext .name")).to_have_text(AWKWARD[0])
     assert page.locator("main b").count() == 0

@@ -39,9 +39,10 @@ def test_kill_9_of_the_trainer_and_then_of_the_worker(either):
 def test_sigterm_checkpoints_and_hands_back_which_is_no_crash(either):
     either.set(checkpoint_seconds=1000, max_crashes=1)
     either.serve()
+    worker = either.worker()
     run = either.client.submit(LONG)
     for whole_group in (False, True):
-        step, worker = run["step"], either.worker()
+        step = run["step"]
         either.when(run, lambda now, step=step: now["step"] > step)
         assert worker.stop(signal.SIGTERM, with_children=whole_group) == 0
         run = either.client.run(run)
@@ -50,8 +51,8 @@ def test_sigterm_checkpoints_and_hands_back_which_is_no_crash(either):
             run["step"],
             [],
         )
-    assert not any(each["alive"] for each in either.workers())
-    either.worker()
+        assert not any(each["alive"] for each in either.workers())
+        worker = either.worker()
     assert_whole(either, run, [3])
 
 

@@ -93,7 +93,7 @@ def test_a_worker_of_another_version_takes_no_run_and_says_why(single):
     with closing(sqlite3.connect(single.folder / "data/critlab.db")) as database, database:
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     worker = single.worker()
-    run = single.client.submit(quick())
+    run = single.client.submit(quick(env="Pendulum-v1"))
     assert "Upgrade critlab" in run["waiting"]
     assert "takes no run" in worker.output
     assert "Upgrade critlab" in single.cli("serve", "--port", 0, status=1)

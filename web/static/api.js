@@ -40,7 +40,7 @@ export function useLive(address, seconds = 1) {
     let timer, tag, last, turn = 0;
     async function poll() {
       clearTimeout(timer);
-      const mine = ++turn;
+      const [mine, began] = [++turn, performance.now()];
       const current = () => mine === turn && !stop.signal.aborted;
       try {
         if (last !== undefined && document.hidden) return;
@@ -55,7 +55,7 @@ export function useLive(address, seconds = 1) {
         if (current()) setState(({ data }) => ({ data: error.status === 404 ? null : data, error }));
         if (error.status < 500) turn++; // asking again would get the same refusal
       } finally {
-        if (seconds && current()) timer = setTimeout(poll, 1000 * seconds);
+        if (seconds && current()) timer = setTimeout(poll, Math.max(200, began + 1000 * seconds - performance.now()));
       }
     }
     poll();

@@ -1,0 +1,14 @@
+"""`python -m benchmarks [NAME...]`: the named benchmarks, or all."""
+
+import importlib
+import os
+import sys
+
+NAMES = ("training", "packs", "overhead", "memory", "torcs", "gpu", "tracking", "dashboard", "load")
+
+os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"There is no benchmark {min(unknown)}. There are: {', '.join(NAMES)}.")
+for name in sys.argv[1:] or NAMES:
+    print(f"\n## {name}", flush=True)
+    importlib.import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,75 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from critlab import Client, RunSpec, StudySpec
+from critlab.cli import app
+from critlab.settings import Settings
+from critlab.spec.files import parse_spec, read_flag
+from tests.servers import ROOT
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S
+    )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"`{name}`" for name in [*RunSpec.model_fields, *StudySpec.model_fields]],
+        [f"`CRITLAB_{name.upper()}`" for name in Settings.model_fields],
+        [f"`critlab {name}" for name in get_command(app).commands],
+        [f"`{name}`" for name in vars(Client) if not name.startswith("_")],
+    ],
+    ids=["fields", "settings", "commands", "client"],
+)
+def test_everything_is_documented(names):
+    assert names
+    assert [name for name in names if name not in MANUAL] == []
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or re.search(
+                f"^#+ {anchor.replace('-', ' ')}$", target.read_text(), re.M | re.I
+            )
+
+
+def test_the_first_study_is_valid():
+    (text,) = blocks("first-study.md", "yaml")
+    assert len(parse_spec(read_flag(text, "page")).runs()) == 6
+
+
+def run_on(service, command, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command, env=service.env | {"PATH": path}, cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_clients_examples_run(service, tmp_path):
+    printed = run_on(
+        service, [sys.executable, "-c", "\n".join(blocks("client.md", "python"))], tmp_path
+    )
+    assert "2 against 2 seeds" in printed
+    assert list(service.client.summary_frame("from-python")["n"]) == [2, 2, 1, 1]
+    assert service.client.boxes("from-python").data[0].type == "box"
+
+
+def test_the_import_example_runs(service, tmp_path):
+    assert "300.25 ± 9.75" in run_on(service, ["bash", "-ec", *blocks("import.md", "sh")], tmp_path)
