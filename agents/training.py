@@ -19,7 +19,7 @@ from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
 from critlab.artifacts import Artifacts
-from critlab.errors import CritlabError
+from critlab.errors import CritlabError, Unavailable
 from critlab.records import Ended, Job, Notice, Progress, Record, Saved, Started
 
 log = logging.getLogger(__name__)
@@ -239,8 +239,8 @@ class Training:
     def _try_checkpoint(self, member: Member) -> None:
         try:
             self._checkpoint(member)
-        except OSError as error:
-            self._notify([member], f"No checkpoint could be saved at step {self.step:,}: {error}.")
+        except Unavailable as error:
+            self._notify([member], f"No checkpoint could be saved at step {self.step:,}. {error}")
 
     def _announce(self, member: Member) -> None:
         assert member.checkpoints
@@ -268,7 +268,7 @@ class Training:
                 member.evaluations.clear()
                 self._report(member)
                 if member.checkpoints and member.policies:
-                    with contextlib.suppress(OSError):
+                    with contextlib.suppress(Unavailable):
                         policies = member.checkpoints.save_policies(self.step, member.policies)
                         kept = member.checkpoints.kept
                         self.emit(Saved(run=member.run, checkpoints=kept, policies=policies))

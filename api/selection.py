@@ -89,16 +89,17 @@ class Selection:
         options = self.options
         return aggregate(self.scored, options.score, options.baseline, options.normalisation)
 
-    def curves(self, metric: str | None = None, **changes: Any) -> Figure:
-        metric, options = metric or self.metric, self.options.model_copy(update=changes)
-        clocks = {} if options.x == "steps" else self._read(figures.CLOCKS[options.x])
-        return figures.curves(self.groups, self.styles, metric, self._read(metric), clocks, options)
+    def curves(self, metric: str | None = None) -> Figure:
+        metric = metric or self.metric
+        points, clocks = self._read(metric), self._clocks()
+        return figures.curves(self.groups, self.styles, metric, points, clocks, self.options)
 
     def boxes(self) -> Figure:
         return figures.boxes(self.scored, self.styles, self.metric, self.options.columns)
 
     def influence(self) -> Figure:
-        return figures.with_threshold(self.curves(INFLUENCE, band="minmax", log=True))
+        points, clocks = self._read(INFLUENCE), self._clocks()
+        return figures.influence(self.groups, self.styles, points, clocks, self.options)
 
     def across_tasks(self) -> dict[str, Any]:
         overall = self.aggregate()
@@ -158,6 +159,9 @@ class Selection:
                     start = tables.csv_text([(*described, name)]).removesuffix("\n")
                     points = zip(steps.tolist(), values.tolist(), strict=True)
                     yield "".join(f"{start},{step},{value}\n" for step, value in points)
+
+    def _clocks(self) -> dict[str, Series]:
+        return {} if self.options.x == "steps" else self._read(figures.CLOCKS[self.options.x])
 
     def _read(self, metric: str) -> dict[str, Series]:
         if metric not in self._points:

@@ -7,13 +7,13 @@ atomically by that commit, and one that a crash cut short is never read.
 import contextlib
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 from typing_extensions import TypedDict
 
-from critlab.errors import InvalidInput
+from critlab.errors import InvalidInput, Unavailable
 
 
 class File(TypedDict):
@@ -23,6 +23,14 @@ class File(TypedDict):
 
 class DamagedFile(Exception):
     pass
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each store has errors of its own, and not all are OSErrors
+        raise Unavailable(f"The artifact store failed: {error}.") from error
 
 
 class Artifacts:
@@ -36,23 +44,23 @@ class Artifacts:
 
     def write(self, run: str, path: str, data: bytes) -> File:
         target = f"{self._root}/{run}/{path}"
-        if self._local:
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            with open(target, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        else:
-            self._fs.pipe_file(target, data)
+        with _explained():
+            if self._local:
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                with open(target, "wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            else:
+                self._fs.pipe_file(target, data)
         return File(path=path, crc32=zlib.crc32(data))
 
     def read(self, run: str, file: File) -> bytes:
-        try:
-            data: bytes = self._fs.cat_file(f"{self._root}/{run}/{file['path']}")
-        except FileNotFoundError:
-            raise DamagedFile(f"{file['path']} is missing") from None
-        if zlib.crc32(data) != file["crc32"]:
-            raise DamagedFile(f"{file['path']} is damaged")
+        data: bytes | None = None
+        with _explained(), contextlib.suppress(FileNotFoundError):
+            data = self._fs.cat_file(f"{self._root}/{run}/{file['path']}")
+        if data is None or zlib.crc32(data) != file["crc32"]:
+            raise DamagedFile(f"{file['path']} is {'missing' if data is None else 'damaged'}")
         return data
 
     def paths(self, run: str) -> list[str]:

@@ -18,7 +18,6 @@ from kombu.transport import sqlalchemy as sql_transport
 from kombu.transport.sqlalchemy import models
 from sqlalchemy import create_engine
 
-from critlab.errors import InvalidInput
 from critlab.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -31,11 +30,8 @@ _SQLITE = "sqlite:///"
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
-        url = settings.broker.removeprefix("sqla+")
+        url = settings.broker
         self._file = Path(url.removeprefix(_SQLITE)) if url.startswith(_SQLITE) else None
-        if not self._file and not url.startswith(("redis://", "rediss://")):
-            fix = "Use redis://host:port/0, or leave it unset for the embedded broker."
-            raise InvalidInput("This is no broker for critlab.", fix, field="CRITLAB_BROKER_URL")
         self.app = Celery("critlab", set_as_current=False)
         self.app.conf.update(
             broker_url=f"sqla+{url}" if self._file else url,

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from critlab.errors import InvalidInput, Problem
@@ -32,13 +32,28 @@ class Settings(BaseSettings):
     threads: int | None = Field(None, ge=1)
     env_modules: str = ""
 
+    @field_validator("broker_url")
+    @classmethod
+    def _known_broker(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://", "sqlite:///", "sqla+sqlite:///")):
+            raise ValueError("use redis://host:port/0, or leave it unset for the embedded broker")
+        return url
+
+    @field_validator("token", "read_token")
+    @classmethod
+    def _fits_a_header(cls, token: str | None) -> str | None:
+        if token and not (token.isascii() and token.strip().isprintable()):
+            raise ValueError("use only printable ASCII")
+        return token and token.strip()
+
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'critlab.db'}"
 
     @property
     def broker(self) -> str:
-        return self.broker_url or f"sqlite:///{self.data_dir.resolve() / 'broker.db'}"
+        url = self.broker_url or f"sqlite:///{self.data_dir.resolve() / 'broker.db'}"
+        return url.removeprefix("sqla+")
 
     @property
     def artifact_root(self) -> str:

@@ -18,8 +18,6 @@ SECRETS = {"CRITLAB_TOKEN": "t0ken", "POSTGRES_PASSWORD": "PG_SECRET", "REDIS_PA
 def compose_config(secrets):
     command = [
         need_program("docker-compose"),
-        "--env-file",
-        os.devnull,
         "--profile",
         "gpu",
         "config",

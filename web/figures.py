@@ -12,12 +12,14 @@ from critlab.analysis.health import THRESHOLD
 from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.smoothing import Smoothing, smoothed, thinned
 from critlab.schemas import Aggregate, Estimate
-from critlab.series import Series
+from critlab.series import INFLUENCE, Series
 from critlab.web.panels import Figure, Panels, titled
 from critlab.web.styles import Style, faded, literal
 
 CLOCKS = {"updates": "time/updates", "time": "time/seconds"}
 _X_TITLES = {"steps": "environment steps", "updates": "updates", "time": "seconds"}
+_LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
+_INFLUENCE = (1e-12, 1e4)  # drawn within these, since either gradient can be exactly zero
 
 Styles = Mapping[str, Style]
 Points = Mapping[str, Series]  # by run
@@ -50,7 +52,7 @@ def curves(
         if options.x == "steps" or run in clocks:
             lines[run] = line if options.x == "steps" else against(line, clocks[run])
     drawn = [group for group in groups if any(run.id in lines for run in group.runs)]
-    y = titled(metric, **({"type": "log", "exponentformat": "power"} if options.log else {}))
+    y = titled(metric, **(_LOG_AXIS if options.log else {}))
     envs = list(dict.fromkeys(group.env for group in drawn))
     panels = Panels(envs, options.columns, titled(_X_TITLES[options.x]), y)
     for group in drawn:
@@ -76,7 +78,7 @@ def _mean(curve: MeanCurve, style: Style) -> Figure:
         "customdata": curve.n,
         "mode": "lines+markers" if alone else "lines",
         "line": {"color": style.colour, "dash": style.dash, "width": 2},
-        "hovertemplate": "%{y:,.5~r} at %{x:,}<br>n = %{customdata}",
+        "hovertemplate": "%{y:,.6~g} at %{x:,}<br>n = %{customdata}",
     }
 
 
@@ -108,20 +110,25 @@ def _drops(curve: MeanCurve, style: Style) -> Figure:
 def _seed(line: Series, seed: int, style: Style, max_points: int) -> Figure:
     x, y = line.where(thinned(line.values, max_points))
     look = {"mode": "lines", "line": {"color": faded(style.colour, 0.5), "width": 1}}
-    return {"x": x, "y": y, "hovertemplate": f"seed {seed}: %{{y:,.5~r}} at %{{x:,}}"} | look
+    return {"x": x, "y": y, "hovertemplate": f"seed {seed}: %{{y:,.6~g}} at %{{x:,}}"} | look
 
 
-def with_threshold(influence: Figure) -> Figure:
-    """Marks, in each panel, the influence under which a meta-critic counts as inactive."""
-    axes = dict.fromkeys((trace["xaxis"], trace["yaxis"]) for trace in influence["data"])
+def influence(
+    groups: Sequence[Group], styles: Styles, points: Points, clocks: Points, options: CurveOptions
+) -> Figure:
+    """The seeds' geometric mean and range: they differ by orders of magnitude."""
+    powers = {
+        run: Series(s.steps, np.log10(s.values.clip(*_INFLUENCE))) for run, s in points.items()
+    }
+    own = options.model_copy(update={"band": "minmax", "log": True})
+    figure = curves(groups, styles, INFLUENCE, powers, clocks, own)
+    for trace in figure["data"]:
+        trace["y"] = 10 ** trace["y"]
+    axes = dict.fromkeys((trace["xaxis"], trace["yaxis"]) for trace in figure["data"])
     line = {"type": "line", "x0": 0, "x1": 1, "y0": THRESHOLD, "y1": THRESHOLD}
     look = {"line": {"color": "gray", "width": 1, "dash": "dot"}}
-    influence["layout"]["shapes"] = [
-        line | look | {"xref": f"{x} domain", "yref": y} for x, y in axes
-    ]
-    for _, y in axes:
-        influence["layout"][y.replace("y", "yaxis")] |= {"minorloglabels": "none"}
-    return influence
+    figure["layout"]["shapes"] = [line | look | {"xref": f"{x} domain", "yref": y} for x, y in axes]
+    return figure
 
 
 def boxes(scored: Sequence[Scored], styles: Styles, metric: str, columns: int) -> Figure:
@@ -145,7 +152,7 @@ def boxes(scored: Sequence[Scored], styles: Styles, metric: str, columns: int) -
             "pointpos": 0,
             "jitter": 0.5,
             "hoveron": "points",
-            "hovertemplate": "%{text}: %{y:,.5~r}",
+            "hovertemplate": "%{text}: %{y:,.6~g}",
             "marker": {"color": colour, "size": 7},
             "line": {"width": 0},
             "fillcolor": faded(colour, 0),
@@ -208,7 +215,10 @@ def one_run(points: Mapping[str, Series], colour: str, options: CurveOptions) ->
     """A panel for each metric."""
     panels = Panels(list(points), options.columns, titled(_X_TITLES["steps"]), {}, height=190)
     for name, series in points.items():
+        if name == INFLUENCE:
+            series = Series(series.steps, series.values.clip(*_INFLUENCE))
+            panels.y_axis(name).update(_LOG_AXIS)
         line = smoothed(series, options.smoothing, options.window, options.weight)
         trace = _mean(mean_curve([line], "none", options.max_points), Style(colour, "solid"))
-        panels.add(name, name, trace | {"hovertemplate": "%{y:,.5~r} at %{x:,}"})
+        panels.add(name, name, trace | {"hovertemplate": "%{y:,.6~g} at %{x:,}"})
     return panels.figure()

@@ -36,7 +36,7 @@ class Panels:
             "uirevision": "kept",
             "annotations": [],
         }
-        axis = {"gridcolor": _LINE, "zeroline": False, "automargin": True}
+        axis = {"gridcolor": _LINE, "zeroline": False, "automargin": True, "ticklabelstandoff": 4}
         for index, (title, suffix) in enumerate(self._suffixes.items()):
             row, column = divmod(index, columns)
             width = (1 - 0.06 * (columns - 1)) / columns
@@ -59,6 +59,10 @@ class Panels:
         meta = {"meta": {"label": label, "panel": title}}
         self.traces.append({"type": "scatter"} | named | placed | meta | trace)
 
+    def y_axis(self, title: str) -> Figure:
+        axis: Figure = self.layout[f"yaxis{self._suffixes[title]}"]
+        return axis
+
     def remark(self, title: str, text: str) -> None:
         self.layout["annotations"][list(self._suffixes).index(title)]["text"] += f"  {text}"
 
@@ -71,4 +75,4 @@ class Panels:
 
 
 def titled(text: str, **more: Any) -> Figure:
-    return {"title": {"text": literal(text), "standoff": 8}} | more
+    return {"title": {"text": literal(text), "standoff": 8, "font": {"size": 12}}} | more

@@ -1,9 +1,11 @@
 """Sees one job through: stores its records, renews its leases, and passes on cancels."""
 
+import contextlib
 import logging
 import signal
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -20,6 +22,14 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 SHUTDOWN_SECONDS = 60  # for a checkpoint, and for a database that is away
+
+
+@contextlib.contextmanager
+def _tidying(run: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each store has errors of its own, and none is worth a run
+        log.warning("Old files of run %s stay for now: %s", run, error)
 
 
 @dataclass
@@ -70,7 +80,8 @@ class Supervisor:
         finally:
             self._trainer.kill()
         for assignment in self._job.runs:
-            self._sweep(assignment)
+            with _tidying(assignment.run):
+                self._sweep(assignment)
 
     def _collect(self, overdue: bool) -> None:
         trainer = self._trainer
@@ -132,7 +143,8 @@ class Supervisor:
         if receipt is None:
             log.info("Run %s is no longer this attempt's; stopping it.", run)
         else:
-            self._remove(run, receipt.dropped_paths)
+            with _tidying(run):
+                self._artifacts.remove(run, receipt.dropped_paths)
         if receipt is None or receipt.cancel_requested:
             self._tell_to_stop(held)
         if receipt is None or receipt.ended:
@@ -142,12 +154,6 @@ class Supervisor:
         if not held.told_to_stop:
             held.told_to_stop = True
             self._trainer.tell(held.assignment.run)
-
-    def _remove(self, run: str, paths: set[str]) -> None:
-        try:
-            self._artifacts.remove(run, paths)
-        except Exception as error:  # each store has errors of its own, and none is worth a run
-            log.warning("Old files of run %s stay for now: %s", run, error)
 
     def _sweep(self, assignment: Assignment) -> None:
         """Delete what this attempt and earlier ones wrote, but never got to publish."""
@@ -159,6 +165,6 @@ class Supervisor:
             self._artifacts.remove_run(run)
             return
         earlier = tuple(f"{attempt}-" for attempt in range(1, assignment.attempt + 1))
-        self._remove(
+        self._artifacts.remove(
             run, {path for path in self._artifacts.paths(run) if path.startswith(earlier)} - kept
         )

@@ -1,5 +1,6 @@
 """Smoothing and thinning of one curve. A point that is not finite stays a gap."""
 
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
@@ -10,17 +11,19 @@ from critlab.series import Series
 Smoothing = Literal["none", "window", "ema"]
 
 
+@np.errstate(all="ignore")
 def smoothed(series: Series, kind: Smoothing, window: int, weight: float) -> Series:
     """Both kinds look only backwards, so a live curve never changes what it has drawn."""
     finite = np.isfinite(series.values)
     if kind == "none" or not finite.any():
         return series
-    from scipy.signal import lfilter  # slow to load
-
     given = series.values[finite]
-    taps, feedback = ([1.0] * window, [1.0]) if kind == "window" else ([1.0], [1.0, -weight])
-    # Dividing by the same filter of ones debiases the start.
-    total, mass = (lfilter(taps, feedback, x) for x in (given - given[0], np.ones(len(given))))
+    changes, seen = given - given[0], np.arange(1, len(given) + 1)  # so a constant stays exact
+    if kind == "window":
+        total, mass = np.convolve(changes, np.ones(window))[: len(given)], np.minimum(seen, window)
+    else:
+        total = np.array(list(accumulate(changes.tolist(), lambda so_far, x: weight * so_far + x)))
+        mass = (1 - weight**seen) / (1 - weight)  # which debiases the start
     values = series.values.copy()
     values[finite] = given[0] + total / mass
     return Series(series.steps, values)

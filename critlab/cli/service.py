@@ -129,6 +129,9 @@ def _listen(host: str, port: int, settings: Settings) -> socket.socket:
     if not settings.token and not is_loopback(host):
         fix = "Set it to a long random secret, such as `openssl rand -hex 32` prints."
         raise InvalidInput(f"Listening on {host} needs a token.", fix, field="CRITLAB_TOKEN")
+    if settings.read_token and not settings.token:
+        cause = "Without CRITLAB_TOKEN, everyone could still write."
+        raise InvalidInput(cause, "Set that too.", field="CRITLAB_READ_TOKEN")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)

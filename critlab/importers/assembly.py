@@ -51,7 +51,10 @@ def read_runs(
         if metrics := _merged(logs, name, notices):
             runs.append(_run(name, logs, metrics, options, runs))
     if not runs:
-        raise InvalidInput("The files hold no points.", "Check that the run logged any.")
+        raise InvalidInput(
+            " ".join([*notices, "The files hold no points."]),
+            "A table needs a column of values beside its steps.",
+        )
     if lacking := sum(RETURN not in run.metrics for run in runs):
         other = (
             f"Compare by {TRAIN_RETURN}" if TRAIN_RETURN in runs[0].metrics else "Choose a metric"

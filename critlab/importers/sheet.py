@@ -129,7 +129,7 @@ def _rows(
     )
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if set(cells := [cell.strip() for cell in row]) - {"", "-"}:
                 yield skipped + reader.line_num, cells
     except csv.Error as error:
         if strict:

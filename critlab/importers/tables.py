@@ -40,9 +40,13 @@ def read_table(name: str, data: bytes, options: ImportOptions) -> list[Log]:
     columns = {
         c: sheet.numbers(c) for c in others if letters(c) not in unused and sheet.is_numeric(c)
     }
+    wordy = [
+        c for c in others if letters(c) not in unused and c not in columns and any(sheet.cells[c])
+    ]
     logs = []
     for run, rows in _runs(sheet, known).items():
         log = Log(kind, run=_described(dict(run)))
+        log.notices += [f"{c} holds no plain numbers, and is skipped." for c in wordy]
         if long and known["value"] in columns:
             metrics = np.array(sheet.cells[known["metric"]], dtype=object)[rows]
             for metric in dict.fromkeys(metrics):
@@ -131,7 +135,9 @@ def _take_the_only_column(log: Log, download: str, options: ImportOptions) -> No
 def _monitor(sheet: Sheet, known: dict[str, str], options: ImportOptions) -> Log:
     columns = [sheet.numbers(known[name], whole=name == "l") for name in "tlr"]
     if lacking := [i for column in columns for i in np.flatnonzero(~column.present)]:
-        raise InvalidInput(f"Line {sheet.lines[min(lacking)]} is cut off.", "Delete that line.")
+        raise InvalidInput(
+            f"Line {sheet.lines[min(lacking)]} lacks a value, or is cut off.", "Delete it."
+        )
     log = Log("monitor", episodes=np.stack([column.values for column in columns], 1))
     assert log.episodes is not None
     if start := re.search(r"t_start\W+(\d+(\.\d+)?)", sheet.title):

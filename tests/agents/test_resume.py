@@ -91,6 +91,15 @@ def test_a_full_disk_is_explained_and_the_last_checkpoint_stays_whole(train_to, 
     assert (result.outcome, result.started.step) == ("succeeded", 100)
 
 
+def test_a_store_that_is_away_is_not_taken_for_a_lost_checkpoint(train_to, monkeypatch):
+    spec, result = small_spec("TD3"), Result()
+    train_to(spec, result, 100)
+    with monkeypatch.context() as patch:
+        patch.setattr("fsspec.implementations.local.LocalFileSystem.cat_file", lambda *_: 1 / 0)
+        assert "artifact store failed" in train_to(spec, result).error
+    assert train_to(spec, result).started.step == 100
+
+
 def test_a_task_that_does_not_repeat_begins_a_new_episode_and_says_so(train_to):
     spec, result = small_spec("TD3", env="lab/Unrepeatable-v0"), Result()
     train_to(spec, result, 101)

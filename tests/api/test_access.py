@@ -92,3 +92,4 @@ def test_pages_have_a_content_security_policy_and_only_static_files_are_served(a
 
 def test_listening_beyond_loopback_needs_a_token(lab):
     assert "CRITLAB_TOKEN" in lab.cli("serve", "--host", "0.0.0.0", "--port", 0, status=1)
+    assert "still write" in lab.cli("serve", "--port", 0, status=1, CRITLAB_READ_TOKEN="read")

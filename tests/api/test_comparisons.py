@@ -103,6 +103,12 @@ def test_a_failed_seed_a_repeated_seed_and_an_inactive_meta_critic_are_named(api
     )
 
 
+def test_one_seed_whose_critic_has_no_gradient_does_not_hide_the_others_influence(api):
+    for seed, value in enumerate([1e25, 1e-6, 1e-7]):
+        add_run(api, "s", "TD3-MC", [0], seed, more={"meta/influence": [value]})
+    assert get(api, "studies/s/_page")["influence"]["data"][0]["y"] == pytest.approx([1e-3])
+
+
 def test_where_a_seed_ends_the_curve_is_marked(api):
     add_run(api, "s", "m", [10, 10, 10], 0, steps=[0, 50, 100])
     add_run(api, "s", "m", [0, 0], 1, steps=[0, 50])

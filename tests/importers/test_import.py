@@ -72,6 +72,7 @@ def events(*records):
         "My results, second try\nExported,2026\n\n" + CLEAN.replace("\n", "\n\n"),
         "Results,,\n,,\n" + CLEAN.replace("\n", ",\n") + ",,\n",
         ",step,return\n0,0,-1.5\n1,5e3,1234.25\n2,10000.0,7\n",
+        CLEAN.replace("\n", "\n-,-\n", 1),
         "# step return\n0 -1.5\n5000 1234.25\n10000 7\n",
         "return,note,step\n7,ok,10000\nNA,,20\n-1.5,first try,0\n1234.25,,5000\n",
         "step,return\n0,-1.5\nstep,return\n5000,1234.25\n10000,7\n",
@@ -99,6 +100,11 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(data, message, options
     with pytest.raises(InvalidInput, match=message):
         only(data)
     assert only(data, **options)["eval/return"] == POINTS["eval/return"]
+
+
+def test_a_column_that_is_skipped_is_named():
+    _, notices = read({"a.csv": "step,return,loss\n0,1,(2.5)\n"})
+    assert "loss holds no plain numbers" in notices[0]
 
 
 def test_a_mark_that_could_be_either_is_not_guessed():

@@ -122,7 +122,7 @@ def test_a_run_resumes_from_s3_on_another_worker(single):
     single.env |= {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
     options = {"client_kwargs": {"region_name": "us-east-1"}, "use_listings_cache": False}
     s3 = fsspec.filesystem("s3", endpoint_url=endpoint, key="test", secret="test", **options)
-    s3.mkdir("lab")
+    s3.call_s3("create_bucket", Bucket="lab")
     single.set(artifacts="s3://lab/critlab")
     single.serve()
     worker = single.worker()

@@ -1,4 +1,4 @@
-import { html } from "../lib.js";
+import { html, useEffect, useState } from "../lib.js";
 import { send, url, useAction, useLive } from "../api.js";
 import { duration, isActive, moment, number, text } from "../format.js";
 import { go, link } from "../location.js";
@@ -35,9 +35,22 @@ function Actions({ run, act }) {
 
 function Health({ health }) {
   const sizes = `Its influence is ${number(health.influence)}; the threshold is ${number(health.threshold)}.`;
+  if (health.influence > 1e4)
+    return html`<p class="warning">The meta-critic is all that moves the actor: the critic's gradient has vanished, as when every action is at its bound. ${sizes}</p>`;
   return health.active
     ? html`<p class="note">The meta-critic is active. ${sizes}</p>`
     : html`<p class="warning">The meta-critic has been inactive since step ${number(health.inactive_since)}. ${sizes}</p>`;
+}
+
+// From a blob, since Safari streams only what is served in ranges.
+function Player({ address }) {
+  const [source, setSource] = useState();
+  useEffect(() => {
+    const loading = fetch(address).then(async (response) => URL.createObjectURL(await response.blob()));
+    loading.then(setSource);
+    return () => loading.then(URL.revokeObjectURL);
+  }, [address]);
+  return html`<video src=${source} controls autoplay muted loop />`;
 }
 
 function Policy({ run }) {
@@ -52,7 +65,7 @@ function Policy({ run }) {
     </div>
     <${Problem} error=${error ?? (video?.error && { message: video.error })} />
     ${video?.waiting && html`<p class="warning">${video.waiting}</p>`}
-    ${video?.status === "ready" && html`<video src=${url(`runs/${run.id}/video.mp4`)} controls autoplay muted loop />`}
+    ${video?.status === "ready" && html`<${Player} address=${url(`runs/${run.id}/video.mp4`)} />`}
   <//>`;
 }
 

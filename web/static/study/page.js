@@ -78,7 +78,7 @@ function Comparison({ path, id, view }) {
     ${page.influence.data.length > 0 &&
     html`<${Card} id="influence" title="The meta-critic's influence" tools=${save("influence")}>
       <p class=${inactive ? "warning" : "muted"}>
-        The size of its gradient over the critic's. Under the dotted line it counts as inactive${inactive ? `, as it now is in ${inactive} of the runs behind the verdicts.` : "."}
+        The size of its gradient over the critic's: geometric mean and range of the seeds, drawn from 1e-12 to 1e4. Under the dotted line it counts as inactive${inactive ? `, as it now is in ${inactive} of the runs behind the verdicts.` : "."}
       </p>
       ${figure("influence")}
     <//>`}
