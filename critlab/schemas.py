@@ -42,6 +42,7 @@ class Page(BaseModel, Generic[Item]):
 class MetaHealth(BaseModel):
     active: bool
     inactive_since: int | None
+    overwhelming: bool = Field(description="Whether the critic's own gradient has vanished.")
     influence: float | None = Field(description="The latest meta/influence.")
     threshold: float
 

@@ -71,5 +71,13 @@ def test_the_clients_examples_run(service, tmp_path):
     assert service.client.boxes("from-python").data[0].type == "box"
 
 
+def test_the_kept_points_give_the_published_table(api):
+    points = (ROOT / "examples/results/does-meta-critic-help.csv").read_bytes()
+    api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
+    table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
+    assert table in MANUAL
+    assert "In 1 of 5 TD3-MC runs the critic's gradient has vanished" in verdicts
+
+
 def test_the_import_example_runs(service, tmp_path):
     assert "300.25 ± 9.75" in run_on(service, ["bash", "-ec", *blocks("import.md", "sh")], tmp_path)

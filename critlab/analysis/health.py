@@ -8,6 +8,8 @@ from critlab.series import Series
 # Below this, the meta-critic's gradient is a ten-thousandth of the critic's: far under the noise
 # between two batches.
 THRESHOLD = 1e-4
+# Above this the critic has no gradient left to compare with, as when every action is at its bound.
+OVERWHELMING = 1e4
 
 
 def meta_health(influence: Series) -> MetaHealth | None:
@@ -18,5 +20,5 @@ def meta_health(influence: Series) -> MetaHealth | None:
     quiet_from = above[-1] + 1 if len(above) else 0
     since = int(steps[quiet_from]) if quiet_from < len(steps) else None
     return MetaHealth(
-        active=since is None, inactive_since=since, influence=float(values[-1]), threshold=THRESHOLD
+        active=since is None, overwhelming=bool(values[-1] > OVERWHELMING), inactive_since=since, influence=float(values[-1]), threshold=THRESHOLD
     )

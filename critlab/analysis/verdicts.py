@@ -84,6 +84,11 @@ def _doubts(side: Scored) -> list[str]:
             f"The meta-critic went inactive in {inactive} of {len(side.runs)} {label} runs. "
             "From then on, such a run trains as its baseline does."
         )
+    if stuck := sum(bool(run.meta_critic and run.meta_critic.overwhelming) for run in side.runs):
+        doubts.append(
+            f"In {stuck} of {len(side.runs)} {label} runs the critic's gradient has vanished, "
+            "and only the meta-critic moves the actor."
+        )
     if len({run.seed for run in side.runs}) < len(side.runs):
         doubts.append(f"{label} has a seed more than once, and copies are no independent evidence.")
     return doubts

@@ -96,4 +96,5 @@ def test_seeds_are_interpolated_only_within_their_own_range():
 def test_a_meta_critic_is_inactive_since_it_last_fell_under_the_threshold():
     assert meta_health(series(1, 1e-5, 1e-3, 1e-5, 0)).inactive_since == 3
     assert meta_health(series(1e-5, 1e-3)).active
+    assert [meta_health(series(1e25, last)).overwhelming for last in (1, 1e20)] == [False, True]
     assert meta_health(series()) is None

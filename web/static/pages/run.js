@@ -35,7 +35,7 @@ function Actions({ run, act }) {
 
 function Health({ health }) {
   const sizes = `Its influence is ${number(health.influence)}; the threshold is ${number(health.threshold)}.`;
-  if (health.influence > 1e4)
+  if (health.overwhelming)
     return html`<p class="warning">The meta-critic is all that moves the actor: the critic's gradient has vanished, as when every action is at its bound. ${sizes}</p>`;
   return health.active
     ? html`<p class="note">The meta-critic is active. ${sizes}</p>`
