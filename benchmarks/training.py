@@ -7,15 +7,14 @@ import functools
 import multiprocessing
 import os
 import time
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
 from benchmarks.tools import ENV, interleaved, job_of, timed, train_watched
 
-ROUNDS = 9
+ROUNDS = 7
 PAST_WARM_UP = 12_288
-SLICES = {"DDPG": 512, "TD3": 512, "SAC": 512, "PPO": 4096}
+SLICES = {"DDPG": 256, "TD3": 256, "SAC": 256, "PPO": 2048}
 
 
 def _critlab(method: str, size: int, pipe: Connection) -> None:
@@ -26,7 +25,8 @@ def _critlab(method: str, size: int, pipe: Connection) -> None:
         if training.step >= PAST_WARM_UP and training.step % size == 0:
             pipe.send(began and size / (time.perf_counter() - began))
             while pipe.recv() == "products":
-                pipe.send(_products(training, size))
+                pipe.send(_products(training, size if method.startswith("PPO") else 40))
+            _pin()
             began = time.perf_counter()
 
     train_watched(job_of(method), pause)
@@ -58,24 +58,26 @@ def _products(training: Any, steps: int) -> tuple[float, float]:
 
 
 def _peer(library: str, algo: str, size: int, pipe: Connection) -> None:
+    import mujoco
+
+    mujoco.set_mju_user_warning(lambda _: None)
+    _pin()  # before JAX counts the cores
     spec = job_of(algo).runs[0].spec
     options = {"batch_size": spec["batch_size"], "learning_rate": spec["actor_lr"], "seed": 0}
     options["policy_kwargs"] = {"net_arch": spec["hidden"]}
     if algo != "PPO":
-        options["learning_starts"] = PAST_WARM_UP - 2 * size
+        options["learning_starts"] = spec["learning_starts"]
     model = getattr(__import__(library), algo)("MlpPolicy", ENV, device="cpu", **options)
-    model.learn(2 * size if algo == "PPO" else PAST_WARM_UP)  # which also compiles SBX
+    model.learn(
+        2 * size if algo == "PPO" else spec["learning_starts"] + 2 * size
+    )  # which also compiles SBX
     pipe.send(None)
     while pipe.recv():
         pipe.send(size / timed(lambda: model.learn(size, reset_num_timesteps=False)))
 
 
-def _on_one_core(contender: Callable[[Connection], None], pipe: Connection) -> None:
-    import mujoco
-
-    mujoco.set_mju_user_warning(lambda _: None)
+def _pin() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    contender(pipe)
 
 
 def _ask(pipe: Connection, what: str = "train") -> Any:
@@ -98,12 +100,11 @@ def main() -> None:
         pipes, processes = {}, []
         for name, contender in contenders.items():
             pipes[name], far = context.Pipe()
-            processes.append(
-                context.Process(target=_on_one_core, args=(contender, far), daemon=True)
-            )
+            processes.append(context.Process(target=contender, args=[far], daemon=True))
             processes[-1].start()
             far.close()
-            pipes[name].recv()
+        for pipe in pipes.values():
+            pipe.recv()
         speeds = interleaved(
             {name: functools.partial(_ask, p) for name, p in pipes.items()}, ROUNDS
         )

@@ -20,5 +20,9 @@ def meta_health(influence: Series) -> MetaHealth | None:
     quiet_from = above[-1] + 1 if len(above) else 0
     since = int(steps[quiet_from]) if quiet_from < len(steps) else None
     return MetaHealth(
-        active=since is None, overwhelming=bool(values[-1] > OVERWHELMING), inactive_since=since, influence=float(values[-1]), threshold=THRESHOLD
+        active=since is None,
+        overwhelming=bool(values[-1] > OVERWHELMING),
+        inactive_since=since,
+        influence=float(values[-1]),
+        threshold=THRESHOLD,
     )
