@@ -30,7 +30,7 @@ RESTART_SECONDS = 2
 DEMO = {
     "name": "demo",
     "methods": ["TD3", "TD3-MC"],
-    "envs": ["InvertedPendulum-v5"],
+    "envs": ["InvertedDoublePendulum-v5"],
     "seeds": 3,
     "base": {
         "total_steps": 20_000,
@@ -38,6 +38,9 @@ DEMO = {
         "eval_every": 500,
         "eval_episodes": 3,
         "hidden": [64, 64],
+        # At the default rate, networks this small often run their actions to the bounds and stay.
+        "actor_lr": 3e-4,
+        "tau": 0.02,
     },
 }
 
