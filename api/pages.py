@@ -1,12 +1,11 @@
 """The dashboard's files, the API's docs, and the run page's figure. Nothing comes from a CDN."""
 
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse
 
 from critlab.analysis.groups import grouped
 from critlab.api.service import RunId, Uses
@@ -15,29 +14,22 @@ from critlab.series import RETURN, TRAIN_RETURN
 from critlab.store import metrics, runs
 from critlab.web import figures
 from critlab.web.panels import Figure
-from critlab.web.report import PLOTLY
 from critlab.web.styles import styles
 
 STATIC = Path(str(files("critlab.web") / "static"))
-_PLOTLY_URL = f"static/plotly-{version('plotly')}.min.js"
 _PANELS = 60
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def dashboard() -> HTMLResponse:
-    return HTMLResponse((STATIC / "index.html").read_text("utf-8").replace("{plotly}", _PLOTLY_URL))
+def dashboard() -> FileResponse:
+    return FileResponse(STATIC / "index.html")
 
 
 @router.get("/docs")
 def api_docs() -> FileResponse:
     return FileResponse(STATIC / "docs.html")
-
-
-@router.get(f"/{_PLOTLY_URL}")
-def plotly() -> FileResponse:
-    return FileResponse(str(PLOTLY), headers={"Cache-Control": "max-age=31536000, immutable"})
 
 
 @router.get("/api/v1/runs/{run}/_figure")

@@ -10,7 +10,8 @@ from critlab.schemas import Summary
 from critlab.web import tables
 from critlab.web.panels import Figure
 
-PLOTLY = files("plotly") / "package_data" / "plotly.min.js"
+# The full bundle, which the plotly wheel holds, takes a browser three times as long to start.
+PLOTLY = files("critlab.web") / "static/vendor/plotly/plotly-cartesian.min.js"
 
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
