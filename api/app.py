@@ -1,7 +1,6 @@
 """The FastAPI app."""
 
 import contextlib
-import importlib
 import threading
 from collections.abc import AsyncIterator
 
@@ -37,8 +36,6 @@ def create_app(settings: Settings) -> FastAPI:
         stop = threading.Event()
         tick = reconciler.Reconciler(service.database, settings).tick
         thread = reconciler.repeat(tick, reconciler.TICK_SECONDS, stop)
-        # Slow to load: better now, beside the first requests, than inside the first comparison.
-        threading.Timer(1, importlib.import_module, ["scipy.stats"]).start()
         yield
         stop.set()
         thread.join(5)

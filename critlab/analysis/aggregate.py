@@ -17,13 +17,13 @@ THRESHOLDS = 101
 Normalisation = Literal["baseline", "none"]
 
 
-def iqm(*tasks: Floats, axis: int = -1) -> Any:
-    from scipy import stats
+def iqm(*tasks: Floats) -> Any:
+    scores = np.sort(np.concatenate(tasks, -1))
+    cut = scores.shape[-1] // 4
+    return scores[..., cut : scores.shape[-1] - cut].mean(-1)
 
-    return stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis=axis)
 
-
-def improvement(*tasks: Floats, axis: int = -1) -> Any:
+def improvement(*tasks: Floats) -> Any:
     """The first half of the samples are one method's tasks, and the second the other's."""
     pairs = zip(tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :], strict=True)
     wins = [np.sign(x[..., :, None] - y[..., None, :]).mean((-2, -1)) for x, y in pairs]
@@ -36,19 +36,17 @@ def profile(tasks: Sequence[Floats], thresholds: Floats) -> Floats:
 
 def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate:
     """With a stratified percentile bootstrap: BCa has no answer for constant scores."""
-    from scipy import stats
-
     value = float(statistic(*tasks))
     if min(map(len, tasks)) < 2:
         return Estimate(value=value, interval=None)
-    low, high = stats.bootstrap(
-        tuple(tasks),
-        statistic,
-        n_resamples=RESAMPLES,
-        batch=max(1, 10**6 // max(map(len, tasks)) ** 2),
-        method="percentile",
-        rng=np.random.default_rng(0),
-    ).confidence_interval
+    rng = np.random.default_rng(0)
+    draws = [rng.choice(task, (RESAMPLES, len(task))) for task in tasks]
+    batch = max(1, 10**6 // max(map(len, tasks)) ** 2)  # `improvement` compares every pair of seeds
+    resampled = [
+        statistic(*(each[first : first + batch] for each in draws))
+        for first in range(0, RESAMPLES, batch)
+    ]
+    low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5])
     return Estimate(value=value, interval=(float(low), float(high)))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from critlab.analysis.smoothing import thinned
 from critlab.series import Series
@@ -52,9 +53,7 @@ def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Fl
     if band in ("se", "ci"):
         width /= np.sqrt(n - 1)  # the sample's deviation over √n
     if band == "ci":
-        from scipy import stats
-
-        width *= np.take(stats.t.ppf(0.975, np.arange(n.max() + 1)), n - 1)
+        width *= np.take(special.stdtrit(np.arange(n.max() + 1), 0.975), n - 1)
     return mean - width, mean + width
 
 

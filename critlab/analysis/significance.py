@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from critlab.analysis.curves import Floats
 
@@ -20,8 +21,6 @@ class Test(NamedTuple):
 
 def welch(x: Floats, y: Floats) -> Test:
     """Each side needs two scores."""
-    from scipy import stats
-
     scale = float(max(abs(x).max(), abs(y).max())) or 1.0  # so that no square overflows
     x, y = x / scale, y / scale
     difference = float(x.mean() - y.mean())
@@ -33,9 +32,9 @@ def welch(x: Floats, y: Floats) -> Test:
     shares = variances / counts
     error = math.sqrt(shares.sum())
     freedom = 1 / ((shares / shares.sum()) ** 2 / (counts - 1)).sum()
-    margin = float(stats.t.ppf(1 - ALPHA / 2, freedom)) * error
+    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2)) * error
     return Test(
-        float(2 * stats.t.sf(abs(difference) / error, freedom)),
+        float(2 * special.stdtr(freedom, -abs(difference) / error)),
         ((difference - margin) * scale, (difference + margin) * scale),
         seeds_needed(abs(difference) / math.sqrt(variances.mean())),
     )
@@ -43,14 +42,12 @@ def welch(x: Floats, y: Floats) -> Test:
 
 def seeds_needed(effect: float) -> int | None:
     """A side, for one test to find a true gain of `effect` deviations four times in five."""
-    from scipy import stats
-
-    spread = stats.norm.ppf(1 - ALPHA / 2) + stats.norm.ppf(POWER)
+    spread = special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER)
     if effect * math.sqrt(MOST_SEEDS / 2) < spread:
         return None
     n = max(2, int(2 * (spread / effect) ** 2)) + np.arange(6)  # t needs a few more than z
-    critical = stats.t.ppf(1 - ALPHA / 2, 2 * n - 2)
-    power = stats.nct.sf(critical, 2 * n - 2, min(effect, 20) * np.sqrt(n / 2))
+    critical = special.stdtrit(2 * n - 2, 1 - ALPHA / 2)
+    power = 1 - special.nctdtr(2 * n - 2, min(effect, 20) * np.sqrt(n / 2), critical)
     return int(n[np.argmax(power >= POWER)])
 
 

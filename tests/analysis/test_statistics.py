@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import stats  # noqa: TID251
 
 from critlab.analysis import aggregate, significance
 from critlab.analysis.curves import mean_curve
@@ -32,6 +32,19 @@ def test_measures_across_tasks():
     assert aggregate.profile(X, np.array([0, 0.5, 1])) == pytest.approx([14 / 15, 0.6, 0.2])
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 5, 40])
+def test_the_iqm_and_its_interval_equal_scipys(seeds):
+    def iqm(*tasks, axis):
+        return stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis=axis)
+
+    rng = np.random.default_rng(1)
+    tasks = [rng.normal(task, 1, seeds) for task in (0, 0.5, 1)]
+    expected = stats.bootstrap(tasks, iqm, method="percentile", rng=rng).confidence_interval
+    found = aggregate.estimate(aggregate.iqm, tasks)
+    assert found.value == pytest.approx(iqm(*tasks, axis=-1))
+    assert found.interval == pytest.approx(tuple(expected), abs=0.05)
+
+
 def test_constant_scores_and_one_seed_have_sensible_intervals():
     assert aggregate.estimate(aggregate.iqm, [np.full(5, 1000.0)]).interval == (1000, 1000)
     assert aggregate.estimate(aggregate.iqm, [np.ones(1)]).interval is None
@@ -58,6 +71,16 @@ def test_seeds_needed_and_holm():
         None,
     ]
     assert significance.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+@given(st.floats(0.05, 1e4))
+def test_the_seeds_needed_are_the_fewest_with_the_power(effect):
+    def power(n):
+        return stats.nct.sf(stats.t.ppf(0.975, 2 * n - 2), 2 * n - 2, effect * (n / 2) ** 0.5)
+
+    n = significance.seeds_needed(effect)
+    assert power(n) >= 0.8
+    assert n == 2 or power(n - 1) < 0.8
 
 
 def test_smoothing():
