@@ -2,7 +2,6 @@
 
 import itertools
 import statistics
-import time
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -11,6 +10,16 @@ from benchmarks.tools import fill_study, laboratory, timed
 from tests.servers import CHROMIUM_FLAGS, Lab, find_program
 
 _numbers = itertools.count(1)  # a new address each time, which the server's cache has not seen
+# The page keeps the time, since Playwright's own polling would add to it.
+_MARK_THE_PLOTS = """
+window.drawn = Promise.all(["curves", "boxes"].map((name) => new Promise((mark) => {
+  new MutationObserver((_, observer) => {
+    if (!document.querySelector(`.plot[data-name=${name}] .trace path`)) return;
+    mark(performance.now() / 1000);
+    observer.disconnect();
+  }).observe(document, { childList: true, subtree: true });
+})));
+"""
 
 
 def _answer(lab: Lab, study: str) -> float:
@@ -30,14 +39,9 @@ def _drawn(lab: Lab, study: str) -> list[float]:
         )
         for _ in range(5):
             with browser.new_page(viewport={"width": 1400, "height": 900}) as page:
-                began, marks = time.perf_counter(), []
-                page.goto(
-                    f"{lab.url}/#/studies/{study}?window={next(_numbers)}", wait_until="commit"
-                )
-                for name in ("curves", "boxes"):
-                    page.wait_for_selector(f".plot[data-name={name}] .trace path", state="attached")
-                    marks.append(time.perf_counter() - began)
-                results.append(marks)
+                page.add_init_script(_MARK_THE_PLOTS)
+                page.goto(f"{lab.url}/#/studies/{study}?window={next(_numbers)}")
+                results.append(page.evaluate("drawn"))
     return [statistics.median(each) for each in zip(*results, strict=True)]
 
 
