@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from critlab.agents.off_policy.products import sparse_kernel
+from critlab.agents.fused.products import sparse_kernel
 from critlab.errors import InvalidInput
 from critlab.records import Job
 

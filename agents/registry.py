@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import torch
 
+from critlab.agents.fused import controls
+from critlab.agents.fused.sac import Sac
+from critlab.agents.fused.td3 import Ddpg, Td3
 from critlab.agents.learner import Learner, Setup
-from critlab.agents.off_policy import controls
-from critlab.agents.off_policy.sac import Sac
-from critlab.agents.off_policy.td3 import Ddpg, Td3
 from critlab.agents.on_policy.lirpg import Lirpg
 from critlab.agents.on_policy.ppo import Ppo
 from critlab.spec import RunSpec

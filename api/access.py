@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from critlab import limits
 from critlab.api.responses import error_response
-from critlab.api.service import Uses
+from critlab.api.service import ServiceDep
 from critlab.errors import AccessDenied, CritlabError, NotSignedIn, TooLarge
 from critlab.settings import Settings
 
@@ -165,14 +165,14 @@ def _set_cookie(request: Request, response: Response, value: str, seconds: int) 
 
 
 @router.get("")
-def get_session(request: Request, service: Uses) -> Session:
+def get_session(request: Request, service: ServiceDep) -> Session:
     return Session(
         role=role_of(request, service.settings), needs_token=bool(service.settings.token)
     )
 
 
 @router.post("")
-def sign_in(given: SignIn, request: Request, response: Response, service: Uses) -> Session:
+def sign_in(given: SignIn, request: Request, response: Response, service: ServiceDep) -> Session:
     """Trade a token for a cookie."""
     for role, token in _tokens(service.settings).items():
         if _same(given.token.strip(), token):

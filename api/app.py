@@ -22,7 +22,7 @@ from critlab.api import (
 )
 from critlab.api.responses import map_errors
 from critlab.api.service import Service
-from critlab.schemas import ErrorBody
+from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
 from critlab.store import reconciler
 

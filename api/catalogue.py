@@ -2,9 +2,10 @@
 
 from fastapi import APIRouter
 
-from critlab.api.service import Uses
+from critlab.api.service import ServiceDep
 from critlab.api.views import moment, run_views
-from critlab.schemas import Env, Method, Page, Preset, Worker
+from critlab.schemas.catalogue import Env, Method, Preset, Worker
+from critlab.schemas.common import Page
 from critlab.spec import RunSpec, methods
 from critlab.spec.envs import BUILT_IN
 from critlab.store import runs, workers
@@ -14,7 +15,7 @@ router = APIRouter(tags=["catalogue"])
 
 
 @router.get("/workers")
-def list_workers(service: Uses) -> Page[Worker]:
+def list_workers(service: ServiceDep) -> Page[Worker]:
     """Those seen in the last week, with the runs that each is training."""
     with service.database.read() as connection:
         rows = workers.known(connection)
@@ -27,7 +28,7 @@ def list_workers(service: Uses) -> Page[Worker]:
 
 
 @router.get("/envs")
-def list_envs(service: Uses) -> Page[Env]:
+def list_envs(service: ServiceDep) -> Page[Env]:
     """The built-in tasks, and those that workers report."""
     with service.database.read() as connection:
         everyone, reported = workers.known(connection), workers.reported_envs(connection)
@@ -35,7 +36,7 @@ def list_envs(service: Uses) -> Page[Env]:
     for env in sorted({*BUILT_IN, *reported}):
         observations, actions = BUILT_IN.get(env, (None, None))
         sizes = {"observation_size": observations, "action_size": actions}
-        count = len(workers.able(everyone, env)[0])
+        count = len(workers.capable(everyone, env)[0])
         items.append(Env(id=env, built_in=env in BUILT_IN, workers=count, **sizes))
     return Page[Env](items=items)
 

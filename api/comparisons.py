@@ -8,8 +8,8 @@ from fastapi.responses import StreamingResponse
 
 from critlab.api.responses import attachment
 from critlab.api.selection import Options, Selection
-from critlab.api.service import TEXT, StudyKey, Uses
-from critlab.schemas import Aggregate, Summary
+from critlab.api.service import TEXT, ServiceDep, StudyKey
+from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.web import tables
 
 Format = Literal["points", "html", "markdown", "csv", "latex"]
@@ -54,7 +54,7 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     router = APIRouter(prefix=prefix, tags=["comparisons"])
 
     async def select(
-        service: Uses,
+        service: ServiceDep,
         which: Annotated[str | Sequence[str], Depends(picker)],
         options: Annotated[Options, Depends(_options)],
     ) -> Selection:
@@ -69,7 +69,7 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
             include_in_schema=text is not None,
         )
         async def answer(
-            request: Request, service: Uses, chosen: Annotated[Selection, Depends(select)]
+            request: Request, service: ServiceDep, chosen: Annotated[Selection, Depends(select)]
         ) -> Response:
             return await service.cache.answer(request, chosen.state, lambda: compute(chosen))
 

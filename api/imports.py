@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, UploadFile
 
-from critlab.api.service import Uses
+from critlab.api.service import ServiceDep
 from critlab.importers.assembly import read_runs
-from critlab.schemas import Imported, ImportOptions
+from critlab.schemas.outside import Imported, ImportOptions
 from critlab.store import external
 
 router = APIRouter(tags=["outside runs"])
@@ -18,7 +18,7 @@ class Upload(ImportOptions):
 
 @router.post("/imports", status_code=201)
 def import_files(
-    upload: Annotated[Upload, Form(media_type="multipart/form-data")], service: Uses
+    upload: Annotated[Upload, Form(media_type="multipart/form-data")], service: ServiceDep
 ) -> Imported:
     """Import all of the files, or none. A file's name may hold folders, which tell runs apart."""
     files = [(file.filename or "upload", file.file.read()) for file in upload.files]

@@ -10,8 +10,9 @@ from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
 from critlab import migrations
-from critlab.api.service import Service, Uses
-from critlab.schemas import Health, Status
+from critlab.api.service import Service, ServiceDep
+from critlab.schemas.catalogue import Health
+from critlab.schemas.common import Status
 from critlab.settings import VERSION
 from critlab.store import runs, workers
 
@@ -19,7 +20,7 @@ router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz", responses={503: {"model": Health}})
-def check_health(service: Uses, response: Response) -> Health:
+def check_health(service: ServiceDep, response: Response) -> Health:
     """503 unless the database and the broker both answer."""
     try:
         with service.database.read() as connection:
@@ -51,5 +52,5 @@ class _Gauges(Collector):
 
 
 @router.get("/metrics", response_class=Response)
-def prometheus_metrics(service: Uses) -> Response:
+def prometheus_metrics(service: ServiceDep) -> Response:
     return Response(generate_latest(_Gauges(service)), media_type=CONTENT_TYPE_LATEST)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from critlab.analysis.groups import grouped
-from critlab.api.service import RunId, Uses
+from critlab.api.service import RunId, ServiceDep
 from critlab.api.views import run_view
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.store import metrics, runs
@@ -34,7 +34,10 @@ def api_docs() -> FileResponse:
 
 @router.get("/api/v1/runs/{run}/_figure")
 async def run_figure(
-    run: RunId, request: Request, service: Uses, options: Annotated[figures.CurveOptions, Query()]
+    run: RunId,
+    request: Request,
+    service: ServiceDep,
+    options: Annotated[figures.CurveOptions, Query()],
 ) -> Response:
     def state() -> int:
         with service.database.read() as connection:

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
 from critlab.api.responses import attachment
-from critlab.api.service import RunId, Uses
+from critlab.api.service import RunId, ServiceDep
 from critlab.artifacts import DamagedFile, File
 from critlab.errors import NotFound
-from critlab.schemas import Video
+from critlab.schemas.runs import Video
 from critlab.store import runs, videos, workers
 
 router = APIRouter(prefix="/runs", tags=["policies"])
@@ -33,13 +33,13 @@ def _video(connection: Connection, run: str) -> Video:
     env, row = runs.get(connection, run).env, videos.get(connection, run)
     if row is None:
         return Video(status="none")
-    able, otherwise = workers.able(workers.known(connection), env)
-    waiting = otherwise if row.status == "queued" and not able else None
+    capable, otherwise = workers.capable(workers.known(connection), env)
+    waiting = otherwise if row.status == "queued" and not capable else None
     return Video(status=row.status, policy=row.policy, error=row.error, waiting=waiting)
 
 
 @router.get("/{run}/policy", response_class=Response)
-def download_policy(run: RunId, service: Uses, which: Which = "best") -> Response:
+def download_policy(run: RunId, service: ServiceDep, which: Which = "best") -> Response:
     """A safetensors file, for `critlab.load_policy`."""
 
     def read() -> bytes:
@@ -56,7 +56,7 @@ def download_policy(run: RunId, service: Uses, which: Which = "best") -> Respons
 
 
 @router.post("/{run}/video", status_code=202)
-def request_video(run: RunId, service: Uses, which: Which = "best") -> Video:
+def request_video(run: RunId, service: ServiceDep, which: Which = "best") -> Video:
     """Have a worker record the policy."""
     with service.database.write() as connection:
         _file(runs.lock(connection, run), which)
@@ -65,13 +65,13 @@ def request_video(run: RunId, service: Uses, which: Which = "best") -> Video:
 
 
 @router.get("/{run}/video")
-def get_video_status(run: RunId, service: Uses) -> Video:
+def get_video_status(run: RunId, service: ServiceDep) -> Video:
     with service.database.read() as connection:
         return _video(connection, run)
 
 
 @router.get("/{run}/video.mp4", response_class=Response)
-def download_video(run: RunId, service: Uses) -> Response:
+def download_video(run: RunId, service: ServiceDep) -> Response:
     with service.database.read() as connection:
         row = videos.get(connection, run)
     if row is None or row.file is None:

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 
 from critlab.analysis.smoothing import thinned
 from critlab.api.responses import JSON, encoded
-from critlab.api.service import TEXT, Cursor, Filter, IdempotencyKey, Limit, RunId, Uses
+from critlab.api.service import TEXT, Cursor, Filter, IdempotencyKey, Limit, RunId, ServiceDep
 from critlab.api.views import run_view, run_views
-from critlab.schemas import Extension, Page, Points, Run, Status
+from critlab.schemas.common import Page, Status
+from critlab.schemas.runs import Extension, Points, Run
 from critlab.spec import RunSpec, envs
 from critlab.store import metrics, requests, runs, studies, workers
 from critlab.store.tables import runs as table
@@ -27,7 +28,10 @@ def with_known_envs(connection: Connection, specs: list[RunSpec]) -> list[RunSpe
 
 @router.post("", status_code=201)
 def submit_run(
-    spec: RunSpec, service: Uses, later: BackgroundTasks, idempotency_key: IdempotencyKey = None
+    spec: RunSpec,
+    service: ServiceDep,
+    later: BackgroundTasks,
+    idempotency_key: IdempotencyKey = None,
 ) -> Run:
     """Queue one run."""
     with service.database.write() as connection:
@@ -37,14 +41,14 @@ def submit_run(
                 connection, *runs.create(connection, with_known_envs(connection, [spec]))
             )
 
-        run = requests.once(connection, idempotency_key, spec, Run, create)
+        run = requests.idempotent(connection, idempotency_key, spec, Run, create)
     later.add_task(service.wake_for, [spec.device])
     return run
 
 
 @router.get("")
 def list_runs(
-    service: Uses,
+    service: ServiceDep,
     study: Filter = None,
     status: Status | None = None,
     method: Filter = None,
@@ -68,13 +72,13 @@ def list_runs(
 
 
 @router.get("/{run}")
-def get_run(run: RunId, service: Uses) -> Run:
+def get_run(run: RunId, service: ServiceDep) -> Run:
     with service.database.read() as connection:
         return run_view(connection, run)
 
 
 @router.delete("/{run}", status_code=204)
-def delete_run(run: RunId, service: Uses, later: BackgroundTasks) -> None:
+def delete_run(run: RunId, service: ServiceDep, later: BackgroundTasks) -> None:
     """Stop it, and delete it with its points and files."""
     with service.database.write() as connection:
         runs.lock(connection, run)
@@ -82,7 +86,7 @@ def delete_run(run: RunId, service: Uses, later: BackgroundTasks) -> None:
 
 
 @router.post("/{run}/cancel")
-def cancel_run(run: RunId, service: Uses) -> Run:
+def cancel_run(run: RunId, service: ServiceDep) -> Run:
     """A run that is training saves a checkpoint first. One that has ended stays as it is."""
     with service.database.write() as connection:
         runs.cancel(connection, table.c.id == run)
@@ -90,7 +94,7 @@ def cancel_run(run: RunId, service: Uses) -> Run:
 
 
 @router.post("/{run}/retry")
-def retry_run(run: RunId, service: Uses) -> Run:
+def retry_run(run: RunId, service: ServiceDep) -> Run:
     """Queue a failed or cancelled run again. It goes on from its checkpoint."""
     with service.database.write() as connection:
         runs.retry(connection, run)
@@ -98,7 +102,7 @@ def retry_run(run: RunId, service: Uses) -> Run:
 
 
 @router.post("/{run}/extend")
-def extend_run(run: RunId, extension: Extension, service: Uses) -> Run:
+def extend_run(run: RunId, extension: Extension, service: ServiceDep) -> Run:
     """Train a run that has ended on to more steps, from its checkpoint."""
     with service.database.write() as connection:
         runs.extend(connection, run, extension.total_steps)
@@ -108,7 +112,7 @@ def extend_run(run: RunId, extension: Extension, service: Uses) -> Run:
 @router.get("/{run}/metrics", response_model=dict[str, Points])
 def get_metrics(
     run: RunId,
-    service: Uses,
+    service: ServiceDep,
     name: Annotated[list[Annotated[str, StringConstraints(pattern=TEXT)]] | None, Query()] = None,
     max_points: Annotated[int | None, Query(ge=5, description="Thins, keeping extremes.")] = None,
 ) -> Response:
@@ -122,7 +126,7 @@ def get_metrics(
 
 
 @router.get("/{run}/log", response_class=PlainTextResponse)
-def get_log(run: RunId, service: Uses) -> str:
+def get_log(run: RunId, service: ServiceDep) -> str:
     """The end of what the trainer printed."""
     with service.database.read() as connection:
         return runs.log_of(connection, run)

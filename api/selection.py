@@ -15,7 +15,8 @@ from critlab.analysis.verdicts import summarise
 from critlab.api.service import TEXT
 from critlab.api.views import run_views
 from critlab.errors import InvalidInput, NotFound, suggestion
-from critlab.schemas import Aggregate, Run, Score, Summary
+from critlab.schemas.comparisons import Aggregate, Score, Summary
+from critlab.schemas.runs import Run
 from critlab.series import INFLUENCE, RETURN, TRAIN_RETURN, Series
 from critlab.spec.values import Name
 from critlab.store import metrics, runs, studies, workers

@@ -51,7 +51,7 @@ async def _service(request: Request) -> Service:
 # No stored name holds a control character, and Postgres would refuse to look for a NUL.
 TEXT = r"^[^\x00-\x1f]*$"
 
-Uses = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(_service)]
 RunId = Annotated[str, Path(pattern=TEXT, description="The run's id.")]
 StudyKey = Annotated[str, Path(pattern=TEXT, description="The study's id or name.")]
 Filter = Annotated[str | None, Query(pattern=TEXT, max_length=limits.NAME_LENGTH)]

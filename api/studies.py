@@ -4,10 +4,11 @@ from fastapi import APIRouter, BackgroundTasks
 from sqlalchemy import Connection
 
 from critlab.api.runs import with_known_envs
-from critlab.api.service import Cursor, IdempotencyKey, Limit, StudyKey, Uses
+from critlab.api.service import Cursor, IdempotencyKey, Limit, ServiceDep, StudyKey
 from critlab.api.views import study_briefs, study_view
 from critlab.errors import Conflict
-from critlab.schemas import Addition, Page, Preview, Study, StudyBrief, Submitted
+from critlab.schemas.common import Page
+from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
 from critlab.spec.values import parse
 from critlab.store import requests, runs, studies
@@ -17,7 +18,7 @@ router = APIRouter(prefix="/studies", tags=["studies"])
 
 
 def _submit(
-    connection: Connection, spec: StudySpec, service: Uses, later: BackgroundTasks
+    connection: Connection, spec: StudySpec, service: ServiceDep, later: BackgroundTasks
 ) -> Submitted:
     study, new = studies.submit(connection, spec, with_known_envs(connection, spec.runs()))
     later.add_task(service.wake_for, [run.device for run in new])
@@ -26,11 +27,14 @@ def _submit(
 
 @router.post("", status_code=201)
 def submit_study(
-    spec: StudySpec, service: Uses, later: BackgroundTasks, idempotency_key: IdempotencyKey = None
+    spec: StudySpec,
+    service: ServiceDep,
+    later: BackgroundTasks,
+    idempotency_key: IdempotencyKey = None,
 ) -> Submitted:
     """Queue all of its runs, or none. A study of that name gains only the runs that it lacks."""
     with service.database.write() as connection:
-        return requests.once(
+        return requests.idempotent(
             connection,
             idempotency_key,
             spec,
@@ -40,7 +44,7 @@ def submit_study(
 
 
 @router.post("/preview")
-def preview_study(spec: StudySpec, service: Uses) -> Preview:
+def preview_study(spec: StudySpec, service: ServiceDep) -> Preview:
     """What submitting it would queue."""
     with service.database.read() as connection:
         specs = with_known_envs(connection, spec.runs())
@@ -50,7 +54,9 @@ def preview_study(spec: StudySpec, service: Uses) -> Preview:
 
 
 @router.get("")
-def list_studies(service: Uses, cursor: Cursor = None, limit: Limit = 200) -> Page[StudyBrief]:
+def list_studies(
+    service: ServiceDep, cursor: Cursor = None, limit: Limit = 200
+) -> Page[StudyBrief]:
     """Newest first."""
     with service.database.read() as connection:
         rows = studies.newest(connection, limit + 1, cursor)
@@ -60,7 +66,7 @@ def list_studies(service: Uses, cursor: Cursor = None, limit: Limit = 200) -> Pa
 
 @router.post("/{study:path}/runs")
 def add_to_study(
-    study: StudyKey, more: Addition, service: Uses, later: BackgroundTasks
+    study: StudyKey, more: Addition, service: ServiceDep, later: BackgroundTasks
 ) -> Submitted:
     """Add seeds, methods or tasks. No run is repeated."""
     with service.database.write() as connection:
@@ -77,14 +83,14 @@ def add_to_study(
 
 
 @router.post("/{study:path}/cancel")
-def cancel_study(study: StudyKey, service: Uses) -> Study:
+def cancel_study(study: StudyKey, service: ServiceDep) -> Study:
     with service.database.write() as connection:
         runs.cancel(connection, studies.members(studies.get(connection, study).id))
         return study_view(connection, study)
 
 
 @router.post("/{study:path}/retry")
-def retry_study(study: StudyKey, service: Uses, cancelled: bool = False) -> Study:
+def retry_study(study: StudyKey, service: ServiceDep, cancelled: bool = False) -> Study:
     """Queue its failed runs again; with `cancelled`, those too."""
     wanted = table.c.status.in_(["failed", "cancelled"] if cancelled else ["failed"])
     with service.database.write() as connection:
@@ -93,13 +99,13 @@ def retry_study(study: StudyKey, service: Uses, cancelled: bool = False) -> Stud
 
 
 @router.get("/{study:path}")
-def get_study(study: StudyKey, service: Uses) -> Study:
+def get_study(study: StudyKey, service: ServiceDep) -> Study:
     with service.database.read() as connection:
         return study_view(connection, study)
 
 
 @router.delete("/{study:path}", status_code=204)
-def delete_study(study: StudyKey, service: Uses, later: BackgroundTasks) -> None:
+def delete_study(study: StudyKey, service: ServiceDep, later: BackgroundTasks) -> None:
     """Stop its runs, and delete them with their points and files."""
     with service.database.write() as connection:
         removed = studies.remove(connection, studies.get(connection, study, lock=True).id)

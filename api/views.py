@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from critlab.analysis.health import meta_health
-from critlab.schemas import Run, Study, StudyBrief
+from critlab.schemas.runs import Run
+from critlab.schemas.studies import Study, StudyBrief
 from critlab.series import EMPTY, INFLUENCE
 from critlab.store import metrics, runs, studies, workers
 

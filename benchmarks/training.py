@@ -38,7 +38,7 @@ def _products(training: Any, steps: int) -> tuple[float, float]:
 
     import torch
 
-    from critlab.agents.off_policy import products
+    from critlab.agents.fused import products
     from critlab.agents.training import Training
 
     def run() -> None:

@@ -29,7 +29,7 @@ def blocks(page, language):
         [f"`{name}`" for name in [*RunSpec.model_fields, *StudySpec.model_fields]],
         [f"`CRITLAB_{name.upper()}`" for name in Settings.model_fields],
         [f"`critlab {name}" for name in get_command(app).commands],
-        [f"`{name}`" for name in vars(Client) if not name.startswith("_")],
+        [f"`{name}`" for name in dir(Client) if not name.startswith("_")],
     ],
     ids=["fields", "settings", "commands", "client"],
 )

@@ -11,7 +11,7 @@ from critlab.analysis.groups import Group
 from critlab.analysis.health import THRESHOLD
 from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.smoothing import Smoothing, smoothed, thinned
-from critlab.schemas import Aggregate, Estimate
+from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
 from critlab.web.panels import Figure, Panels, titled
 from critlab.web.styles import Style, faded, literal

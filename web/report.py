@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import orjson
 
-from critlab.schemas import Summary
+from critlab.schemas.comparisons import Summary
 from critlab.web import tables
 from critlab.web.panels import Figure
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from critlab.analysis.verdicts import number
 from critlab.importers.cells import guarded
-from critlab.schemas import Row, Summary
+from critlab.schemas.comparisons import Row, Summary
 
 HEAD = ("Task", "Method", "n", "Peak of the mean", "Mean of the peaks", "Final mean")
 

@@ -9,7 +9,7 @@ import numpy as np
 from critlab.analysis.curves import Floats
 from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.verdicts import pairs_of
-from critlab.schemas import Aggregate, Estimate, Improvement, Overall, Score
+from critlab.schemas.comparisons import Aggregate, Estimate, Improvement, Overall, Score
 
 RESAMPLES = 2000
 THRESHOLDS = 101

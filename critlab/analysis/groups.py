@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from critlab.schemas import Run
+from critlab.schemas.runs import Run
 from critlab.spec.methods import SUFFIXES
 from critlab.spec.run import BOOKKEEPING
 

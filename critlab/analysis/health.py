@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from critlab.schemas import MetaHealth
+from critlab.schemas.runs import MetaHealth
 from critlab.series import Series
 
 # Below this, the meta-critic's gradient is a ten-thousandth of the critic's: far under the noise

@@ -7,7 +7,9 @@ import numpy as np
 
 from critlab.analysis.curves import Floats, aligned
 from critlab.analysis.groups import Group
-from critlab.schemas import ACTIVE, Row, Run, Score
+from critlab.schemas.common import ACTIVE
+from critlab.schemas.comparisons import Row, Score
+from critlab.schemas.runs import Run
 from critlab.series import EMPTY, Series
 
 FINAL_EVALUATIONS = 10

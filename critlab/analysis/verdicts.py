@@ -8,7 +8,8 @@ from critlab.analysis.groups import other_differences, pairings
 from critlab.analysis.scores import Scored
 from critlab.analysis.significance import ALPHA, holm, welch
 from critlab.errors import InvalidInput, suggestion
-from critlab.schemas import ACTIVE, Comparison, Score, Summary
+from critlab.schemas.common import ACTIVE
+from critlab.schemas.comparisons import Comparison, Score, Summary
 
 FEW_SEEDS = 10
 _FEW = (

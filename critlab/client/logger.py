@@ -20,7 +20,7 @@ from critlab import limits
 from critlab.client.transport import Transport, route
 from critlab.errors import CritlabError, InvalidInput, Unavailable
 from critlab.importers.cells import guarded
-from critlab.schemas import ExternalRun
+from critlab.schemas.outside import ExternalRun
 from critlab.spec.values import MetricName, parse
 
 log = logging.getLogger("critlab")

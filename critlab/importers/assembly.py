@@ -13,7 +13,7 @@ from critlab.errors import InvalidInput, Problem
 from critlab.importers import binary
 from critlab.importers.log import Log, points_in
 from critlab.importers.tables import read_table
-from critlab.schemas import ExternalRun, Finish, ImportedRun, ImportOptions
+from critlab.schemas.outside import ExternalRun, Finish, ImportedRun, ImportOptions
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.spec.values import MetricName, parse
 

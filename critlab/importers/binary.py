@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.log import Log, counted_steps
-from critlab.schemas import ImportOptions
+from critlab.schemas.outside import ImportOptions
 from critlab.series import RETURN
 
 PICKLED = "It is pickled, and loading a pickle can run any code.", "Save plain arrays, or a CSV."

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from critlab import limits
 from critlab.errors import InvalidInput, suggestion
-from critlab.schemas import ImportOptions
+from critlab.schemas.outside import ImportOptions
 from critlab.series import RETURN, TRAIN_RETURN, Series
 
 _EVALUATION = re.compile(r"(average)?(eval|test)[a-z]*(return|reward|rewmean|epret)s?(mean)?")

@@ -12,7 +12,7 @@ from critlab.errors import InvalidInput
 from critlab.importers.cells import unguarded
 from critlab.importers.log import Log, counted_steps, letters, named
 from critlab.importers.sheet import Column, Sheet
-from critlab.schemas import ImportOptions
+from critlab.schemas.outside import ImportOptions
 from critlab.series import RETURN, TRAIN_RETURN
 
 _PROGRESS_STEPS = ("timetotaltimesteps", "totalenvinteracts")  # Stable-Baselines3, Spinning Up

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from critlab.errors import Conflict
-from critlab.schemas import ExternalRun, Finish, ImportedRun
+from critlab.schemas.outside import ExternalRun, Finish, ImportedRun
 from critlab.series import Series
 from critlab.store import attempts, metrics, runs, studies
 from critlab.store.database import Now, storable

@@ -16,7 +16,7 @@ Result = TypeVar("Result", bound=BaseModel)
 REMEMBERED_SECONDS = 7 * 86400
 
 
-def once(
+def idempotent(
     connection: Connection,
     key: str | None,
     request: object,

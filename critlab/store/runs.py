@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_
 
 from critlab.errors import Conflict, InvalidInput, NotFound
 from critlab.records import RUN_FORMAT
-from critlab.schemas import ACTIVE
+from critlab.schemas.common import ACTIVE
 from critlab.spec import RunSpec
 from critlab.spec.run import BOOKKEEPING, fingerprint
 from critlab.spec.values import parse

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, upd
 
 from critlab import limits
 from critlab.errors import NotFound
-from critlab.schemas import Status
+from critlab.schemas.common import Status
 from critlab.spec import RunSpec, StudySpec
 from critlab.store import runs
 from critlab.store.database import Now, upsert

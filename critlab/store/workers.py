@@ -32,7 +32,7 @@ def forget_old(connection: Connection) -> None:
     connection.execute(delete(workers).where(workers.c.seen_at < Now() - REMEMBERED_SECONDS))
 
 
-def able(everyone: Sequence[WorkerRow], env: str) -> tuple[list[WorkerRow], str]:
+def capable(everyone: Sequence[WorkerRow], env: str) -> tuple[list[WorkerRow], str]:
     """The workers that can take the task, and what to say if there are none."""
     alive = [worker for worker in everyone if worker.alive]
     if not alive:
@@ -46,7 +46,7 @@ def able(everyone: Sequence[WorkerRow], env: str) -> tuple[list[WorkerRow], str]
 
 
 def why_waiting(everyone: Sequence[WorkerRow], env: str, device: str, run_format: int) -> str:
-    candidates, otherwise = able(everyone, env)
+    candidates, otherwise = capable(everyone, env)
     if not candidates:
         return otherwise
     candidates = [worker for worker in candidates if worker.gpus or device != "cuda"]

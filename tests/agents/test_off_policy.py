@@ -3,7 +3,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from critlab.agents.off_policy.graphs import CapturedUpdates
+from critlab.agents.fused.graphs import CapturedUpdates
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Batch
 from tests.agents.helpers import drawn, filled_learner, spec_of, transitions

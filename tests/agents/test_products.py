@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from critlab.agents.off_policy import products
+from critlab.agents.fused import products
 from tests.agents.helpers import small_spec, train_one
 
 sizes = st.sampled_from([1, 2, 7, 16, 17, 63, 64, 65, 100, 129, 300, 513])

@@ -9,7 +9,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from critlab import InvalidInput, limits
 from critlab.importers.assembly import read_runs
 from critlab.importers.finding import find_files
-from critlab.schemas import ImportOptions
+from critlab.schemas.outside import ImportOptions
 from tests.helpers import get, real_logs
 
 CLEAN = "step,return\n0,-1.5\n5000,1234.25\n10000,7\n"

@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 
 from critlab import Conflict, RunSpec, Unavailable, migrations
 from critlab.records import Ended, Progress, Started
-from critlab.schemas import ExternalRun
+from critlab.schemas.outside import ExternalRun
 from critlab.series import Series
 from critlab.settings import Settings
 from critlab.store import attempts, external, metrics, runs, studies

@@ -10,11 +10,11 @@ from torch.linalg import vector_norm
 from torch.nn import functional
 
 from critlab.agents.adam import Adam
+from critlab.agents.fused.mlp import Mlp
+from critlab.agents.fused.objective import Objective, actor_gradient
+from critlab.agents.fused.products import weight_gradient
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
-from critlab.agents.off_policy.mlp import Mlp
-from critlab.agents.off_policy.objective import Objective, actor_gradient
-from critlab.agents.off_policy.products import weight_gradient
 from critlab.agents.replay import Batch
 
 HIDDEN = (100, 100)

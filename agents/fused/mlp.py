@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from critlab.agents.fused.products import layer_product, weight_gradient
 from critlab.agents.layers import Initialiser, unflatten
 from critlab.agents.learner import Setup
-from critlab.agents.off_policy.products import layer_product, weight_gradient
 from critlab.agents.streams import generator
 
 

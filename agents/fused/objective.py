@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from critlab.agents.off_policy.mlp import Mlp
+from critlab.agents.fused.mlp import Mlp
 
 
 class Objective(Protocol):

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from critlab.agents.fused.meta_critic import HIDDEN
 from critlab.agents.layers import parameter_count
-from critlab.agents.off_policy.meta_critic import HIDDEN
 from critlab.spec import RunSpec
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from torch import Tensor
 
 from critlab.agents.adam import Adam
+from critlab.agents.fused.critics import Critics
+from critlab.agents.fused.graphs import CapturedUpdates, Draws
+from critlab.agents.fused.meta_critic import MetaCritic
+from critlab.agents.fused.mlp import Mlp
+from critlab.agents.fused.objective import Objective, actor_gradient
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
-from critlab.agents.off_policy.critics import Critics
-from critlab.agents.off_policy.graphs import CapturedUpdates, Draws
-from critlab.agents.off_policy.meta_critic import MetaCritic
-from critlab.agents.off_policy.mlp import Mlp
-from critlab.agents.off_policy.objective import Objective, actor_gradient
 from critlab.agents.replay import Batch, Transition
 from critlab.policy import Array
 from critlab.spec.envs import check_buffer

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from critlab.agents.adam import Adam
+from critlab.agents.fused.mlp import Mlp
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Setup
-from critlab.agents.off_policy.mlp import Mlp
 from critlab.agents.replay import Batch
 
 

@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from critlab.agents.adam import Adam
+from critlab.agents.fused.base import OffPolicyLearner
+from critlab.agents.fused.critics import QFunction
+from critlab.agents.fused.graphs import Draws
 from critlab.agents.layers import xavier
 from critlab.agents.learner import Diagnostics, Setup
-from critlab.agents.off_policy.base import OffPolicyLearner
-from critlab.agents.off_policy.critics import QFunction
-from critlab.agents.off_policy.graphs import Draws
 from critlab.policy import Array
 
 LOG_STD_BOUNDS = (-20, 2)

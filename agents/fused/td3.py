@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from critlab.agents.fused.base import OffPolicyLearner
+from critlab.agents.fused.critics import QFunction
+from critlab.agents.fused.graphs import Draws
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
-from critlab.agents.off_policy.base import OffPolicyLearner
-from critlab.agents.off_policy.critics import QFunction
-from critlab.agents.off_policy.graphs import Draws
 from critlab.policy import Array
 
 

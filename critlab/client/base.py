@@ -1,0 +1,67 @@
+"""The part of the client that connects, and finds runs and studies."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from critlab.client.transport import Transport, route
+from critlab.errors import NotFound
+from critlab.settings import load_settings
+
+Data = dict[str, Any]
+FilePath = str | os.PathLike[str]
+Target = str | Mapping[str, Any]  # an id, a study's name, or what the client returned for either
+
+
+class BaseClient:
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        settings = load_settings()
+        self._api = Transport(url or settings.url, token or settings.token)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._api.close()
+
+    def run(self, run: Target) -> Data:
+        return dict(self._api.get(route("runs", key_of(run))))
+
+    def runs(
+        self,
+        *,
+        study: Target | None = None,
+        status: str | None = None,
+        method: str | None = None,
+        env: str | None = None,
+        tag: str | None = None,
+    ) -> list[Data]:
+        """Every run that matches, oldest first."""
+        filters = {"status": status, "method": method, "env": env, "tag": tag}
+        return self._api.everything("runs", study=study and key_of(study), **filters)
+
+    def study(self, study: Target) -> Data:
+        key = key_of(study)
+        if "/" in key:  # in a path, a name such as a/summary would be taken for another route
+            key = next((each["id"] for each in self.studies() if each["name"] == key), key)
+        return dict(self._api.get(route("studies", key)))
+
+    def studies(self) -> list[Data]:
+        return self._api.everything("studies")
+
+    def _locate(self, target: Target) -> tuple[str, str]:
+        if "/" not in key_of(target):
+            with contextlib.suppress(NotFound):
+                return "runs", self.run(target)["id"]
+        with contextlib.suppress(NotFound):
+            return "studies", self.study(target)["id"]
+        fix = "`critlab runs` and `critlab studies` list them."
+        raise NotFound(f"There is no run or study {key_of(target)!r}.", fix)
+
+
+def key_of(target: Target) -> str:
+    return target if isinstance(target, str) else str(target["id"])

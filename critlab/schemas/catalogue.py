@@ -1,0 +1,52 @@
+"""The shapes that describe the service: its workers, tasks, methods and health."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import (
+    BaseModel,
+    Field,
+)
+
+from critlab.schemas.runs import Run
+
+
+class Worker(BaseModel):
+    name: str
+    host: str
+    version: str
+    alive: bool
+    seen_at: datetime
+    slots: int
+    gpus: list[str]
+    envs: list[str]
+    problem: str | None = Field(description="Why it takes no run.")
+    runs: list[Run]
+
+
+class Env(BaseModel):
+    id: str
+    built_in: bool
+    observation_size: int | None
+    action_size: int | None
+    workers: int = Field(description="Live workers that have it.")
+
+
+class Preset(BaseModel):
+    name: str
+    description: str
+    values: dict[str, dict[str, Any]] = Field(description="What it sets, for each algorithm.")
+
+
+class Method(BaseModel):
+    method: str
+    algo: str
+    variant: str
+    colour: str
+    defaults: dict[str, Any]
+
+
+class Health(BaseModel):
+    database: bool
+    broker: bool
+    version: str

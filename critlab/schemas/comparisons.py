@@ -1,0 +1,83 @@
+"""The shapes of scores and verdicts."""
+
+from typing import Literal
+
+from pydantic import (
+    BaseModel,
+    Field,
+)
+
+Score = Literal["mean_of_max", "final_mean"]
+
+
+class Row(BaseModel):
+    """One group's scores on one task. docs/comparing.md defines them."""
+
+    env: str
+    method: str
+    label: str
+    n: int
+    max_of_mean: float | None = None
+    std_at_max: float | None = None
+    step_at_max: int | None = None
+    mean_of_max: float | None = None
+    std_of_max: float | None = None
+    final_mean: float | None = None
+    final_std: float | None = None
+    last_step: int | None = Field(None, description="The last step that all counted seeds reached.")
+    provisional: bool = False
+    left_out: dict[str, str] = Field({}, description="Runs that are not counted, with the reason.")
+    inactive_meta_critics: int = 0
+
+
+class Comparison(BaseModel):
+    env: str
+    method: str
+    baseline: str
+    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
+    n: int
+    n_baseline: int
+    step: int | None = Field(None, description="Both sides are scored up to this step.")
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    seeds_needed: int | None = None
+    provisional: bool
+    text: str = ""
+    warnings: list[str] = []
+
+
+class Summary(BaseModel):
+    metric: str
+    score: Score
+    rows: list[Row]
+    comparisons: list[Comparison]
+    notes: list[str]
+
+
+class Estimate(BaseModel):
+    value: float
+    interval: tuple[float, float] | None = Field(description="95%; it takes two seeds a task.")
+
+
+class Overall(BaseModel):
+    label: str
+    iqm: Estimate
+    profile: list[float] = Field(description="The share of its scores above each threshold.")
+
+
+class Improvement(BaseModel):
+    method: str
+    baseline: str
+    probability: Estimate
+
+
+class Aggregate(BaseModel):
+    normalisation: str
+    envs: list[str] = []
+    provisional: bool = False
+    left_out: list[str] = Field([], description="Labels that lack a score on one of the tasks.")
+    thresholds: list[float] = []
+    groups: list[Overall] = []
+    improvements: list[Improvement] = []

@@ -1,0 +1,84 @@
+"""The shapes of a run, and of what is asked of one."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    Field,
+    model_validator,
+)
+
+from critlab import limits
+from critlab.errors import InvalidInput
+from critlab.schemas.common import Request, Status
+from critlab.spec.values import Count
+
+
+class MetaHealth(BaseModel):
+    active: bool
+    inactive_since: int | None
+    overwhelming: bool = Field(description="Whether the critic's own gradient has vanished.")
+    influence: float | None = Field(description="The latest meta/influence.")
+    threshold: float
+
+
+class Run(BaseModel):
+    id: str
+    status: Status
+    method: str
+    env: str
+    seed: int
+    name: str | None
+    tags: list[str]
+    study: str | None
+    study_id: str | None
+    external: bool = Field(description="Whether it was trained outside critlab.")
+    spec: dict[str, Any] = Field(description="Every default filled in; an outside run's config.")
+    resolved: dict[str, Any] = Field(description="Widths, parameter counts, updates per step.")
+    step: int
+    total_steps: int | None
+    attempt: int
+    error: str | None
+    notices: list[str]
+    waiting: str | None = Field(description="Why a queued run has not started.")
+    last_return: float | None
+    steps_per_second: float | None
+    seconds_left: float | None
+    elapsed_seconds: float | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    worker: str | None
+    provenance: dict[str, Any]
+    checkpoint_step: int | None
+    policies: list[str]
+    metrics: list[str]
+    meta_critic: MetaHealth | None
+
+
+class Extension(Request):
+    total_steps: Count = Field(ge=1, le=limits.STEPS, examples=[2_000_000])
+
+
+class Points(Request):
+    steps: list[Annotated[int, Field(ge=0, le=limits.STEPS)]] = Field(
+        fail_fast=True, max_length=limits.POINTS_PER_REQUEST, examples=[[0, 5000]]
+    )
+    values: list[float | None] = Field(
+        fail_fast=True, max_length=limits.POINTS_PER_REQUEST, examples=[[-1.9, 310.5]]
+    )
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if len(self.steps) != len(self.values):
+            cause = f"There are {len(self.steps)} steps and {len(self.values)} values."
+            raise InvalidInput(cause, "Give one value for each step.")
+        return self
+
+
+class Video(BaseModel):
+    status: Literal["none", "queued", "recording", "ready", "failed"]
+    policy: str | None = None
+    error: str | None = None
+    waiting: str | None = None
