@@ -1,6 +1,6 @@
 """What passes between a worker and its trainer process: a job in, records out, as JSON lines."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from critlab.artifacts import File
 
 # Raised when a stored spec or checkpoint gains something that older workers cannot honour.
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+
+Outcome = Literal["succeeded", "failed", "lost", "stopped", "waiting", "crashed"]
 
 
 class Message(BaseModel):
@@ -82,14 +84,20 @@ class Notice(Message):
 
 
 class Ended(Message):
+    """`failed` is the method's doing, and `lost` the machinery's, such as a full disk.
+
+    `waiting` hands the run back untouched, since the files that it needs cannot be reached.
+    """
+
     kind: Literal["ended"] = "ended"
     run: str
-    outcome: Literal["succeeded", "failed", "stopped", "crashed"]
+    outcome: Outcome
     error: str | None = None
 
 
 Record = Started | Progress | Saved | Notice | Ended
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+Emit = Callable[[Record], None]
 
 
 def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> set[str]:
