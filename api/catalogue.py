@@ -4,12 +4,13 @@ from fastapi import APIRouter
 
 from critlab.api.service import ServiceDep
 from critlab.api.views import moment, run_views
+from critlab.methods import METHODS, VARIANTS
+from critlab.methods.presets import PRESETS
 from critlab.schemas.catalogue import Env, Method, Preset, Worker
 from critlab.schemas.common import Page
-from critlab.spec import RunSpec, methods
+from critlab.spec import RunSpec
 from critlab.spec.envs import BUILT_IN
 from critlab.store import runs, workers
-from critlab.web.styles import COLOURS
 
 router = APIRouter(tags=["catalogue"])
 
@@ -43,24 +44,20 @@ def list_envs(service: ServiceDep) -> Page[Env]:
 
 @router.get("/presets")
 def list_presets() -> Page[Preset]:
-    presets = methods.PRESETS.items()
-    return Page[Preset](
-        items=[
-            Preset(name=name, description=p.description, values=p.by_algo) for name, p in presets
-        ]
-    )
+    items = []
+    for name, preset in PRESETS.items():
+        by_algo = {algo: values for algo in VARIANTS if (values := preset.for_algo(algo))}
+        items.append(Preset(name=name, description=preset.description, values=by_algo))
+    return Page[Preset](items=items)
 
 
 @router.get("/methods")
 def list_methods() -> Page[Method]:
     """Each with the settings that apply to it, at their defaults."""
     items = []
-    for label, (algo, variant) in methods.METHODS.items():
-        spec = RunSpec.model_validate({"algo": algo, "variant": variant, "env": "Pendulum-v1"})
+    for label, method in METHODS.items():
+        spec = RunSpec.model_validate({"method": label, "env": "Pendulum-v1"})
         defaults = spec.model_dump(exclude={"algo", "variant", "env"})
-        items.append(
-            Method(
-                method=label, algo=algo, variant=variant, colour=COLOURS[label], defaults=defaults
-            )
-        )
+        named = {"method": label, "algo": method.algo, "variant": method.variant}
+        items.append(Method(**named, colour=method.colour, defaults=defaults))
     return Page[Method](items=items)

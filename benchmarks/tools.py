@@ -12,7 +12,6 @@ import numpy as np
 
 from critlab import RunSpec
 from critlab.records import Assignment, Job, Record
-from critlab.spec.methods import METHODS
 from tests.servers import Lab
 
 ENV = "HalfCheetah-v5"
@@ -34,8 +33,7 @@ def interleaved(contenders: Mapping[Any, Callable[[], float]], rounds: int) -> d
 
 
 def job_of(method: str, seeds: int = 1, device: str = "cpu", **settings: Any) -> Job:
-    algo, variant = METHODS[method]
-    shared = {"algo": algo, "variant": variant, "env": ENV, "eval_every": 10**9} | settings
+    shared = {"method": method, "env": ENV, "eval_every": 10**9} | settings
     specs = [RunSpec(**shared, seed=seed).model_dump() for seed in range(seeds)]
     return Job(
         runs=[Assignment(run=str(s["seed"]), attempt=1, spec=s) for s in specs], device=device

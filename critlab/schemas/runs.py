@@ -14,6 +14,8 @@ from critlab.errors import InvalidInput
 from critlab.schemas.common import Request, Status
 from critlab.spec.values import Count
 
+Stage = Literal["tune", "final"]
+
 
 class MetaHealth(BaseModel):
     active: bool
@@ -33,6 +35,9 @@ class Run(BaseModel):
     tags: list[str]
     study: str | None
     study_id: str | None
+    arm: str | None = Field(None, description="Its arm's id, if it is in a study.")
+    stage: Stage = Field("final", description="Only final runs enter a verdict.")
+    code: str | None = Field(None, description="The hash of the user's code that it runs.")
     external: bool = Field(description="Whether it was trained outside critlab.")
     spec: dict[str, Any] = Field(description="Every default filled in; an outside run's config.")
     resolved: dict[str, Any] = Field(description="Widths, parameter counts, updates per step.")
@@ -40,6 +45,7 @@ class Run(BaseModel):
     total_steps: int | None
     attempt: int
     error: str | None
+    lost: bool = Field(False, description="Whether the machinery failed it, not its method.")
     notices: list[str]
     waiting: str | None = Field(description="Why a queued run has not started.")
     last_return: float | None

@@ -52,6 +52,18 @@ _NO_LOADING = "A request never chooses a module or a file to load."
 _OWN_TASKS = "Register your own task in a module, and name that in a worker's CRITLAB_ENV_MODULES."
 
 
+def _stem(env: str) -> str:
+    return re.sub(r"-v\d+$", "", env.lower())
+
+
+_BY_LOWERCASE = {env.lower(): env for env in BUILT_IN}
+_VERSIONS = {_stem(env): [e for e in BUILT_IN if _stem(e) == _stem(env)] for env in BUILT_IN}
+
+
+def proper_case(env: str) -> str:
+    return _BY_LOWERCASE.get(env.lower(), env)
+
+
 def spelled(env: str) -> str:
     """The id in its proper case. An id that is not built in may be a lab's own, and passes."""
     if not re.fullmatch(r"([\w-]+/)?\w[\w.-]*", env, re.ASCII):
@@ -60,11 +72,8 @@ def spelled(env: str) -> str:
     if stem in _DISCRETE:
         cause = f"{env} has discrete actions, and critlab needs continuous actions."
         raise InvalidInput(cause, "Try Pendulum-v1 or InvertedPendulum-v5.")
-    versions = [name for name in BUILT_IN if _stem(name) == stem]
-    for name in versions:
-        if name.lower() == env.lower():
-            return name
-    if versions:
+    env, versions = proper_case(env), _VERSIONS.get(stem)
+    if versions and env not in versions:
         cause = f"{env} is not a version that runs on today's Gymnasium and MuJoCo."
         raise InvalidInput(cause, f"Use {' or '.join(versions)}.")
     return env
@@ -100,10 +109,6 @@ def check_buffer(transitions: int, observation_size: int, action_size: int) -> N
     size = 4 * transitions * (2 * observation_size + action_size + 3)
     what = "bytes of replay buffer"
     limits.check(size, limits.BUFFER_BYTES, what, "Lower buffer_size.", "buffer_size")
-
-
-def _stem(env: str) -> str:
-    return re.sub(r"-v\d+$", "", env.lower())
 
 
 def _plain(value: Any) -> bool:

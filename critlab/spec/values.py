@@ -91,9 +91,9 @@ def known_fields(data: Mapping[Any, Any], names: Iterable[str]) -> dict[str, Any
     return result
 
 
-def parse(model: type[Model], data: Any) -> Model:
+def parse(model: type[Model], data: Any, context: object = None) -> Model:
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=context)
     except ValidationError as error:
         raise invalid_input(error.errors()) from None
 

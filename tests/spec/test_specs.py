@@ -3,8 +3,8 @@ import json
 import pytest
 
 from critlab import InvalidInput, RunSpec, StudySpec
+from critlab.methods import METHODS
 from critlab.spec.files import parse_spec, read_mapping
-from critlab.spec.methods import METHODS
 from critlab.spec.values import parse
 from tests.servers import ROOT
 
@@ -30,7 +30,7 @@ def test_values_are_read_as_people_type_them(field, typed, value):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_stored_spec_has_every_default_and_reads_back_equal(method):
-    algo, variant = METHODS[method]
+    algo, variant = METHODS[method].algo, METHODS[method].variant
     spec = RunSpec(algo=algo, variant=variant, env="Ant-v5")
     stored = json.loads(spec.model_dump_json())
     assert None not in stored.values()
@@ -111,6 +111,21 @@ def test_a_wrong_spec_file_is_refused_with_the_reason(name, data, message, tmp_p
 def test_every_example_is_valid_and_every_figure_has_one():
     specs = {path.stem: parse_spec(read_mapping(path)) for path in ROOT.glob("examples/**/*.yaml")}
     sizes = [len(specs[f"figure-{number}"].runs()) for number in range(1, 9)]
-    assert sizes == [30, 30, 30, 90, 60, 120, 120, 120]
+    assert sizes == [30, 30, 30, 120, 60, 120, 120, 120]
     assert len(specs["learning-rate-grid"].runs()) == 24
     assert {run.actor_lr for run in specs["torcs"].runs()} == {3e-4}
+
+
+def test_a_spec_stored_before_a_setting_existed_means_what_it_meant():
+    new = RunSpec(**RUN, variant="mc")
+    old = new.model_dump(exclude={"saturation_penalty"})
+    assert (new.saturation_penalty, RunSpec.stored(old).saturation_penalty) == (0.01, 0)
+    assert RunSpec.stored(new.model_dump()) == new
+
+
+@pytest.mark.parametrize(("preset", "penalty"), [("paper", 0.01), ("torcs", 0.01), ("authors", 0)])
+def test_the_penalty_is_alike_for_baseline_controls_and_meta_critic(preset, penalty):
+    labels = [label for label in METHODS if label.startswith(("DDPG", "TD3"))]
+    study = StudySpec(**STUDY | {"methods": labels, "base": {"preset": preset}})
+    assert [run.saturation_penalty for run in study.runs()] == [penalty] * 16
+    assert {arm[0].saturation_penalty for arm in study.arms(edition=1)} == {0}

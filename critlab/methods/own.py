@@ -1,0 +1,35 @@
+"""The kinds of method that a user brings as code, and which settings each has."""
+
+from dataclasses import replace
+
+from critlab.errors import InvalidInput
+from critlab.methods.built_in import VARIANTS, built_in
+from critlab.methods.declaration import LOOP, Method
+
+_AGENT: dict[str, object] = {"agent": None, "code": None, "config": {}}
+
+COMMAND = Method("a command", "", "", {"command": None, "code": None, "config": {}, "score": None})
+PLAIN_AGENT = Method("a class that is not from critlab.reference", "", "", {**LOOP, **_AGENT})
+
+_SUBCLASSES = {
+    (algo, variant): replace(method, settings={**method.settings, **_AGENT})
+    for algo in ("ddpg", "td3", "sac")
+    for variant, method in VARIANTS[algo].items()
+    if variant in ("vanilla", "mc")
+}
+# Until its code has been read, an agent may turn out to have any of their settings.
+UNREAD_AGENT = Method(
+    "an agent",
+    "",
+    "",
+    {name: None for each in _SUBCLASSES.values() for name in each.settings}
+    | {"variant": None, **PLAIN_AGENT.settings},
+)
+
+
+def subclass_of(algo: str, variant: str) -> Method:
+    if (algo, variant) not in _SUBCLASSES:
+        cause = f"An agent cannot be {built_in(algo, variant).label}."
+        fix = "It derives from DDPG, TD3 or SAC, and its `variant` is vanilla or mc."
+        raise InvalidInput(cause, fix, field="agent")
+    return _SUBCLASSES[algo, variant]

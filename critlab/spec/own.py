@@ -1,0 +1,66 @@
+"""The fields of a method that a user brings as code."""
+
+import json
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from critlab import limits
+from critlab.errors import InvalidInput
+from critlab.methods.built_in import SUFFIXES
+from critlab.spec import commands, values
+
+CONFIG_NAME = r"[A-Za-z_][\w.-]{0,99}"
+
+
+def _agent(text: str) -> str:
+    file, _, name = text.rpartition(":")
+    path = PurePosixPath(file.strip())
+    if path.suffix != ".py" or not name.strip().isidentifier():
+        raise InvalidInput(f"{text!r} names no class.", "Write it like my_td3.py:MyTD3.")
+    if path.is_absolute() or ".." in path.parts:
+        raise InvalidInput(f"{file} is outside the code.", "Give its path within that folder.")
+    return f"{path}:{name.strip()}"
+
+
+def _config(config: dict[str, Any]) -> dict[str, Any]:
+    for name in config:
+        if not re.fullmatch(CONFIG_NAME, name, re.ASCII):
+            raise InvalidInput(f"{name[:40]!r} is no name.", "Use letters, digits and _.")
+    try:
+        text = json.dumps(config, allow_nan=False, ensure_ascii=False).encode()
+        stored: dict[str, Any] = json.loads(text, parse_int=_whole_number)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"{error}.", "Give finite numbers, text, booleans and lists.") from None
+    if rb"\u0000" in text:
+        raise InvalidInput("The text holds a control character.", "Use plain text.")
+    limits.check(len(text), limits.CONFIG_BYTES, "bytes of config", "Put the rest in a file.")
+    return stored
+
+
+def _whole_number(digits: str) -> int:
+    if abs(number := int(digits)) >= 2**63:
+        raise ValueError(f"{digits[:20]}… is too large")
+    return number
+
+
+def _command(text: str) -> str:
+    values.text(" ".join(text.split()))
+    return text.strip()
+
+
+def default_label(given: dict[str, Any]) -> str:
+    """The class's name, or the script's."""
+    if "agent" in given:
+        suffix = SUFFIXES["mc"] if values.keyword(given.get("variant")) == "mc" else ""
+        return str(given["agent"]).rpartition(":")[2].strip() + suffix
+    words = commands.words(str(given["command"]))
+    return PurePosixPath(next((w for w in words if w.endswith((".py", ".sh"))), words[0])).stem
+
+
+Agent = Annotated[values.Name, AfterValidator(_agent)]
+Command = Annotated[str, Field(max_length=limits.COMMAND_LENGTH), AfterValidator(_command)]
+Code = Annotated[str, Field(min_length=1, max_length=4096), BeforeValidator(values.text)]
+Config = Annotated[dict[str, Any], Field(max_length=200), AfterValidator(_config)]
