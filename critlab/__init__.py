@@ -1,6 +1,7 @@
 """An experiment service for reinforcement learning.
 
-The names in `__all__`, and `critlab.sb3.CritlabCallback`, are public. The rest is internal.
+The names in `__all__`, `critlab.reference` and `critlab.sb3.CritlabCallback` are public. The rest
+is internal.
 """
 
 import importlib
@@ -17,6 +18,7 @@ from critlab.errors import (
 
 if TYPE_CHECKING:
     from critlab.client import Client
+    from critlab.code.points import log
     from critlab.policy import load_policy
     from critlab.spec import RunSpec, StudySpec
 
@@ -31,13 +33,23 @@ __all__ = [
     "StudySpec",
     "Unavailable",
     "load_policy",
+    "log",
 ]
 
 # Loaded on first use, so that a robot that only runs a policy needs no HTTP client.
-_MODULES = {"Client": "client", "RunSpec": "spec", "StudySpec": "spec", "load_policy": "policy"}
+_MODULES = {
+    "Client": "client",
+    "RunSpec": "spec",
+    "StudySpec": "spec",
+    "load_policy": "policy",
+    "log": "code.points",
+}
 
 
 def __getattr__(name: str) -> object:
+    if name == "reference":
+        return importlib.import_module("critlab.reference")
     if name not in _MODULES:
         raise AttributeError(f"module 'critlab' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"critlab.{_MODULES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"critlab.{_MODULES[name]}"), name)
+    return globals()[name]

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     pack_size: int | None = Field(None, ge=1, le=64)
     threads: int | None = Field(None, ge=1)
     env_modules: str = ""
+    run_code: bool = False
+    python: str | None = None
 
     @field_validator("broker_url")
     @classmethod

@@ -1,0 +1,1 @@
+"""Snapshots of a researcher's own code: how they are packed, described, stored and unpacked."""
