@@ -18,6 +18,8 @@ from critlab.agents.replay import Batch, Transition
 from critlab.policy import Array
 from critlab.spec.envs import check_buffer
 
+SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
+
 
 class OffPolicyLearner(Learner):
     activation = "relu"
@@ -85,7 +87,9 @@ class OffPolicyLearner(Learner):
         """Step φ with ∇φ L_critic, plus ∇φ L_aux where there is a meta-critic."""
         loss, activations = actor_gradient(self.actor, objective, self.actor_gradient)
         gradient = self.actor_gradient.flat
-        diagnostics = {"loss/actor": loss}
+        before_tanh = activations[-1][:, :, : self.setup.action_size]  # not SAC's log stds
+        saturation = before_tanh.abs().gt_(SATURATED_BEYOND).mean((1, 2))
+        diagnostics = {"loss/actor": loss, "actor/saturation": saturation}
         if self.meta_critic:
             states = self.replay.batch(draws["validation"]).observation
             validation = self.objective(states, draws.get("validation_noise"))

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from critlab.agents.fused.base import OffPolicyLearner
 from critlab.agents.fused.critics import QFunction
@@ -14,21 +15,36 @@ from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array
 
+PENALISED_BEYOND = 3.0  # tanh 3 is 99.5% of the way to an action's bound
+
 
 @dataclass
 class DeterministicObjective:
-    """L_critic = -mean Q₁(s, tanh(output))."""
+    """L_critic = mean(-Q₁(s, tanh u) + penalty × Σ relu(|u| - 3)²), u being the actor's output."""
 
     q: QFunction
+    penalty: float
     observation: Tensor
 
     def loss(self, output: Tensor) -> Tensor:
-        return -self.q.value(self.observation, torch.tanh(output)).mean((1, 2))
+        loss = -self.q.value(self.observation, torch.tanh(output)).mean((1, 2))
+        if self.penalty:
+            self._penalise(loss, output)
+        return loss
 
     def loss_and_gradient(self, output: Tensor) -> tuple[Tensor, Tensor]:
         action = torch.tanh(output)
         value, slope = self.q.value_and_slope(self.observation, action)
-        return -value.mean((1, 2)), slope * (action.square() - 1) / output.shape[1]
+        loss, gradient = -value.mean((1, 2)), slope * (action.square() - 1)
+        if self.penalty:
+            gradient.add_(self._penalise(loss, output), alpha=2 * self.penalty)
+        return loss, gradient.div_(output.shape[1])
+
+    def _penalise(self, loss: Tensor, output: Tensor) -> Tensor:
+        """Add the penalty to `loss`, and return how far each output lies past the free range."""
+        excess = functional.softshrink(output, PENALISED_BEYOND)
+        loss.add_(excess.square().sum((1, 2)), alpha=self.penalty / output.shape[1])
+        return excess
 
 
 class Td3(OffPolicyLearner):
@@ -44,7 +60,7 @@ class Td3(OffPolicyLearner):
         return action.clip(-1, 1)
 
     def objective(self, observation: Tensor, noise: Tensor | None) -> DeterministicObjective:
-        return DeterministicObjective(self.critics.first, observation)
+        return DeterministicObjective(self.critics.first, self.spec.saturation_penalty, observation)
 
     def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
         batch = self.replay.batch(draws["batch"])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from critlab.spec.methods import METHODS
+from critlab.methods import METHODS
 from tests.agents.helpers import (
     Result,
     drawn,
