@@ -21,6 +21,10 @@ from critlab.settings import Settings
 COOKIE = "critlab_session"
 SESSION_SECONDS = 30 * 86400
 _PUBLIC = ("/", "/docs", "/healthz", "/api/v1/session")  # and the dashboard's own files
+_BODY_LIMITS = {
+    "/api/v1/imports": limits.UPLOAD_BYTES,
+    "/api/v1/code": limits.CODE_BYTES + 8 * 2**20,  # with the zip's own index, and the diff
+}
 _READING = ("GET", "HEAD")
 _HEADERS = {
     # Plotly styles its drawings inline, and makes images and downloads from blobs.
@@ -72,6 +76,13 @@ def role_of(request: Request, settings: Settings) -> Role | None:
     return None
 
 
+def require_token_for_code(settings: Settings) -> None:
+    """Without a token, any user or program on this machine could run code as the worker."""
+    if not settings.token:
+        fix = "Start it with `critlab up --run-code`, which makes one, or set CRITLAB_TOKEN."
+        raise AccessDenied("This service has no token, so it takes no code or command.", fix)
+
+
 def _host(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""
@@ -113,7 +124,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = limits.UPLOAD_BYTES if scope["path"] == "/api/v1/imports" else limits.BODY_BYTES
+        limit = _BODY_LIMITS.get(scope["path"], limits.BODY_BYTES)
         received = 0
 
         def check_size(size: int) -> None:

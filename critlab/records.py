@@ -37,6 +37,12 @@ class Assignment(Message):
     attempt: int
     spec: dict[str, Any]
     checkpoints: list[Checkpoint] = []  # oldest first
+    step: int = 0  # how far earlier attempts came
+    metrics: list[str] = []  # and what they logged
+
+    @property
+    def has_code(self) -> bool:
+        return "agent" in self.spec or "command" in self.spec
 
 
 class Job(Message):
@@ -48,6 +54,10 @@ class Job(Message):
     artifacts: str | None = None
     checkpoint_seconds: float = 300
     env_modules: list[str] = []
+    # The rest is for submitted code.
+    workspace: str | None = None  # a worker's folder for it, which lasts as long as the attempt
+    python: str | None = None
+    stall_seconds: float | None = None
 
 
 class Started(Message):
@@ -100,9 +110,13 @@ RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator=
 Emit = Callable[[Record], None]
 
 
-def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> set[str]:
+def files_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> dict[str, File]:
     files = list(policies.values())
     for checkpoint in checkpoints:
         files += [checkpoint.state, *checkpoint.policies.values()]
         files += [segment.file for segment in checkpoint.segments]
-    return {file["path"] for file in files}
+    return {file["path"]: file for file in files}
+
+
+def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> set[str]:
+    return set(files_of(checkpoints, policies))

@@ -1,5 +1,7 @@
 """Settings, read from CRITLAB_* environment variables."""
 
+import os
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
@@ -47,6 +49,13 @@ class Settings(BaseSettings):
         if token and not (token.isascii() and token.strip().isprintable()):
             raise ValueError("use only printable ASCII")
         return token and token.strip()
+
+    @field_validator("python")
+    @classmethod
+    def _is_a_program(cls, python: str | None) -> str | None:
+        if python and not (python := shutil.which(os.path.expanduser(python))):
+            raise ValueError("there is no such program; give the path of a Python")
+        return python and os.path.abspath(python)
 
     @property
     def database(self) -> str:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import platform
+import shlex
 import signal
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from typing import Annotated
 
 import typer
 
+from critlab import tokens
 from critlab.errors import InvalidInput, Unavailable
 from critlab.settings import Settings, load_settings
 
@@ -25,6 +27,12 @@ app.add_typer(database, name="db")
 Host = Annotated[str, typer.Option(help="Any address but loopback needs CRITLAB_TOKEN.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]
 DataDir = Annotated[Path | None, typer.Option(help="For SQLite and artifacts: ./critlab-data.")]
+RunCode = Annotated[
+    bool,
+    typer.Option(
+        "--run-code", help="Run submitted code. Whoever may submit can then do what you can."
+    ),
+]
 
 RESTART_SECONDS = 2
 DEMO = {
@@ -52,13 +60,21 @@ def up(
     data_dir: DataDir = None,
     demo: Annotated[bool, typer.Option("--demo", help="Submit a small real study.")] = False,
     host: Host = "127.0.0.1",
+    run_code: RunCode = False,
 ) -> None:
     """Start the API, the dashboard and a worker, with no other server. Ctrl-C stops them."""
     from critlab import migrations
     from critlab.store.database import Database
 
-    settings = _settings(data_dir)
-    with _listen(host, port, settings) as listener:
+    settings = _settings(data_dir, run_code)
+    makes_token = settings.run_code and not settings.token
+    if makes_token:
+        os.environ["CRITLAB_TOKEN"] = tokens.kept_token(settings.data_dir)
+        settings = load_settings()
+    with (
+        _listen(host, port, settings) as listener,
+        _signing_in(listener, settings) if makes_token else contextlib.nullcontext(),
+    ):
         migrations.upgrade(Database(settings))
         with contextlib.nullcontext() if workers == 0 else _kept_running(workers):
             _serve(listener, settings, _submit_demo if demo else None)
@@ -81,10 +97,11 @@ def worker(
     check: Annotated[
         bool, typer.Option("--check", help="Only check that one on this host is alive.")
     ] = False,
+    run_code: RunCode = False,
     with_parent: Annotated[bool, typer.Option("--with-parent", hidden=True)] = False,
 ) -> None:
     """Train queued runs. On SIGTERM or Ctrl-C they are checkpointed and handed back."""
-    settings = _settings(data_dir)
+    settings = _settings(data_dir, run_code)
     if check:
         _check_worker(settings)
         return
@@ -118,9 +135,11 @@ def _check_worker(settings: Settings) -> None:
             raise Unavailable(f"No worker on {platform.node()} is alive.")
 
 
-def _settings(data_dir: Path | None) -> Settings:
+def _settings(data_dir: Path | None, run_code: bool = False) -> Settings:
     if data_dir:  # through the environment, which child processes read too
         os.environ["CRITLAB_DATA_DIR"] = str(data_dir.resolve())
+    if run_code:
+        os.environ["CRITLAB_RUN_CODE"] = "true"
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("critlab").setLevel(logging.INFO)
     return load_settings()
@@ -143,6 +162,18 @@ def _listen(host: str, port: int, settings: Settings) -> socket.socket:
         raise InvalidInput(cause, "Choose another with --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+@contextlib.contextmanager
+def _signing_in(listener: socket.socket, settings: Settings) -> Iterator[None]:
+    """The token itself is not printed, since this output often ends in a log that others read."""
+    assert settings.token
+    file = shlex.quote(str(settings.data_dir.resolve() / tokens.TOKEN_FILE))
+    with tokens.shared_with_commands(settings.token, listener.getsockname()[1]) as shared:
+        print(f"Running code needs a token. Sign in to the dashboard with: cat {file}")
+        others = "Your own commands on this machine find it. Others" if shared else "Commands"
+        print(f"{others} need: export CRITLAB_TOKEN=$(cat {file})", flush=True)
+        yield
 
 
 def _serve(listener: socket.socket, settings: Settings, then: Callable[[str], None] | None) -> None:
