@@ -7,14 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from critlab.analysis.groups import grouped
 from critlab.api.service import RunId, ServiceDep
 from critlab.api.views import run_view
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.store import metrics, runs
 from critlab.web import figures
 from critlab.web.panels import Figure
-from critlab.web.styles import styles
+from critlab.web.styles import colours
 
 STATIC = Path(str(files("critlab.web") / "static"))
 _PANELS = 60
@@ -49,7 +48,7 @@ async def run_figure(
             names = [name for name in view.metrics if name not in figures.CLOCKS.values()]
             names.sort(key=lambda name: (name != RETURN, name != TRAIN_RETURN))
             found = metrics.read_run(connection, run, names[:_PANELS])
-        (style,) = styles(grouped([view])).values()
-        return figures.one_run({n: found[n] for n in names if n in found}, style.colour, options)
+        colour = colours([view.method])[view.method]
+        return figures.one_run({n: found[n] for n in names if n in found}, colour, options)
 
     return await service.cache.answer(request, state, draw)

@@ -7,14 +7,15 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from critlab.analysis.curves import Band, MeanCurve, against, mean_curve
+from critlab.analysis.evidence import Sample
 from critlab.analysis.groups import Group
 from critlab.analysis.health import THRESHOLD
-from critlab.analysis.scores import Scored, shared_steps
 from critlab.analysis.smoothing import Smoothing, smoothed, thinned
 from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
 from critlab.web.panels import Figure, Panels, titled
 from critlab.web.styles import Style, faded, literal
+from critlab.web.tables import uneven_tasks
 
 CLOCKS = {"updates": "time/updates", "time": "time/seconds"}
 _X_TITLES = {"steps": "environment steps", "updates": "updates", "time": "seconds"}
@@ -131,23 +132,26 @@ def influence(
     return figure
 
 
-def boxes(scored: Sequence[Scored], styles: Styles, metric: str, columns: int) -> Figure:
-    """Each seed's peak is a point, whose `customdata` is its run."""
-    drawn = [each for each in scored if each.runs]
-    envs, until = list(dict.fromkeys(each.group.env for each in drawn)), shared_steps(drawn)
+def boxes(samples: Sequence[Sample], styles: Styles, metric: str, columns: int) -> Figure:
+    """Each seed's peak is a point, whose `customdata` is its run. They are the table's peaks."""
+    drawn = [each for each in samples if each.seeds]
+    envs = list(dict.fromkeys(each.group.env for each in drawn))
     panels = Panels(envs, columns, {"type": "category"}, titled(f"peak {metric}"), height=220)
-    for env, step in until.items():
-        panels.remark(env, f"provisional, to step {step:,}")
+    uneven = uneven_tasks((each.group.env, each.step or 0) for each in drawn)
     for each in drawn:
-        group, peaks = each.group, each.per_seed("mean_of_max", until.get(each.group.env))
+        group, peaks = each.group, each.scores("mean_of_max")
         colour = styles[group.label].colour
         place = literal(group.label).replace(" ", "<br>", 1 if group.distinct else 0)
+        if each.partial or group.env in uneven:
+            place += f"<br>{'so far, ' if each.partial else ''}to {each.step:,}"
+        if each.left_out:
+            place += f"<br>{len(each.seeds)} of {len(group.runs)} seeds"
         seeds = {
             "type": "box",
             "x": [place] * len(peaks),
             "y": peaks,
-            "customdata": [run.id for run in each.runs],
-            "text": [f"seed {run.seed}" for run in each.runs],
+            "customdata": [run.id for run, _ in each.seeds],
+            "text": [f"seed {run.seed}" for run, _ in each.seeds],
             "boxpoints": "all",
             "pointpos": 0,
             "jitter": 0.5,

@@ -63,9 +63,6 @@ class Panels:
         axis: Figure = self.layout[f"yaxis{self._suffixes[title]}"]
         return axis
 
-    def remark(self, title: str, text: str) -> None:
-        self.layout["annotations"][list(self._suffixes).index(title)]["text"] += f"  {text}"
-
     def figure(self) -> Figure:
         return {"data": self.traces, "layout": self.layout}
 

@@ -1,14 +1,13 @@
 """One HTML file that holds a whole comparison, and needs no network."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
 import orjson
 
-from critlab.schemas.comparisons import Summary
-from critlab.web import tables
-from critlab.web.panels import Figure
+from critlab.web import figures, tables
+from critlab.web.view import View
 
 # The full bundle, which the plotly wheel holds, takes a browser three times as long to start.
 PLOTLY = files("critlab.web") / "static/vendor/plotly/plotly-cartesian.min.js"
@@ -24,7 +23,7 @@ th, td {{ padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }}
 <h1>{title}</h1>
 <p>Scores are of {metric}, as mean ± standard deviation across seeds. Verdicts test {score}.</p>
 <table>{table}</table>
-<ul>{sentences}</ul>
+<ul>{findings}</ul>
 {sections}
 <script>{plotly}</script>
 <script>
@@ -35,21 +34,43 @@ th, td {{ padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }}
 """
 
 
-def report(title: str, summary: Summary, figures: Mapping[str, Figure]) -> str:
+def report(view: View) -> str:
     def each(tag: str, texts: Iterable[str]) -> str:
         return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
-    drawn = {heading: figure for heading, figure in figures.items() if figure["data"]}
+    def listed(texts: Sequence[str]) -> str:
+        return f"<ul>{each('li', texts)}</ul>" if texts else ""
+
+    summary, aggregate = view.summary(), view.aggregate()
+    across = figures.across_tasks(aggregate, view.styles)
+    lacking = [f"Left out, for lack of a score on a task: {', '.join(aggregate.left_out)}."]
+    doubts = [aggregate.normalisation, *(lacking if aggregate.left_out else [])]
+    sections = [
+        ("Learning curves", view.curves(), []),
+        ("Max average return", view.boxes(), []),
+        ("The meta-critic's influence", view.influence(), []),
+        ("Across tasks", across["iqm"], [*doubts, *aggregate.warnings]),
+        ("Improvement", across["improvement"], []),
+        ("Profiles", across["profiles"], []),
+    ]
+    drawn = [
+        (heading, figure, notes) for heading, figure, notes in sections if figure["data"] or notes
+    ]
     rows = [each("th", tables.HEAD), *(each("td", row) for row in tables.cells(summary))]
-    data = orjson.dumps(list(drawn.values()), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    plots = [figure for _, figure, _ in drawn]
+    data = orjson.dumps(plots, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return _PAGE.format(
-        title=escape(title),
+        title=escape(view.source.title),
         metric=escape(summary.metric),
         score="each seed's peak" if summary.score == "mean_of_max" else "each seed's final mean",
         table="".join(f"<tr>{row}</tr>" for row in rows),
-        sentences=each("li", tables.sentences(summary)),
+        findings="".join(
+            f"<li>{escape(text)}{listed(warnings)}</li>"
+            for text, warnings in tables.findings(summary)
+        ),
         sections="".join(
-            f'{each("h2", [h])}<div id="figure-{i}"></div>' for i, h in enumerate(drawn)
+            f'{each("h2", [heading])}{listed(notes)}<div id="figure-{index}"></div>'
+            for index, (heading, _, notes) in enumerate(drawn)
         ),
         plotly=PLOTLY.read_text(encoding="utf-8"),
         figures=data.replace("<", "\\u003c"),

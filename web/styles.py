@@ -7,23 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from critlab.analysis.groups import Group
+from critlab.methods import METHODS
 
-COLOURS = {
-    "TD3": "#0072B2",
-    "TD3-MC": "#D55E00",
-    "TD3+updates": "#009E73",
-    "TD3+params": "#CC79A7",
-    "SAC": "#56B4E9",
-    "SAC-MC": "#E69F00",
-    "SAC+updates": "#44AA99",
-    "SAC+params": "#AA4499",
-    "DDPG": "#888888",
-    "DDPG-MC": "#999933",
-    "DDPG+updates": "#66CCEE",
-    "DDPG+params": "#CC6677",
-    "PPO": "#4477AA",
-    "PPO-LIRPG": "#EE6677",
-}
 _FOR_OTHERS = (
     "#0072B2",
     "#D55E00",
@@ -42,18 +27,26 @@ class Style(NamedTuple):
     dash: str  # tells the groups of one method apart
 
 
+def colours(methods: Iterable[str]) -> dict[str, str]:
+    """A method that is not built in takes the colour of its name, or the next that is free."""
+    names = list(dict.fromkeys(methods))
+    found = {name: METHODS[name].colour for name in names if name in METHODS}
+    uses = Counter(found.values())
+    for name in names:
+        if name not in found:
+            start = zlib.crc32(name.encode()) % len(_FOR_OTHERS)
+            found[name] = min(_FOR_OTHERS[start:] + _FOR_OTHERS[:start], key=uses.__getitem__)
+            uses[found[name]] += 1
+    return found
+
+
 def styles(groups: Iterable[Group]) -> dict[str, Style]:
-    """By label. An outside method takes the colour of its name, or the next that is free."""
+    """By label."""
     methods = {group.label: group.method for group in groups}
-    colours = {method: COLOURS[method] for method in methods.values() if method in COLOURS}
-    seen: Counter[str] = Counter()
+    by_method, seen = colours(methods.values()), Counter[str]()
     found = {}
     for label, method in methods.items():
-        if method not in colours:
-            start = zlib.crc32(method.encode()) % len(_FOR_OTHERS)
-            in_turn = _FOR_OTHERS[start:] + _FOR_OTHERS[:start]
-            colours[method] = min(in_turn, key=list(colours.values()).count)
-        colour = colours[method]
+        colour = by_method[method]
         found[label] = Style(colour, _DASHES[seen[colour] % len(_DASHES)])
         seen[colour] += 1
     return found

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from critlab.analysis.verdicts import number
 from critlab.importers.cells import guarded
@@ -32,15 +34,33 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 
 
+class Finding(NamedTuple):
+    """A sentence, with the warnings that belong under it and under no other."""
+
+    text: str
+    warnings: Sequence[str] = ()
+
+
+def uneven_tasks(steps: Iterable[tuple[str, int]]) -> set[str]:
+    """Of (task, step) pairs: the tasks whose groups are not all scored up to the same step."""
+    counts = Counter(env for env, _ in set(steps))
+    return {env for env, count in counts.items() if count > 1}
+
+
 def cells(summary: Summary) -> list[list[str]]:
     def both(mean: float | None, std: float | None) -> str:
         return "–" if mean is None or std is None else f"{number(mean)} ± {number(std)}"
 
+    def extent(row: Row) -> str:
+        if row.step is None or not (row.partial or row.env in uneven):
+            return ""
+        return f" ({'so far, ' if row.partial else ''}to step {row.step:,})"
+
+    uneven = uneven_tasks((row.env, row.step) for row in summary.rows if row.step is not None)
     return [
         [
             row.env,
-            row.label
-            + (f" (so far, to step {row.last_step:,})" if row.provisional and row.n else ""),
+            row.label + extent(row),
             f"{row.n} of {row.n + len(row.left_out)}" if row.left_out else str(row.n),
             both(row.max_of_mean, row.std_at_max),
             both(row.mean_of_max, row.std_of_max),
@@ -50,11 +70,20 @@ def cells(summary: Summary) -> list[list[str]]:
     ]
 
 
-def sentences(summary: Summary) -> list[str]:
-    """The verdicts, and then once each whatever casts doubt on them."""
-    verdicts = [f"{each.env}: {each.text}" for each in summary.comparisons]
-    doubts = [f"{each.env}: {doubt}" for each in summary.comparisons for doubt in each.warnings]
-    return [*verdicts, *dict.fromkeys(doubts), *summary.notes]
+def findings(summary: Summary) -> list[Finding]:
+    """The verdicts across tasks and on each, the doubts about groups that have none, and notes."""
+    compared = {(c.env, label) for c in summary.comparisons for label in (c.method, c.baseline)}
+    alone = [row for row in summary.rows if (row.env, row.label) not in compared]
+    return [
+        *(Finding(f"Overall: {each.text}", each.warnings) for each in summary.overall),
+        *(Finding(f"{each.env}: {each.text}", each.warnings) for each in summary.comparisons),
+        *map(Finding, _row_warnings(alone)),
+        *map(Finding, summary.notes),
+    ]
+
+
+def _row_warnings(rows: Iterable[Row]) -> list[str]:
+    return [f"{row.env}: {warning}" for row in rows for warning in row.warnings]
 
 
 def as_markdown(summary: Summary) -> str:
@@ -63,17 +92,22 @@ def as_markdown(summary: Summary) -> str:
 
     rows = [HEAD, ["---"] * 2 + ["---:"] * 4, *(list(map(escaped, row)) for row in cells(summary))]
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    words = "".join(f"- {escaped(each)}\n" for each in sentences(summary))
+    words = "".join(
+        f"- {escaped(text)}\n" + "".join(f"  - {escaped(each)}\n" for each in warnings)
+        for text, warnings in findings(summary)
+    )
     return f"{table}\n{words}" if words else table
 
 
 def as_csv(summary: Summary) -> str:
-    names = [name for name in Row.model_fields if name != "left_out"]
+    later = ["left_out", "step", "partial", "warnings"]  # scripts read the others by position
+    names = [*(name for name in Row.model_fields if name not in later), *later]
     rows = [
-        [*(getattr(row, name) for name in names), "; ".join(row.left_out.values())]
+        dict(row)
+        | {"left_out": "; ".join(row.left_out.values()), "warnings": " ".join(row.warnings)}
         for row in summary.rows
     ]
-    return csv_text([[*names, "left_out"], *rows])
+    return csv_text([names, *([row[name] for name in names] for row in rows)])
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
@@ -89,7 +123,11 @@ def as_latex(summary: Summary) -> str:
         for row in [HEAD, *cells(summary)]
     )
     start = [r"% Needs \usepackage{booktabs}.", r"\begin{tabular}{llrrrr}", r"\toprule", head]
-    return "\n".join([*start, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    notes = [
+        rf"\multicolumn{{6}}{{p{{0.9\linewidth}}}}{{\footnotesize {''.join(map(_latex, each))}}} \\"
+        for each in _row_warnings(summary.rows)
+    ]
+    return "\n".join([*start, r"\midrule", *body, r"\bottomrule", *notes, r"\end{tabular}", ""])
 
 
 def _latex(character: str) -> str:

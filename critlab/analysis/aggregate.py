@@ -1,18 +1,22 @@
 """Across tasks, after Agarwal et al. 2021: IQM, probability of improvement, profiles."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
+from critlab.analysis import caveats
 from critlab.analysis.curves import Floats
-from critlab.analysis.scores import Scored, shared_steps
-from critlab.analysis.verdicts import pairs_of
+from critlab.analysis.evidence import Pair, Sample, gather
+from critlab.analysis.groups import Group
+from critlab.analysis.pairing import pairings
+from critlab.analysis.verdicts import by_labels
 from critlab.schemas.comparisons import Aggregate, Estimate, Improvement, Overall, Score
+from critlab.series import Series
 
 RESAMPLES = 2000
 THRESHOLDS = 101
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 Normalisation = Literal["baseline", "none"]
 
@@ -26,8 +30,18 @@ def iqm(*tasks: Floats) -> Any:
 def improvement(*tasks: Floats) -> Any:
     """The first half of the samples are one method's tasks, and the second the other's."""
     pairs = zip(tasks[: len(tasks) // 2], tasks[len(tasks) // 2 :], strict=True)
-    wins = [np.sign(x[..., :, None] - y[..., None, :]).mean((-2, -1)) for x, y in pairs]
-    return (np.mean(wins, 0) + 1) / 2
+    return np.mean([_share_won(x, y) for x, y in pairs], 0)
+
+
+def _share_won(x: Floats, y: Floats) -> Any:
+    """Of the pairs in each row, ties counting half. Counting values spares forming the pairs."""
+    levels = np.unique(y)
+    codes = levels.searchsorted(y).reshape(-1, y.shape[-1])
+    below = np.zeros((len(codes), len(levels) + 1))
+    np.add.at(below, (np.arange(len(codes))[:, None], codes + 1), 1)
+    below, rows = below.cumsum(1), x.reshape(len(codes), -1)
+    wins = sum(np.take_along_axis(below, levels.searchsorted(rows, side), 1) for side in _SIDES)
+    return np.mean(wins, 1).reshape(x.shape[:-1]) / (2 * y.shape[-1])
 
 
 def profile(tasks: Sequence[Floats], thresholds: Floats) -> Floats:
@@ -40,11 +54,10 @@ def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate
     if min(map(len, tasks)) < 2:
         return Estimate(value=value, interval=None)
     rng = np.random.default_rng(0)
-    draws = [rng.choice(task, (RESAMPLES, len(task))) for task in tasks]
-    batch = max(1, 10**6 // max(map(len, tasks)) ** 2)  # `improvement` compares every pair of seeds
+    batch = max(1, 10**6 // sum(map(len, tasks)))
     resampled = [
-        statistic(*(each[first : first + batch] for each in draws))
-        for first in range(0, RESAMPLES, batch)
+        statistic(*(rng.choice(task, (min(batch, RESAMPLES - done), len(task))) for task in tasks))
+        for done in range(0, RESAMPLES, batch)
     ]
     low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5])
     return Estimate(value=value, interval=(float(low), float(high)))
@@ -52,40 +65,59 @@ def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate
 
 @np.errstate(all="ignore")
 def aggregate(
-    scored: Sequence[Scored], score: Score, baseline: str | None, normalisation: Normalisation
+    groups: Sequence[Group],
+    points: Mapping[str, Series],
+    metric: str,
+    score: Score,
+    baseline: str | None,
+    normalisation: Normalisation,
 ) -> Aggregate:
-    pairs = dict.fromkeys((a.group.label, b.group.label) for a, b in pairs_of(scored, baseline))
-    by_label: dict[str, dict[str, Scored]] = defaultdict(dict)
-    for each in scored:
-        if each.runs:
-            by_label[each.group.label][each.group.env] = each
-    if not by_label:
+    """Each group counts as it does in a verdict against the reference, so none moves another."""
+    compared = gather(groups, pairings(groups, baseline) if groups else [], points, metric)
+    scored = [sample for sample in compared.samples if sample.seeds]
+    if not scored:
         return Aggregate(normalisation="There are no scores yet.")
-    reference = baseline if baseline and baseline in by_label else next(iter(by_label))
-    envs, until = list(by_label[reference]), shared_steps(scored)
-    scales, stated = {}, "Scores are not normalised."
+    reference = baseline if any(s.label == baseline for s in scored) else scored[0].label
+    own = [sample for sample in scored if sample.label == reference]
+    usable = {s.group.env: s for s in own if _scale(s, score, normalisation)}
+
+    stated = "Scores are not normalised."
     if normalisation == "baseline":
-        scales = {env: _scale(by_label[reference][env], score, until.get(env)) for env in envs}
         stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
-        if raw := [env for env in envs if not scales[env]]:
-            stated += f" It has gained nothing on {', '.join(raw)}, so scores there are raw."
+    if flat := [s.group.env for s in own if s.group.env not in usable]:
+        stated += f" Left out, since it has gained nothing there: {', '.join(flat)}."
+    if lacking := [e for e in dict.fromkeys(g.env for g in groups) if e not in {*usable, *flat}]:
+        stated += f" Left out, since {reference} has no score there: {', '.join(lacking)}."
 
-    def normalised(each: Scored) -> Floats:
-        start, gain = scales.get(each.group.env) or (0.0, 1.0)
-        return (each.per_seed(score, until.get(each.group.env)) - start) / gain
+    held: dict[str, list[Pair]] = {reference: [Pair(s, s, s.step) for s in usable.values()]}
+    against_reference = gather(groups, pairings(groups, reference), points, metric).pairs
+    for pairs in by_labels([pair for pair in against_reference if pair.env in usable]):
+        held[pairs[0].method.label] = pairs
+    scores, warnings, labels = {}, [], list(dict.fromkeys(group.label for group in groups))
+    for label in labels:
+        tasks = [_normalised(pair, score, normalisation) for pair in held.get(label, [])]
+        if usable and sum(task is not None for task in tasks) == len(usable):
+            scores[label] = [task for task in tasks if task is not None]
+            warnings += caveats.across_tasks(held[label])
 
-    scores = {
-        label: [normalised(own[env]) for env in envs]
-        for label, own in by_label.items()
-        if own.keys() >= set(envs)
-    }
-    everything = np.concatenate([task for tasks in scores.values() for task in tasks])
-    thresholds = np.linspace(min(everything.min(), 0), everything.max(), THRESHOLDS)
+    improvements = []
+    for pairs in by_labels(compared.pairs):
+        if shared := [pair for pair in pairs if pair.scored]:
+            x, y = ([pair.sides[side].scores(score) for pair in shared] for side in (0, 1))
+            method, rival = (side.label for side in shared[0].sides)
+            chance = estimate(improvement, x + y)
+            improvements.append(Improvement(method=method, baseline=rival, probability=chance))
+            warnings += caveats.across_tasks(pairs)
+
+    everything = np.concatenate([[0.0], *(task for tasks in scores.values() for task in tasks)])
+    highest = everything[1:].max() if scores else 0.0
+    thresholds = np.linspace(everything.min(), highest, THRESHOLDS if scores else 0)
     return Aggregate(
         normalisation=stated,
-        envs=envs,
-        provisional=any(each.provisional for each in scored),
-        left_out=[label for label in by_label if label not in scores],
+        envs=list(usable),
+        provisional=any(sample.provisional for sample in compared.samples),
+        left_out=[label for label in labels if usable and label not in scores],
+        warnings=list(dict.fromkeys(warnings)),
         thresholds=thresholds.tolist(),
         groups=[
             Overall(
@@ -93,17 +125,24 @@ def aggregate(
             )
             for label, tasks in scores.items()
         ],
-        improvements=[
-            Improvement(
-                method=a, baseline=b, probability=estimate(improvement, scores[a] + scores[b])
-            )
-            for a, b in pairs
-            if a in scores and b in scores
-        ],
+        improvements=improvements,
     )
 
 
-def _scale(reference: Scored, score: Score, until: int | None) -> tuple[float, float] | None:
-    start = float(np.mean([curve.values[0] for curve in reference.curves]))
-    gain = float(reference.per_seed(score, until).mean()) - start
-    return (start, gain) if gain > 0 else None
+def _normalised(pair: Pair, score: Score, normalisation: Normalisation) -> Floats | None:
+    if not (pair.scored and (scale := _scale(pair.baseline, score, normalisation))):
+        return None
+    start, gain = scale
+    return (pair.method.scores(score) - start) / gain
+
+
+def _scale(
+    reference: Sample, score: Score, normalisation: Normalisation
+) -> tuple[float, float] | None:
+    """Where the reference starts, and what it gains; None if it gains nothing."""
+    if normalisation == "none":
+        return 0.0, 1.0
+    starts = np.array([seed.curve.values[0] for seed in reference.seeds])
+    gain = float((reference.scores(score) - starts).mean())
+    # The mean of equal values can differ from them by rounding, which is no gain.
+    return (float(starts.mean()), gain) if gain > 1e-12 * abs(starts).max() else None

@@ -13,6 +13,10 @@ from critlab.series import Series
 Band = Literal["std", "se", "ci", "minmax", "none"]
 Floats = NDArray[np.float64]
 
+_BLOCK = 10**6  # values held at once
+_MOST_DROPS = 20  # markers on one curve
+_PEAK_CANDIDATES = 256
+
 
 class MeanCurve(NamedTuple):
     x: NDArray[Any]
@@ -23,27 +27,68 @@ class MeanCurve(NamedTuple):
     drops: NDArray[np.bool_]  # where a seed has just run out
 
 
-def aligned(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
-    """Every step of any curve, and a row for each curve: interpolated, NaN outside its range."""
-    steps = curves[0].steps
-    if all(np.array_equal(curve.steps, steps) for curve in curves):
-        values = np.stack([curve.values for curve in curves])
-    else:
-        steps = np.unique(np.concatenate([curve.steps for curve in curves]))
-        values = np.stack([np.interp(steps, *curve, np.nan, np.nan) for curve in curves])
-    return steps, np.where(np.isfinite(values), values, np.nan)
+@np.errstate(all="ignore")
+def mean_curve(curves: Sequence[Series], band: Band, max_points: int) -> MeanCurve:
+    steps, outline = _outline(curves)
+    ends = np.unique([curve.steps[-1] for curve in curves])[:-1]
+    drops = np.searchsorted(steps, ends[:: len(ends) // _MOST_DROPS + 1], "right")
+    kept = np.unique(np.concatenate([thinned(outline, max_points), drops - 1, drops]))
+    parts = []
+    for block in np.array_split(kept, 1 + len(kept) * len(curves) // _BLOCK):
+        values = _values_at(curves, steps[block])
+        n = np.isfinite(values).sum(0)
+        mean = np.nansum(values, 0) / n
+        parts.append((mean, *_band(values, mean, n, band), n))
+    mean, low, high, n = map(np.concatenate, zip(*parts, strict=True))
+    return MeanCurve(steps[kept], mean, low, high, n, np.isin(kept, drops))
 
 
 @np.errstate(all="ignore")
-def mean_curve(curves: Sequence[Series], band: Band, max_points: int) -> MeanCurve:
-    steps, values = aligned(curves)
-    n = np.isfinite(values).sum(0)
-    mean = np.nansum(values, 0) / n
-    ends = [curve.steps[-1] for curve in curves if curve.steps[-1] < steps[-1]]
-    drops = np.searchsorted(steps, ends, "right")
-    kept = np.unique(np.concatenate([thinned(mean, max_points), drops - 1, drops]))
-    low, high = _band(values[:, kept], mean[kept], n[kept], band)
-    return MeanCurve(steps[kept], mean[kept], low, high, n[kept], np.isin(kept, drops))
+def peak_of_mean(curves: Sequence[Series]) -> tuple[int, float, float] | None:
+    """Its step, its value and the deviation there, over the steps that all the curves span."""
+    steps, outline = _outline(curves)
+    first, last = max(c.steps[0] for c in curves), min(c.steps[-1] for c in curves)
+    shared = np.flatnonzero((steps >= first) & (steps <= last))
+    if len(shared) > _PEAK_CANDIDATES:
+        cutoff = np.partition(outline[shared], -_PEAK_CANDIDATES)[-_PEAK_CANDIDATES]
+        above, level = shared[~(outline[shared] <= cutoff)], shared[outline[shared] == cutoff]
+        shared = np.union1d(above[:_PEAK_CANDIDATES], level[:1])
+    values = _values_at(curves, steps[shared])
+    mean = values.mean(0)
+    if np.isnan(mean).all():
+        return None
+    peak = np.nanargmax(mean)
+    return int(steps[shared[peak]]), float(mean[peak]), float(values[:, peak].std())
+
+
+def _values_at(curves: Sequence[Series], steps: NDArray[Any]) -> Floats:
+    """A row for each curve: interpolated, and NaN outside its range."""
+    values = np.stack([np.interp(steps, *curve, np.nan, np.nan) for curve in curves])
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _outline(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
+    """Every step of any curve, and the mean there: good enough to choose the steps that matter.
+
+    Where each seed has its own steps, a value for each seed at each step would grow with the
+    square of the seeds. But a sum of lines is a line, whose slope changes only at their points.
+    """
+    steps = curves[0].steps
+    if all(np.array_equal(curve.steps, steps) for curve in curves):
+        values = np.stack([curve.values for curve in curves])
+        finite = np.isfinite(values)
+        return steps, values.sum(0, where=finite) / finite.sum(0)
+    steps = np.sort(np.concatenate([curve.steps for curve in curves]))
+    steps = steps[np.append(True, steps[1:] > steps[:-1])]
+    bends, jumps, arrivals = np.zeros((3, len(steps) + 1))
+    for x, y in (curve.finite() for curve in curves):
+        if len(x):
+            at = steps.searchsorted(x)
+            bends[at] += np.diff(np.diff(y) / np.diff(x), prepend=0, append=0)
+            jumps[[at[0], at[-1] + 1]] += y[0], -y[-1]
+            arrivals[[at[0], at[-1] + 1]] += 1, -1
+    jumps[1:-1] += bends.cumsum(out=bends)[:-2] * np.diff(steps)
+    return steps, jumps.cumsum(out=jumps)[:-1] / arrivals.cumsum(out=arrivals)[:-1]
 
 
 def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Floats, Floats]:

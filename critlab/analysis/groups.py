@@ -1,16 +1,20 @@
-"""Runs that differ only in seed, their labels, and which group is whose baseline."""
+"""The runs of one arm on one task, and the label that tells that arm from the others."""
 
+import hashlib
+import itertools
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from critlab.schemas.runs import Run
-from critlab.spec.methods import SUFFIXES
-from critlab.spec.run import BOOKKEEPING
+from critlab.spec.arms import arm_settings
 
-_NOT_SETTINGS = {"algo", "variant", "env", "seed", *BOOKKEEPING}
+_LONGEST_VALUE = 200  # characters in a label; a longer value shows its start and a hash
+_SHORT_HASH = 8
+
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,37 +22,57 @@ class Group:
     env: str
     method: str
     label: str
-    settings: dict[str, Any]
-    distinct: dict[str, Any]  # the settings in the label
-    runs: list[Run]
+    settings: Settings
+    distinct: Settings  # the settings in the label
+    runs: list[Run]  # by seed
+    arms_of_method: int = 1  # on this task; a grid has several
+
+    @property
+    def external(self) -> bool:
+        return self.runs[0].external
 
 
-def grouped(runs: Iterable[Run]) -> list[Group]:
-    """In the order of their first runs."""
-    found: dict[tuple[str, str, bool, str], list[Run]] = defaultdict(list)
+class Arm(NamedTuple):
+    """All that a label depends on."""
+
+    method: str
+    external: bool
+    settings: Settings  # as `arm_settings` gives them, with the arm's horizon as `total_steps`
+    envs: Collection[str]
+
+
+def grouped(runs: Iterable[Run], by_arm: bool = True) -> list[Group]:
+    """In the order of their first runs. Tuning trials are in no group.
+
+    Runs of several studies need `by_arm=False`, since each study has arms of its own.
+    """
+    of_arm: dict[Hashable, list[Run]] = defaultdict(list)
+    of_group: dict[tuple[Hashable, str], list[Run]] = defaultdict(list)
     for run in runs:
-        settings = json.dumps(settings_of(run), sort_keys=True)
-        found[run.env, run.method, run.external, settings].append(run)
-    # A setting that changes only from task to task sets nothing apart.
-    rivals = defaultdict(list)
-    for (env, method, external, _), members in found.items():
-        rivals[env, method, external].append(settings_of(members[0]))
-    telling: dict[tuple[str, bool], set[str]] = defaultdict(set)
-    for (_, method, external), alike in rivals.items():
-        telling[method, external] |= set(varying(alike))
+        if run.stage != "tune":
+            key = run.arm if by_arm and run.arm is not None else _settings_key(run)
+            of_arm[key].append(run)
+            of_group[key, run.env].append(run)
+    arms = {key: _arm_of(members) for key, members in of_arm.items()}
+    described = dict(zip(arms, _described(list(arms.values())), strict=True))
+    rivals = Counter((arms[key].method, arms[key].external, env) for key, env in of_group)
     groups = []
-    for (env, method, external, _), members in found.items():
-        own = settings_of(members[0])
-        distinct = {name: own.get(name) for name in sorted(telling[method, external])}
-        parts = [method, *(f"{name}={shown(value)}" for name, value in distinct.items())]
-        parts += ["(outside)"] if external and (method, False) in telling else []
-        members.sort(key=lambda run: run.seed)
-        groups.append(Group(env, method, " ".join(parts), own, distinct, members))
+    for (key, env), members in of_group.items():
+        arm, by_seed = arms[key], sorted(members, key=lambda run: run.seed)
+        count = rivals[arm.method, arm.external, env]
+        groups.append(Group(env, arm.method, *described[key], by_seed, count))
     return groups
 
 
-def settings_of(run: Run) -> dict[str, Any]:
-    return {name: value for name, value in run.spec.items() if name not in _NOT_SETTINGS}
+def labels(arms: Sequence[Arm]) -> list[str]:
+    """For all the arms of a study, in its order. Two arms that meet on a task never share one."""
+    return [label for label, _, _ in _described(arms)]
+
+
+def planned_steps(runs: Sequence[Run]) -> int:
+    """The `total_steps` of runs that critlab trains. Extending only some of them moves nothing."""
+    going = [run for run in runs if run.status not in ("failed", "cancelled")]
+    return min(run.total_steps or 0 for run in going or runs)
 
 
 def varying(specs: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -62,43 +86,58 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def other_differences(one: Group, other: Group) -> list[str]:
-    """Settings that both have and that differ, beyond what makes a control a control."""
-    names = {name for name in one.settings if name in other.settings}
-    if any(group.method.endswith(SUFFIXES["updates"]) for group in (one, other)):
-        names -= {"updates_per_step"}
-    return sorted(name for name in names if one.settings[name] != other.settings[name])
+def _settings_key(run: Run) -> Hashable:
+    settings = arm_settings(run.spec, run.external)
+    return run.method, run.external, json.dumps(settings, sort_keys=True)
 
 
-def pairings(groups: Sequence[Group], baseline: str | None) -> list[tuple[Group, Group]]:
-    """Each group with each one that it is to be compared with."""
-    by_env = defaultdict(list)
-    for group in groups:
-        by_env[group.env].append(group)
-    pairs = []
-    for group in groups:
-        others = [other for other in by_env[group.env] if other is not group]
-        if baseline is not None:
-            pairs += [(group, other) for other in others if other.label == baseline]
-            continue
-        for method in _yardsticks(group.method.lower()):
-            if candidates := [other for other in others if other.method.lower() == method]:
-                pairs.append((group, _nearest(group, candidates)))
-    return pairs
+def _arm_of(runs: Sequence[Run]) -> Arm:
+    first = runs[0]
+    settings = arm_settings(first.spec, first.external)
+    if not first.external:
+        settings["total_steps"] = planned_steps(runs)
+    return Arm(first.method, first.external, settings, {run.env for run in runs})
 
 
-def _yardsticks(method: str) -> list[str]:
-    for variant, suffix in SUFFIXES.items():
-        if suffix and method.endswith(suffix.lower()):
-            plain = method.removesuffix(suffix.lower())
-            controls = [plain + SUFFIXES["updates"], plain + SUFFIXES["params"]]
-            return [plain, *(controls if variant == "mc" else [])]
-    return []
+def _described(arms: Sequence[Arm]) -> Iterator[tuple[str, Settings, Settings]]:
+    """Each arm's label, all its settings, and those of them that are in the label."""
+    flat = [_flattened(arm) for arm in arms]
+    rivals = defaultdict(list)
+    for arm, settings in zip(arms, flat, strict=True):
+        for env in arm.envs:
+            rivals[arm.method, arm.external, env].append(settings)
+    # A setting that changes only from task to task sets nothing apart.
+    in_label: dict[tuple[str, bool], set[str]] = defaultdict(set)
+    for (method, external, _), on_task in rivals.items():
+        in_label[method, external].update(varying(on_task))
+    trained_here, taken = {arm.method for arm in arms if not arm.external}, set[tuple[str, str]]()
+    for arm, settings in zip(arms, flat, strict=True):
+        distinct = {name: settings.get(name) for name in sorted(in_label[arm.method, arm.external])}
+        label = _free(_label(arm, distinct, arm.method in trained_here), arm.envs, taken)
+        taken.update((label, env) for env in arm.envs)
+        yield label, settings, distinct
 
 
-def _nearest(group: Group, candidates: Sequence[Group]) -> Group:
-    def distance(other: Group) -> tuple[bool, int]:
-        elsewhere = other.runs[0].external != group.runs[0].external
-        return elsewhere, len(other_differences(group, other))
+def _flattened(arm: Arm) -> Settings:
+    if arm.external:
+        return arm.settings
+    config = {f"config.{name}": value for name, value in arm.settings.get("config", {}).items()}
+    return {name: value for name, value in arm.settings.items() if name != "config"} | config
 
-    return min(candidates, key=distance)
+
+def _label(arm: Arm, distinct: Settings, also_trained_here: bool) -> str:
+    parts = [arm.method]
+    for name, value in distinct.items():
+        text, bare = shown(value), name if arm.external else name.removeprefix("config.")
+        if name == "code" and not arm.external:
+            text = text[:_SHORT_HASH]
+        elif len(text) > _LONGEST_VALUE:
+            text = f"{text[:32]}…{hashlib.sha256(ascii(text).encode()).hexdigest()[:_SHORT_HASH]}"
+        parts.append(f"{name if bare in distinct else bare}={text}")
+    return " ".join([*parts, "(outside)"] if arm.external and also_trained_here else parts)
+
+
+def _free(label: str, envs: Iterable[str], taken: set[tuple[str, str]]) -> str:
+    """Settings can read alike and differ, as 1 and "1" do. The later arm then gets a number."""
+    numbered = itertools.chain([label], (f"{label} #{number}" for number in itertools.count(2)))
+    return next(each for each in numbered if all((each, env) not in taken for env in envs))

@@ -1,16 +1,19 @@
-"""Welch's test, Holm's correction, and the seeds that a difference needs."""
+"""The tests, Holm's correction, and the seeds that a difference needs."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from critlab.analysis.curves import Floats
 
 ALPHA, POWER = 0.05, 0.8
 MOST_SEEDS = 10_000
+PERMUTATIONS = 9999
 
 
 class Test(NamedTuple):
@@ -19,8 +22,8 @@ class Test(NamedTuple):
     seeds_needed: int | None
 
 
-def welch(x: Floats, y: Floats) -> Test:
-    """Each side needs two scores."""
+def welch(x: Floats, y: Floats, alpha: float = ALPHA) -> Test:
+    """Each side needs two scores. The interval covers 1 - `alpha`."""
     scale = float(max(abs(x).max(), abs(y).max())) or 1.0  # so that no square overflows
     x, y = x / scale, y / scale
     difference = float(x.mean() - y.mean())
@@ -32,7 +35,7 @@ def welch(x: Floats, y: Floats) -> Test:
     shares = variances / counts
     error = math.sqrt(shares.sum())
     freedom = 1 / ((shares / shares.sum()) ** 2 / (counts - 1)).sum()
-    margin = float(special.stdtrit(freedom, 1 - ALPHA / 2)) * error
+    margin = float(special.stdtrit(freedom, 1 - alpha / 2)) * error
     return Test(
         float(2 * special.stdtr(freedom, -abs(difference) / error)),
         ((difference - margin) * scale, (difference + margin) * scale),
@@ -51,7 +54,50 @@ def seeds_needed(effect: float) -> int | None:
     return int(n[np.argmax(power >= POWER)])
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    order = np.argsort(p_values)
-    raised = np.array(p_values)[order] * np.arange(len(order), 0, -1)
-    return [float(p) for p in np.maximum.accumulate(raised).clip(max=1)[np.argsort(order)]]
+def permutation_test(tasks: Sequence[tuple[Floats, Floats]]) -> tuple[float, float]:
+    """The probability that an x beats a y of its task, and its two-sided p value.
+
+    Seeds are permuted within each task. The draws depend on the scores' ranks alone, so the order
+    of seeds, tasks and sides changes nothing.
+    """
+    ranked = [_ranks(x, y) for x, y in tasks]
+    lead = math.fsum(_lead(sum(x), len(x), len(y)) for x, y in ranked)
+    arranged = min(sorted(ranked), sorted((y, x) for x, y in ranked))
+    permuted = sum(
+        _permuted_leads(tuple(sorted(x + y)), len(x), index)
+        for index, (x, y) in enumerate(arranged)
+    )
+    as_large = np.count_nonzero(np.abs(permuted) >= abs(lead) - 1e-9)
+    return 0.5 + lead / len(tasks), (1 + int(as_large)) / (1 + PERMUTATIONS)
+
+
+def _ranks(x: Floats, y: Floats) -> tuple[list[float], list[float]]:
+    """Of each side among both, from 0 and sorted. Ties share their mean rank."""
+    pooled = np.sort(np.append(x, y))
+    first, second = (
+        (pooled.searchsorted(side) + pooled.searchsorted(side, "right") - 1) / 2
+        for side in (np.sort(x), np.sort(y))
+    )
+    return first.tolist(), second.tolist()
+
+
+def _lead(rank_sum: Any, n: int, others: int) -> Any:
+    """The share of seed pairs that the side with `n` seeds wins, less a half."""
+    return (rank_sum - n * (n + others - 1) / 2) / (n * others)
+
+
+@functools.lru_cache(maxsize=64)  # without ties, pairs with as many seeds have the same ranks
+def _permuted_leads(ranks: tuple[float, ...], n: int, seed: int) -> Floats:
+    rng, batches = np.random.default_rng(seed), 1 + PERMUTATIONS * len(ranks) // 10**6
+    sums = [
+        rng.permuted(np.tile(ranks, (len(batch), 1)), axis=1)[:, :n].sum(1)
+        for batch in np.array_split(np.arange(PERMUTATIONS), batches)
+    ]
+    return _lead(np.concatenate(sums), n, len(ranks) - n)  # type: ignore[no-any-return]
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    given = np.asarray(p_values, float)
+    order = np.argsort(given)
+    raised = given[order] * np.arange(len(order), 0, -1)
+    return np.maximum.accumulate(raised).clip(max=1)[np.argsort(order)]  # type: ignore[no-any-return]

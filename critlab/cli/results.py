@@ -35,7 +35,8 @@ def compare(
 
     found = connect().summary(study, metric=metric, baseline=baseline, score=score)
     summary = Summary.model_validate(found)
-    parts = [table(tables.HEAD, tables.cells(summary)), *tables.sentences(summary)]
+    parts = [table(tables.HEAD, tables.cells(summary))]
+    parts += ["\n  - ".join([text, *warnings]) for text, warnings in tables.findings(summary)]
     show(found, as_json, "\n\n".join(parts))
 
 

@@ -2,12 +2,10 @@
 
 from typing import Literal
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
 Score = Literal["mean_of_max", "final_mean"]
+Verdict = Literal["better", "worse", "inconclusive"]
 
 
 class Row(BaseModel):
@@ -28,16 +26,21 @@ class Row(BaseModel):
     provisional: bool = False
     left_out: dict[str, str] = Field({}, description="Runs that are not counted, with the reason.")
     inactive_meta_critics: int = 0
+    step: int | None = Field(None, description="The seeds are scored up to this step.")
+    partial: bool = Field(False, description="Whether seeds that still train have set `step`.")
+    warnings: list[str] = []
 
 
 class Comparison(BaseModel):
     env: str
     method: str
     baseline: str
-    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
+    verdict: Verdict = "inconclusive"
     n: int
     n_baseline: int
     step: int | None = Field(None, description="Both sides are scored up to this step.")
+    score: float | None = Field(None, description="The method's mean score in this comparison.")
+    score_baseline: float | None = None
     difference: float | None = None
     interval: tuple[float, float] | None = None
     p_value: float | None = None
@@ -48,11 +51,27 @@ class Comparison(BaseModel):
     warnings: list[str] = []
 
 
+class OverallComparison(BaseModel):
+    """One verdict on all the tasks that a method shares with its baseline."""
+
+    method: str
+    baseline: str
+    verdict: Verdict = "inconclusive"
+    envs: list[str] = Field(description="The tasks on which both have a score.")
+    probability: float | None = Field(None, description="The probability of improvement.")
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    provisional: bool
+    text: str = ""
+    warnings: list[str] = []
+
+
 class Summary(BaseModel):
     metric: str
     score: Score
     rows: list[Row]
     comparisons: list[Comparison]
+    overall: list[OverallComparison] = []
     notes: list[str]
 
 
@@ -78,6 +97,7 @@ class Aggregate(BaseModel):
     envs: list[str] = []
     provisional: bool = False
     left_out: list[str] = Field([], description="Labels that lack a score on one of the tasks.")
+    warnings: list[str] = Field([], description="The seeds and steps that do not count.")
     thresholds: list[float] = []
     groups: list[Overall] = []
     improvements: list[Improvement] = []

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats  # noqa: TID251
 
 from critlab.analysis import aggregate, significance
-from critlab.analysis.curves import mean_curve
-from critlab.analysis.health import meta_health
+from critlab.analysis.curves import mean_curve, peak_of_mean
+from critlab.analysis.health import meta_health, saturation_warnings
 from critlab.analysis.smoothing import smoothed, thinned
 from critlab.series import Series
 
@@ -121,3 +121,45 @@ def test_a_meta_critic_is_inactive_since_it_last_fell_under_the_threshold():
     assert meta_health(series(1e-5, 1e-3)).active
     assert [meta_health(series(1e25, last)).overwhelming for last in (1, 1e20)] == [False, True]
     assert meta_health(series()) is None
+
+
+@pytest.mark.parametrize(
+    ("values", "spec", "cure"),
+    [
+        ([0, 0.9, 0.9, 0.9], {"algo": "td3"}, "Set `saturation_penalty`"),
+        ([0.9] * 3, {"algo": "ddpg", "saturation_penalty": 0.01}, "Raise `saturation_penalty`"),
+        ([0.9] * 3, {"algo": "sac"}, "Raise `alpha`"),
+    ],
+)
+def test_an_actor_that_stays_saturated_gets_its_cure(values, spec, cure):
+    (warning,) = saturation_warnings(series(*values), spec)
+    assert cure in warning
+
+
+@pytest.mark.parametrize("values", [[], [0, 0, 0.9], [0.9, 0.9, 0.9, 0.1]])
+def test_a_passing_saturation_is_no_warning(values):
+    assert saturation_warnings(series(*values), {"algo": "td3"}) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_seeds_with_their_own_steps_give_the_peak_and_the_curve_of_the_whole_table(seed):
+    rng = np.random.default_rng(seed)
+    curves = [Series.of(rng.integers(0, 10**6, 300), rng.normal(0, 900, 300)) for _ in range(30)]
+    steps = np.unique([step for curve in curves for step in curve.steps])
+    table = np.array([np.interp(steps, *curve, np.nan, np.nan) for curve in curves])
+    peak = np.nanargmax(table.mean(0))
+    expected = (steps[peak], table[:, peak].mean(), table[:, peak].std())
+    assert peak_of_mean(curves) == pytest.approx(expected)
+    drawn, mean = mean_curve(curves, "std", 100), np.nanmean(table, 0)
+    assert drawn.mean == pytest.approx(mean[steps.searchsorted(drawn.x)])
+    assert (drawn.mean.min(), drawn.mean.max()) == pytest.approx((mean.min(), mean.max()))
+
+
+def test_the_peak_of_a_plateau_is_its_first_step():
+    assert peak_of_mean([series(*range(500), *[500] * 500)] * 2) == (500, 500, 0)
+
+
+def test_the_probability_of_improvement_counts_every_pair_of_seeds():
+    x, y = (np.random.default_rng(n).integers(0, 5, (50, n)).astype(float) for n in (4, 7))
+    expected = (np.sign(x[:, :, None] - y[:, None]).mean((1, 2)) + 1) / 2
+    assert aggregate.improvement(x, y) == pytest.approx(expected)

@@ -85,7 +85,7 @@ def test_runs_in_progress_are_compared_at_the_step_that_they_share(api):
         add_run(api, "s", "TD3-MC", [0, 7 + seed], seed, end=None)
     found = verdicts(api)["TD3-MC", "TD3"]
     assert (found["provisional"], found["step"], found["difference"]) == (True, 100, 2)
-    assert get(api, "studies/s/boxes")["data"][1]["y"] == [5, 6]
+    assert get(api, "studies/s/boxes")["data"][1]["y"] == [100, 100]
     assert get(api, "studies/s/aggregate")["improvements"][0]["probability"]["value"] == 1
 
 
@@ -119,7 +119,6 @@ def test_where_a_seed_ends_the_curve_is_marked(api):
         [100],
         ["n=1"],
     )
-    assert get(api, "studies/s/summary")["rows"][0]["max_of_mean"] == 5
 
 
 def test_curves_go_against_updates_or_time_and_smoothing_leaves_scores_alone(api):
@@ -143,6 +142,25 @@ def test_adding_a_method_changes_no_other_normalised_score(api):
     assert [group["iqm"] for group in after["groups"]] == before
 
 
+def test_each_warning_stands_with_its_own_comparison_in_every_export(api):
+    for method in ("TD3", "TD3-MC", "SAC", "SAC-MC", "Alone"):
+        add_group(api, "s", method, [1, 2])
+    for seed, method in enumerate(("TD3-MC", "SAC", "Alone"), 7):
+        add_run(api, "s", method, [0], seed)
+    lines = api.get("studies/s/export?format=markdown").text.partition("\n\n")[2].splitlines()
+    starts = [
+        "- Task: TD3-MC against TD3 is inconclusive",
+        "  - Not counted for TD3-MC: seed 7 ends at step 0, short of 100.",
+        "- Task: SAC-MC against SAC is inconclusive",
+        "  - Not counted for SAC: seed 8 ends",
+        "- Task: Not counted for Alone: seed 9 ends",
+    ]
+    assert [line[: len(start)] for line, start in zip(lines[:5], starts, strict=True)] == starts
+    for format in ("html", "csv", "latex"):
+        text = api.get(f"studies/s/export?format={format}").text
+        assert [f"seed {seed} ends at step 0" in text for seed in (7, 8, 9)] == [True] * 3
+
+
 @pytest.mark.parametrize("values", [None, [], [5], [1000, 1000], [None, None], [1e308, -1e308]])
 @pytest.mark.parametrize("seeds", [1, 2])
 def test_odd_studies_get_an_answer_from_every_route(api, values, seeds):
@@ -154,7 +172,8 @@ def test_odd_studies_get_an_answer_from_every_route(api, values, seeds):
     for part in PARTS:
         get(api, f"studies/s/{part}", band="ci", smoothing="ema", seeds=True)
     assert all(api.get(f"studies/s/export?format={each}").is_success for each in FORMATS)
-    assert {each["verdict"] for each in verdicts(api).values()} <= {"inconclusive"}
+    found = [each["verdict"] for each in verdicts(api).values()]
+    assert found == ([] if values is None else ["inconclusive"])
 
 
 def test_an_unchanged_study_answers_304_without_reading_a_point(api, monkeypatch):
@@ -210,6 +229,7 @@ def test_an_export_of_120_runs_is_complete_and_imports_back_equal(api):
 def awkward(api):
     for name in [*AWKWARD, "</script>é ü ő ą 日本 Я \\ ~ ^ | *"]:
         add_group(api, AWKWARD[0], name, [1, 2], env=name)
+        add_run(api, AWKWARD[0], name, [0], 2, name)  # too short, which the exports remark on
     return f"studies/{get(api, 'studies')['items'][0]['id']}"
 
 

@@ -17,7 +17,8 @@ const method = (page) => ({ name: "Method", cell: ({ label }) => html`<${Method}
 
 export function Matrix({ page }) {
   const envs = [...new Set(page.groups.map(({ env }) => env))];
-  const runsOf = (label, env) => page.groups.find((group) => group.label === label && group.env === env)?.runs ?? [];
+  const cells = new Map(page.groups.map(({ env, label, runs }) => [`${env}\n${label}`, runs]));
+  const runsOf = (label, env) => cells.get(`${env}\n${label}`) ?? [];
   const columns = envs.map((env) => ({
     name: env,
     cell: ({ label }) => html`<span class="seeds">${runsOf(label, env).map((run) => html`<${Seed} key=${run.id} run=${run} />`)}</span>`,

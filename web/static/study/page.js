@@ -7,7 +7,7 @@ import { Plot, SaveFigure, useColumns } from "../plot.js";
 import { Export, Manage } from "./actions.js";
 import { CurveControls, Legend, hiddenOf, optionsOf } from "./controls.js";
 import { Differences, Matrix } from "./matrix.js";
-import { Scores, Verdicts } from "./verdicts.js";
+import { Scores, Verdicts, Warnings } from "./verdicts.js";
 
 const MAX_POINTS = 400; // about a panel's width in pixels
 
@@ -25,8 +25,9 @@ function AcrossTasks({ path, view, page }) {
     <p class="muted">
       ${aggregate.normalisation} Bars are 95% bootstrap intervals, which are too narrow with few seeds and tasks.
       ${aggregate.provisional && " Provisional: runs are still training."}
-      ${aggregate.left_out.length > 0 && ` Lacking a task, and so left out: ${aggregate.left_out.join(", ")}.`}
+      ${aggregate.left_out.length > 0 && ` Left out, for lack of a score on a task: ${aggregate.left_out.join(", ")}.`}
     </p>
+    <${Warnings} texts=${aggregate.warnings} />
     <div class="columns">
       ${Object.entries(figures).map(
         ([name, figure]) =>

@@ -2,23 +2,29 @@ import { html } from "../lib.js";
 import { link } from "../location.js";
 import { Card, Method, Table, ViewSelect } from "../parts.js";
 
-function Task({ env, comparisons }) {
-  return html`<h3>${env}</h3>
+export const Warnings = ({ texts }) => texts.map((text) => html`<p class="warning">${text}</p>`);
+
+const List = ({ title, comparisons }) =>
+  html`<h3>${title}</h3>
     <ul class="verdicts">
-      ${comparisons.map(({ verdict, text }) => html`<li><span class="status ${verdict}">${verdict}</span><span>${text}</span></li>`)}
-    </ul>
-    ${[...new Set(comparisons.flatMap(({ warnings }) => warnings))].map((text) => html`<p class="warning">${text}</p>`)}`;
-}
+      ${comparisons.map(
+        ({ verdict, text, warnings }) => html`<li>
+          <span class="status ${verdict}">${verdict}</span>
+          <div>${text}<${Warnings} texts=${warnings} /></div>
+        </li>`,
+      )}
+    </ul>`;
 
 export function Verdicts({ page, view }) {
-  const { comparisons, notes } = page.summary;
+  const { comparisons, overall, notes } = page.summary;
   const tools = html`<div class="controls">
     <${ViewSelect} view=${view} name="score" label="Score" options=${[["mean_of_max", "Each seed's peak"], ["final_mean", "Each seed's final mean"]]} />
     <${ViewSelect} view=${view} name="baseline" label="Baseline" options=${[["", "Each method's own"], ...Object.keys(page.styles)]} />
   </div>`;
   return html`<${Card} id="verdicts" title="Verdicts" tools=${tools}>
+    ${overall.length > 0 && html`<${List} title="Overall" comparisons=${overall} />`}
     ${[...new Set(comparisons.map(({ env }) => env))].map(
-      (env) => html`<${Task} env=${env} comparisons=${comparisons.filter((each) => each.env === env)} />`,
+      (env) => html`<${List} title=${env} comparisons=${comparisons.filter((each) => each.env === env)} />`,
     )}
     ${notes.map((note) => html`<p class="note">${note}</p>`)}
     ${!comparisons.length && !notes.length && html`<p class="empty">A verdict takes two groups.</p>`}
@@ -35,13 +41,17 @@ export function Scores({ page, view }) {
     by: (row) => row[SORTED_BY[index]],
     cell: (row) => (index === 1 ? html`<${Method} name=${row.cells[1]} style=${page.styles[row.label]} />` : row.cells[index]),
   }));
+  // The warnings about a group that is compared stand with its verdicts.
+  const compared = new Set(page.summary.comparisons.flatMap(({ env, method, baseline }) => [`${env}\n${method}`, `${env}\n${baseline}`]));
+  const alone = rows.filter(({ env, label }) => !compared.has(`${env}\n${label}`));
   const lost = rows.flatMap((row) => Object.entries(row.left_out).map(([id, why]) => ({ ...row, id, why })));
   return html`<${Card} id="scores" title="Scores">
     <${Table} columns=${columns} rows=${rows} view=${view} />
     <p class="muted">
       Of ${page.summary.metric}, as mean ± standard deviation across seeds. The first two are the two meanings of
-      “max average return”; the last is over each seed's last 10 evaluations.
+      “max average return”; the last is over each seed's last 10 evaluations, of those in the second half of its run.
     </p>
+    <${Warnings} texts=${alone.flatMap(({ env, warnings }) => warnings.map((text) => `${env}: ${text}`))} />
     ${lost.length > 0 &&
     html`<details>
       <summary>Not counted: ${lost.length}</summary>

@@ -1,0 +1,62 @@
+"""The table of scores, with the verdicts that it allows."""
+
+from collections.abc import Container
+
+import numpy as np
+
+from critlab.analysis import caveats
+from critlab.analysis.curves import peak_of_mean
+from critlab.analysis.evidence import Evidence, Sample
+from critlab.analysis.verdicts import compare, compare_across_tasks
+from critlab.schemas.comparisons import Row, Score, Summary
+
+FEW_SEEDS = 10
+_FEW = (
+    "So few seeds settle little: with five a side, a true gain of one standard deviation is found "
+    "29% of the time. Inconclusive does not mean equal."
+)
+
+
+def summarise(evidence: Evidence, score: Score, envs: Container[str]) -> Summary:
+    """`envs` are the tasks to show. Every test is corrected for the whole study all the same."""
+    samples = [each for each in evidence.samples if each.group.env in envs]
+    comparisons = [each for each in compare(evidence.pairs, score) if each.env in envs]
+    tested = [each for each in comparisons if each.p_value is not None]
+    notes = [_FEW] if any(min(c.n, c.n_baseline) < FEW_SEEDS for c in tested) else []
+    logged = {name for each in samples for run in each.group.runs for name in run.metrics}
+    if evidence.metric not in logged:
+        choice = f" Choose another metric: {', '.join(sorted(logged))}." if logged else ""
+        notes.append(f"No run has {evidence.metric} yet.{choice}")
+    elif not comparisons and len({each.label for each in samples}) > 1:
+        notes.append("No group has a baseline of its own here. Choose one, to get verdicts.")
+    return Summary(
+        metric=evidence.metric,
+        score=score,
+        rows=[_row(sample) for sample in samples],
+        comparisons=comparisons,
+        overall=compare_across_tasks(evidence.pairs, score),
+        notes=notes,
+    )
+
+
+@np.errstate(all="ignore")
+def _row(sample: Sample) -> Row:
+    row = Row(
+        env=sample.group.env,
+        method=sample.group.method,
+        label=sample.label,
+        n=len(sample.seeds),
+        provisional=sample.provisional,
+        left_out=sample.left_out,
+        inactive_meta_critics=caveats.inactive_meta_critics(sample),
+        warnings=caveats.of_sample(sample),
+    )
+    if curves := [seed.curve for seed in sample.seeds]:
+        peaks, finals = sample.scores("mean_of_max"), sample.scores("final_mean")
+        row.mean_of_max, row.std_of_max = float(peaks.mean()), float(peaks.std())
+        row.final_mean, row.final_std = float(finals.mean()), float(finals.std())
+        row.step, row.partial = sample.step, sample.partial
+        row.last_step = min(int(curve.steps[-1]) for curve in curves)
+        if peak := peak_of_mean(curves):
+            row.step_at_max, row.max_of_mean, row.std_at_max = peak
+    return row

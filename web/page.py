@@ -1,0 +1,50 @@
+"""What the dashboard's page of a comparison is sent."""
+
+from typing import Any
+
+from critlab.analysis.groups import shown, varying
+from critlab.series import RETURN, TRAIN_RETURN
+from critlab.web import figures, tables
+from critlab.web.view import View
+
+_IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiting"}
+
+
+def page(asked: View) -> dict[str, Any]:
+    """Any metric can be drawn, but only a return is scored."""
+    names = sorted({name for run in asked.source.runs for name in run.metrics})
+    returns = [name for name in (RETURN, TRAIN_RETURN) if name in names]
+    drawn = asked.options.metric or [*returns, *names, RETURN][0]
+    scored = drawn if drawn in returns or not returns else returns[0]
+    view = View(asked.source, asked.options.model_copy(update={"metric": scored}))
+    summary = view.summary()
+    specs = [run.spec for group in view.all_groups for run in group.runs]
+    differences = [name for name in varying(specs) if name not in ("seed", "env", "name")]
+    return {
+        "title": view.source.title,
+        "metrics": names,
+        "metric": drawn,
+        "envs": view.envs,
+        "styles": {label: style._asdict() for label, style in view.styles.items()},
+        "differences": differences,
+        "groups": [
+            {
+                "env": group.env,
+                "label": group.label,
+                "arm": group.runs[0].arm,
+                "spec": {k: shown(v) for k, v in group.runs[0].spec.items() if k in differences},
+                "runs": [run.model_dump(include=_IN_THE_MATRIX) for run in group.runs],
+            }
+            for group in view.groups
+        ],
+        "summary": summary,
+        "table": {"head": tables.HEAD, "cells": tables.cells(summary)},
+        "curves": view.curves(drawn),
+        "boxes": view.boxes(),
+        "influence": view.influence(),
+    }
+
+
+def across_tasks(view: View) -> dict[str, Any]:
+    aggregate = view.aggregate()
+    return {"aggregate": aggregate, "figures": figures.across_tasks(aggregate, view.styles)}
