@@ -22,6 +22,15 @@ class Series(NamedTuple):
         unique, last = np.unique(np.asarray(steps, np.int64)[::-1], return_index=True)
         return cls(unique, np.asarray(values, np.float64)[::-1][last])
 
+    @classmethod
+    def averaged(cls, steps: ArrayLike, values: ArrayLike) -> "Series":
+        """From points in any order. Where a step repeats, its value is their mean."""
+        unique, group = np.unique(np.asarray(steps, np.int64), return_inverse=True)
+        return cls(unique, np.bincount(group, np.asarray(values, np.float64)) / np.bincount(group))
+
+    def updated(self, later: "Series") -> "Series":
+        return Series.of(np.append(self.steps, later.steps), np.append(self.values, later.values))
+
     def where(self, chosen: NDArray[Any] | slice) -> "Series":
         return Series(self.steps[chosen], self.values[chosen])
 

@@ -33,7 +33,7 @@ class OutsideRuns(BaseClient):
             "value_column": value_column,
             "decimal_mark": decimal_mark,
         }
-        files = [("files", each) for each in find_files(map(Path, given)).items()]
+        files = [("files", (n, p.read_bytes())) for n, p in find_files(map(Path, given)).items()]
         fields = {name: str(value) for name, value in form.items() if value is not None}
         return dict(self._api.send("POST", "imports", data=fields, files=files).json())
 

@@ -1,148 +1,139 @@
-"""From files to runs: which format each file is, and which files are one run."""
+"""From files to runs."""
 
+import contextlib
 import hashlib
+import io
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from pathlib import PurePosixPath
-
-import numpy as np
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
 
 from critlab import limits
-from critlab.errors import InvalidInput, Problem
-from critlab.importers import binary
-from critlab.importers.log import Log, points_in
-from critlab.importers.tables import read_table
-from critlab.schemas.outside import ExternalRun, Finish, ImportedRun, ImportOptions
-from critlab.series import RETURN, TRAIN_RETURN, Series
+from critlab.errors import InvalidInput
+from critlab.importers import mlflow
+from critlab.importers.formats import as_text, naming, read_logs
+from critlab.importers.labels import Labelled, label
+from critlab.importers.log import FEWER, Log, NotALog
+from critlab.importers.merging import Merged, merge
+from critlab.importers.returns import no_such_return
+from critlab.importers.trainings import Training, find_trainings, tell_copies_apart
+from critlab.schemas.outside import ImportedRun, ImportOptions, Origin
+from critlab.series import RETURN, TRAIN_RETURN
 from critlab.spec.values import MetricName, parse
 
-_SEED = re.compile(r"(?:seed[ _=-]?|(?<![a-z])s)(\d{1,9})(?![a-z\d])", re.IGNORECASE)
-_LAST_NUMBER = re.compile(r"(?:^|(?:run|_)[_-]?)(\d{1,9})$", re.IGNORECASE)
-_STANDARD_NAME = re.compile(
-    r"(\.?\d+\.|[._-])?monitor\.csv|[._-]?(progress\.(csv|txt)|evaluations\.npz)|events\.out\.tfevents.*",
-    re.IGNORECASE,
-)
-# Where two files of a run have the same metric, the later kind here is the more exact.
-_KINDS = ("events", "table", "progress", "monitor", "curve", "evaluations")
+Content = bytes | Path | IO[bytes]
+
+_FILES_PER_NOTICE = 3
 
 
 def read_runs(
-    files: Sequence[tuple[str, bytes]], options: ImportOptions
+    files: Sequence[tuple[str, Content]], options: ImportOptions
 ) -> tuple[list[ImportedRun], list[str]]:
     """The runs, and what the user should know about how they were read."""
-    parts: dict[tuple[str, str, int], list[Log]] = defaultdict(list)
-    notices, points = [], 0
-    copies: Counter[str] = Counter()  # a browser sends no folders with single files
-    for given, data in sorted(files, key=lambda file: file[0]):
-        name = " ".join(given.replace("\\", "/").split())
-        copies[name] += 1
-        for log in _read(name, data, options):
-            notices += [f"{name}: {notice}" for notice in log.notices]
-            points += points_in(log.metrics)
-            inner = repr({key: value for key, value in log.run.items() if value and key != "env"})
-            inner += log.run.get("env", "") if log.kind == "table" else ""
-            parts[_run_name(name, log), inner, copies[name]].append(log)
-        limits.check(points, limits.POINTS_PER_IMPORT, "points", "Import fewer at a time.")
-    if options.seed is not None and len(parts) > 1:
-        raise InvalidInput(f"The files hold {len(parts)} runs.", "Leave out --seed.", field="seed")
-    runs: list[ImportedRun] = []
-    for (name, *_), logs in parts.items():
-        if metrics := _merged(logs, name, notices):
-            runs.append(_run(name, logs, metrics, options, runs))
-    if not runs:
+    notices: list[str] = []
+    logs, unread = _read_files(files, options)
+    notices += [f"{log.file}: {notice}" for log in logs for notice in log.notices]
+    trainings = find_trainings(logs, unread, notices)
+    limits.check(sum(bool(t.logs) for t in trainings), limits.RUNS_PER_STUDY, "runs", FEWER)
+    read: list[tuple[Training, Merged]] = []
+    for training in trainings:
+        merged = merge(training.logs, options, notices)
+        training.skip_unread(RETURN in merged.metrics, notices)
+        if merged.metrics:
+            if options.value_column and RETURN not in merged.metrics:
+                raise no_such_return(training.logs, options.value_column)
+            read.append((training, merged))
+        elif training.logs:
+            notices.append(f"{training.logs[0].file} gives no points, and no run.")
+    if not read:
         raise InvalidInput(
-            " ".join([*notices, "The files hold no points."]),
+            " ".join([*_condensed(notices), "The files hold no points."]),
             "A table needs a column of values beside its steps.",
         )
-    if lacking := sum(RETURN not in run.metrics for run in runs):
-        other = (
-            f"Compare by {TRAIN_RETURN}" if TRAIN_RETURN in runs[0].metrics else "Choose a metric"
-        )
-        notices.append(f"{lacking} of the runs have no {RETURN}. {other}, or give --value-column.")
-    return runs, list(dict.fromkeys(notices))
-
-
-def _read(name: str, data: bytes, options: ImportOptions) -> list[Log]:
-    try:
-        if not data.strip(b"\xef\xbb\xbf \t\r\n"):
-            raise InvalidInput("It is empty.")
-        if data.startswith(b"\x93NUMPY"):
-            return binary.read_npy(data, options)
-        if data.startswith(b"PK\x03\x04"):
-            return binary.read_evaluations(data)
-        if "tfevents" in PurePosixPath(name).name or b"brain.Event" in data[:64]:
-            return binary.read_events(data, options)
-        if data.startswith(b"\x80"):
-            raise InvalidInput(*binary.PICKLED)
-        return read_table(name, data, options)
-    except InvalidInput as error:
-        raise InvalidInput.of(
-            [Problem(name, each.cause, each.fix) for each in error.problems]
-        ) from None
-
-
-def _run_name(file: str, log: Log) -> str:
-    """A trainer's standard files belong to their folder, or to the seed's folder above it."""
-    path = PurePosixPath(file)
-    standard = _STANDARD_NAME.search(path.name)
-    if not standard:
-        return str(path.parent / path.stem) if log.kind != "events" else str(path.parent)
-    if prefix := path.name[: standard.start()]:
-        # In seed0.monitor.csv the number is the seed's, not that of a parallel environment.
-        numbered = re.match(r"\d+", standard[0])
-        return str(path.parent / (prefix + (numbered[0] if numbered else "")))
-    return str(next((each for each in path.parents if _SEED.search(each.name)), path.parent))
-
-
-def _merged(logs: Sequence[Log], name: str, notices: list[str]) -> dict[str, Series]:
-    by_kind: dict[str, dict[str, Series]] = {kind: {} for kind in _KINDS}
-    for log in logs:
-        for metric, new in log.metrics.items():
-            old = by_kind[log.kind].get(metric, new)
-            by_kind[log.kind][metric] = Series.of(*map(np.append, old, new))
-    if len(monitors := [log.episodes for log in logs if log.episodes is not None]) > 1:
-        episodes = np.concatenate(monitors)
-        _, lengths, returns = episodes[np.argsort(episodes[:, 0], kind="stable")].T
-        by_kind["monitor"] = dict.fromkeys(by_kind["monitor"], Series.of(lengths.cumsum(), returns))
+    twins: Counter[str] = Counter()
+    labels = label([training for training, _ in read], options)
+    runs = [_run(*each, labelled, twins) for each, labelled in zip(read, labels, strict=True)]
+    if copies := twins.total() - len(twins):
+        notices.append(f"{copies} of the runs have the very points of another. Are they copies?")
+    if lacking := [run for run in runs if RETURN not in run.metrics]:
+        trained = TRAIN_RETURN in lacking[0].metrics
+        other = f"Compare by {TRAIN_RETURN}" if trained else "Choose a metric"
         notices.append(
-            f"{name}: {len(monitors)} monitor files are taken as environments of one run."
+            f"{len(lacking)} of the runs have no {RETURN}. {other}, or give --value-column."
         )
-    for metric in (RETURN, TRAIN_RETURN):
-        if len(kinds := [kind for kind in _KINDS if metric in by_kind[kind]]) > 1:
-            notices.append(f"{name}: several files have {metric}; the {kinds[-1]} file's is taken.")
-    return {parse(MetricName, k).root: v for kind in _KINDS for k, v in by_kind[kind].items()}
+    return runs, _condensed(notices)
+
+
+def _read_files(
+    files: Sequence[tuple[str, Content]], options: ImportOptions
+) -> tuple[list[Log], dict[str, NotALog]]:
+    tidied = [(" ".join(name.replace("\\", "/").split()), content) for name, content in files]
+    tidied.sort(key=lambda file: file[0])
+    names = tell_copies_apart([name for name, _ in tidied])
+    logs, unread = [], {}
+    mlflow_runs = mlflow.MlflowRuns(options)
+    points = series = 0
+    for name, (_, content) in zip(names, tidied, strict=True):
+        try:
+            with naming(name), _opened(content) as file:
+                if match := mlflow.FILE.fullmatch(name):
+                    with as_text(file) as text:
+                        mlflow_runs.read(match, text)
+                    continue
+                found = read_logs(name, file, options)
+        except NotALog as error:
+            unread[name] = error.with_traceback(None)
+            continue
+        logs += found
+        points += sum(log.points for log in found)
+        series += sum(len(log.metrics) for log in found)
+        limits.check(points, limits.POINTS_PER_IMPORT, "points", FEWER)
+        limits.check(series, limits.SERIES_PER_IMPORT, "curves", FEWER)
+    return logs + mlflow_runs.logs(), unread
+
+
+@contextlib.contextmanager
+def _opened(content: Content) -> Iterator[IO[bytes]]:
+    if isinstance(content, Path):
+        with content.open("rb") as file:
+            yield file
+    else:
+        yield io.BytesIO(content) if isinstance(content, bytes) else content
 
 
 def _run(
-    name: str,
-    logs: Sequence[Log],
-    metrics: dict[str, Series],
-    options: ImportOptions,
-    earlier: Sequence[ImportedRun],
+    training: Training, merged: Merged, labelled: Labelled, twins: Counter[str]
 ) -> ImportedRun:
-    said = {key: value for log in logs for key, value in log.run.items()}
-    said |= options.model_dump(include={"study", "method", "env", "seed"}, exclude_none=True)
-    for field in ("method", "env"):
-        if field not in said:
-            raise InvalidInput(f"{name} does not say which.", f"Give --{field}.", field=field)
-    name, status = said.pop("run", name), said.pop("status", "succeeded").lower()
-    if "seed" not in said and (seed := _seed_in(name)) is not None:
-        said["seed"] = seed
-    run = parse(ExternalRun, said | {"name": name[-limits.NAME_LENGTH :].strip(".") or None})
+    run = labelled.run
+    with naming(training.logs[0].file):
+        fix = "Leave out the columns that you do not need."
+        limits.check(len(merged.metrics), limits.METRICS_PER_RUN, "metric names in a run", fix)
+        metrics = {parse(MetricName, name).root: each for name, each in merged.metrics.items()}
     digest = hashlib.sha256(ascii((run.method, run.env, run.config, run.seed)).encode())
     for metric, series in sorted(metrics.items()):
         digest.update(metric.lower().encode() + series.steps.tobytes() + series.values.tobytes())
-    twins = sum(each.identity.startswith(digest.hexdigest()) for each in earlier)
-    if status == "failed":
-        end = Finish(status="failed", error="It had failed when it was exported.")
-    else:
-        end = Finish(
-            status="cancelled" if status in ("queued", "running", "cancelled") else "succeeded"
-        )
-    return ImportedRun(run, "seed" in said, f"{digest.hexdigest()}-{twins}", metrics, end)
+    identity = f"{digest.hexdigest()}-{twins[digest.hexdigest()]}"
+    twins[digest.hexdigest()] += 1
+    score = merged.score
+    origin = Origin(
+        files=sorted({log.file for log in training.logs}),
+        score_column=score.column if score else None,
+        step_column=(score.log if score else training.logs[0]).step_column,
+    )
+    return ImportedRun(run, labelled.has_seed, identity, metrics, labelled.end, origin)
 
 
-def _seed_in(name: str) -> int | None:
-    found = _SEED.findall(name) or _LAST_NUMBER.findall(PurePosixPath(name).name)
-    return int(found[-1]) if found else None
+def _condensed(notices: list[str]) -> list[str]:
+    """What is said of many files alike is said once."""
+    files: dict[str, list[str]] = {}
+    for notice in dict.fromkeys(notices):
+        match = re.fullmatch(r"(.+?)((: | is skipped| gives ).*)", notice, re.DOTALL)
+        file, text = match.group(1, 2) if match else ("", notice)
+        files.setdefault(text, []).append(file)
+    found = []
+    for text, names in files.items():
+        if len(names) > _FILES_PER_NOTICE:
+            names = [f"{names[0]} (and {len(names) - 1:,} more alike)"]
+        found += [name + text for name in names]
+    return found

@@ -1,11 +1,24 @@
-"""Text in CSV cells, which a spreadsheet must not take for a formula."""
+"""Users' text in a cell of a table, or in a setting."""
+
+import hashlib
+
+from critlab import limits
 
 _RISKY = ("=", "+", "-", "@", "'")
 
 
 def guarded(text: str) -> str:
+    """So that a spreadsheet does not take it for a formula."""
     return f"'{text}" if text.startswith(_RISKY) else text
 
 
 def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(_RISKY) else text
+
+
+def shortened(text: str) -> str:
+    """Short enough for a setting. Texts that differ anywhere still differ."""
+    if len(text) <= limits.NAME_LENGTH:
+        return text
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    return f"{text[: limits.NAME_LENGTH - len(digest) - 1]}…{digest}"

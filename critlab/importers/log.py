@@ -1,9 +1,8 @@
-"""What a reader finds in a file, and which of its series are returns."""
+"""What a reader finds in a file."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,79 +10,103 @@ from numpy.typing import ArrayLike, NDArray
 from critlab import limits
 from critlab.errors import InvalidInput, suggestion
 from critlab.schemas.outside import ImportOptions
-from critlab.series import RETURN, TRAIN_RETURN, Series
 
-_EVALUATION = re.compile(r"(average)?(eval|test)[a-z]*(return|reward|rewmean|epret)s?(mean)?")
-_TRAINING = re.compile(
-    r"averageepret|(rollout)?eprewmean|(charts)?episodicreturn|train[a-z]*(return|reward)s?(mean)?"
-)
-_SPREAD = re.compile("std|max|min(?!g)|var|best")
+# Where two files of a training have the same metric, the later kind here is the more exact.
+Kind = Literal["events", "mlflow", "table", "progress", "monitor", "curve", "evaluations"]
+Role = Literal["train", "eval"]
+
+UNNAMED = "value"  # the metric of a file that does not say what it holds
+COPY_AGAIN = "Copy it again, once its writer has finished."
+FEWER = "Import fewer at a time."
 
 
-@dataclass
+class NotALog(InvalidInput):
+    """A file that is whole, but holds no curve. Beside a training's logs it is only skipped."""
+
+
+class NoSteps(NotALog):
+    """A file of values, which would be a log if its steps were given."""
+
+
+class Records(NamedTuple):
+    """One metric in the order of its file, so steps may repeat or go back."""
+
+    steps: NDArray[np.int64]
+    values: NDArray[np.float64]
+    lines: NDArray[np.int32] | None = None
+
+    def where(self, chosen: NDArray[Any]) -> "Records":
+        lines = None if self.lines is None else self.lines[chosen]
+        return Records(self.steps[chosen], self.values[chosen], lines)
+
+
+class Episodes(NamedTuple):
+    """The rows of a monitor file, in seconds since 1970 and in steps."""
+
+    ends: NDArray[np.float64]
+    lengths: NDArray[np.float64]
+
+
+@dataclass(eq=False)
 class Log:
-    """One run's part of a file."""
+    """One training's part of a file, under the names that the file uses."""
 
-    kind: str
-    metrics: dict[str, Series] = field(default_factory=dict)
-    run: dict[str, Any] = field(default_factory=dict)  # whatever the file says of its run
+    file: str
+    kind: Kind
+    step_column: str = "step"
+    metrics: dict[str, Records] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
-    episodes: NDArray[np.float64] | None = None  # a monitor's rows of (time, length, return)
+    # What the file says of its run: run, method, env, seed, status and config.
+    labels: dict[str, Any] = field(default_factory=dict)
+    path: str = ""  # where it would lie as a file of its own, if that is not `file`
+    part: str = ""  # what tells it from the other trainings in its file
+    role: Role | None = None  # where the file's content says so, and not its path
+    one_curve: bool = False  # a plain table, whose only column may be taken for the return
+    started: float = 0.0
+    restarts: list[int] = field(default_factory=list)  # earlier files are void from these steps
+    episodes: Episodes | None = None
 
-    def add(self, name: str, steps: ArrayLike, values: ArrayLike) -> None:
+    def add(
+        self, name: str, steps: ArrayLike, values: ArrayLike, lines: NDArray[np.int32] | None = None
+    ) -> None:
         given = np.asarray(steps, np.float64)
-        limits.check(len(given), limits.POINTS_PER_IMPORT, "points", "Import fewer at a time.")
+        limits.check(len(given), limits.POINTS_PER_IMPORT, "points", FEWER)
         wrong = ~((given >= 0) & (given <= limits.STEPS) & (given == np.round(given)))
         if wrong.any():
             fix = "Steps are whole numbers from 0. Name their column with --step-column."
             raise InvalidInput(f"{given[wrong][0]:g} is no step.", fix)
         if len(given):
-            self.metrics[name] = Series.of(given, values)
-            if repeats := len(given) - len(self.metrics[name].steps):
-                self.notices.append(f"{name} repeats {repeats:,} steps; the later record wins.")
+            self.metrics[name] = Records(given.astype(np.int64), np.asarray(values, float), lines)
 
-    def name_returns(self, options: ImportOptions) -> None:
-        """Rename the evaluation return to eval/return, and the training return to train/return."""
-        names = list(self.metrics)
-        chosen = (
-            [named(options.value_column, names, "--value-column")] if options.value_column else []
-        )
-        others = [
-            name for name in names if name not in chosen and not _SPREAD.search(letters(name))
-        ]
-        evaluations = chosen or [name for name in others if _EVALUATION.fullmatch(letters(name))]
-        trainings = [name for name in others if _TRAINING.fullmatch(letters(name))]
-        if len(evaluations) > 1 and RETURN not in evaluations:
-            cause = f"{' and '.join(evaluations)} could each be the evaluation return."
-            raise InvalidInput(cause, "Name one with --value-column.")
-        renamed = {evaluations[0]: RETURN} if len(evaluations) == 1 else {}
-        renamed |= {trainings[0]: TRAIN_RETURN} if len(trainings) == 1 else {}
-        displaced = {new: f"{new} (as logged)" for new in renamed.values() if new not in renamed}
-        self.metrics = {(displaced | renamed).get(k, k): each for k, each in self.metrics.items()}
-
-    def has_a_return(self) -> bool:
-        return RETURN in self.metrics or TRAIN_RETURN in self.metrics
+    @property
+    def points(self) -> int:
+        return sum(len(records.steps) for records in self.metrics.values())
 
 
 def letters(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def named(wanted: str, names: Iterable[str], flag: str) -> str:
-    names = list(names)
-    for name in sorted(names, key=lambda name: name != wanted):
-        if letters(name) == letters(wanted):
-            return name
-    fix = suggestion(wanted, names, f"There are: {', '.join(names[:40])}.")
-    raise InvalidInput(f"{flag} is {wanted!r}, and no column of numbers has that name.", fix)
+def matching(wanted: str, names: Iterable[str]) -> str | None:
+    """The name itself, or else one that differs only in case and punctuation."""
+    found = [name for name in names if letters(name) == letters(wanted)]
+    return wanted if wanted in found else next(iter(found), None)
+
+
+def no_such_column(flag: str, wanted: str, names: Iterable[str]) -> tuple[str, str]:
+    names = list(dict.fromkeys(names))
+    fix = suggestion(wanted, names, f"There are: {listing(names, 40)}.")
+    return f"{flag} is {wanted!r}, and no column of numbers has that name.", fix
+
+
+def listing(names: Iterable[object], most: int = 6) -> str:
+    texts = [str(name) for name in dict.fromkeys(names)]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
 
 
 def counted_steps(count: int, options: ImportOptions, otherwise: str = "") -> NDArray[np.int64]:
     if options.step_interval is None:
         fix = f"Give the steps between two values with --step-interval{otherwise}."
-        raise InvalidInput("It has values but no steps.", fix)
+        raise NoSteps("It has values but no steps.", fix)
     return np.arange(count) * options.step_interval
-
-
-def points_in(metrics: Mapping[str, Series]) -> int:
-    return sum(len(series.steps) for series in metrics.values())

@@ -2,167 +2,223 @@
 
 import json
 import re
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from critlab import limits
 from critlab.errors import InvalidInput
+from critlab.importers import paths, steps, wide_tables
 from critlab.importers.cells import unguarded
-from critlab.importers.log import Log, counted_steps, letters, named
-from critlab.importers.sheet import Column, Sheet
+from critlab.importers.columns import Numbers, Table
+from critlab.importers.log import FEWER, UNNAMED, Log, letters, listing
+from critlab.importers.monitors import read_monitor
+from critlab.importers.step_columns import Steps
 from critlab.schemas.outside import ImportOptions
-from critlab.series import RETURN, TRAIN_RETURN
 
-_PROGRESS_STEPS = ("timetotaltimesteps", "totalenvinteracts")  # Stable-Baselines3, Spinning Up
-_STEPS = re.compile(
-    r"(global|total|env|environment|num|n|train|training|trainerglobal)*(time)?(step|frame)s?"
-)
-_CLOCKS = ("walltime", "time", "timestamp", "relativetime", "date")
-_OF_THE_RUN = ("run", "method", "env", "seed", "status", "settings")
-_WANDB = re.compile(r"(?P<run>.+) - (?P<metric>.+?)(?P<bound>__MIN|__MAX)?", re.IGNORECASE)
+_CLOCKS = ("walltime", "time", "timestamp", "relativetime", "runtime", "date")
+# The columns that say whose a row is, or what it holds, with the names that they go by.
+_LABELS = {
+    "run": re.compile(r"(run|trial)(id|name|number|index)?|rep|replicate|repeat|repetition"),
+    "method": re.compile(r"(method|algo|algorithm)(name)?"),
+    "env": re.compile(r"(env|environment|task|game)(id|name)?"),
+    "seed": re.compile(r"(random|run)?seed"),
+    "status": re.compile("status"),
+    "settings": re.compile("settings"),
+    "metric": re.compile("metric|tag|key"),
+    "role": re.compile("phase|mode|split|stage"),
+}
+_OF_THE_RUN = ("run", "method", "env", "seed", "settings")
+_DOWNLOAD = re.compile(r"(?:run[-_])?(?P<run>.*)-tag-(?P<tag>.+?)( ?\(\d+\))?", re.IGNORECASE)
+
+Rows = NDArray[np.int32]
 
 
-def read_table(name: str, data: bytes, options: ImportOptions) -> list[Log]:
-    sheet = Sheet(data, options.decimal_mark)
-    known = {letters(column): column for column in sheet.cells}
+def read_table(name: str, table: Table, options: ImportOptions) -> list[Log]:
+    known = {letters(column): column for column in table.names}
     if known.keys() >= {"r", "l", "t"}:
-        return [_monitor(sheet, known, options)]
-    step = _step_column(sheet, known, options)
-    steps = sheet.numbers(step, whole=True) if step else None
-    others = [c for c in sheet.cells if c != step and not _STEPS.fullmatch(letters(c))]
-    if others and all(map(_WANDB.fullmatch, others)):
-        return _wandb(sheet, others, steps, options)
-    kind = "progress" if letters(step or "") in _PROGRESS_STEPS else "table"
-    long = known.keys() >= {"metric", "value"}  # as critlab exports: one point in each row
-    unused = () if kind == "progress" else (*_CLOCKS, *_OF_THE_RUN, "metric")
-    columns = {
-        c: sheet.numbers(c) for c in others if letters(c) not in unused and sheet.is_numeric(c)
-    }
-    wordy = [
-        c for c in others if letters(c) not in unused and c not in columns and any(sheet.cells[c])
-    ]
-    logs = []
-    for run, rows in _runs(sheet, known).items():
-        log = Log(kind, run=_described(dict(run)))
-        log.notices += [f"{c} holds no plain numbers, and is skipped." for c in wordy]
-        if long and known["value"] in columns:
-            metrics = np.array(sheet.cells[known["metric"]], dtype=object)[rows]
-            for metric in dict.fromkeys(metrics):
-                chosen = rows[metrics == metric]
-                _add(log, unguarded(metric), sheet, steps, columns[known["value"]], chosen, options)
-        else:
-            for column, values in columns.items():
-                _add(log, column, sheet, steps, values, rows, options)
-        if log.metrics and (options.value_column or "status" not in log.run):
-            log.name_returns(options)
-        if log.metrics and kind == "table" and not long and not log.has_a_return():
-            _take_the_only_column(log, name if "walltime" in known else "", options)
-        logs.append(log)
+        return [read_monitor(name, table)]
+    if logs := wide_tables.read_wandb(name, table, options):
+        return logs
+    labels = _label_columns(table)
+    step = Steps(table, table.names, options)
+    unused = {*labels.values(), *step.candidates}
+    unused |= set() if step.of_a_trainer else {known[c] for c in _CLOCKS if c in known}
+    others = [column for column in table.names if column not in unused]
+    numeric = [column for column in others if table.is_numeric(column)]
+    wordy = [column for column in others if column not in numeric and table.sample(column)]
+    groups = list(_groups(table, labels))
+    if len(groups) == 1 and (logs := wide_tables.read_seeds(name, table, numeric, step)):
+        for log in logs:
+            log.labels = _described(groups[0][0]) | log.labels
+    else:
+        logs = _read_rows(name, table, groups, numeric, step)
+        if "status" not in labels:  # which critlab's exports have
+            _check_for_a_column_of_runs(table, others, groups, step)
+    if wordy and logs:
+        verb = (
+            "holds no plain numbers, and is"
+            if len(wordy) == 1
+            else "hold no plain numbers, and are"
+        )
+        logs[0].notices.insert(0, f"{listing(wordy)} {verb} skipped.")
     return logs
 
 
-def _add(
-    log: Log,
+def _label_columns(table: Table) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for label, pattern in _LABELS.items():
+        columns = [c for c in table.names if pattern.fullmatch(letters(c)) and "/" not in c]
+        if label in ("method", "env"):  # a number under such a name is something else
+            columns = [c for c in columns if letters(c) == label or not table.is_numeric(c)]
+        if columns:  # an id tells more runs apart than a name
+            found[label] = min(columns, key=lambda c: (letters(c) != label, "id" not in letters(c)))
+    if "metric" in found and UNNAMED not in map(letters, table.names):
+        del found["metric"]
+    if "role" in found and not any(paths.role_of(c.strip()) for c in table.sample(found["role"])):
+        del found["role"]
+    return found
+
+
+def _groups(table: Table, labels: dict[str, str]) -> Iterator[tuple[dict[str, str], Rows]]:
+    """The rows that agree in all their labels, in the order of the file."""
+    columns = {label: table.categories(column) for label, column in labels.items()}
+    group = np.zeros(len(table.lines), np.int64)
+    unlabelled = np.ones(len(table.lines), bool)
+    for label, (texts, codes) in columns.items():
+        if label in ("run", "method", "env", "seed") and len(texts) == 2:
+            codes[:] = 1  # said once, it holds for the whole file
+        elif len(texts) > 1:
+            group = np.unique(group * len(texts) + codes, return_inverse=True)[1]
+            unlabelled &= (codes == 0) | (label not in _OF_THE_RUN)
+    telling = [labels[k] for k in _OF_THE_RUN[:4] if k in columns and len(columns[k][0]) > 2]
+    if telling and unlabelled.any():
+        cause = f"Line {table.lines[unlabelled.argmax()]} has no {listing(telling)}."
+        raise InvalidInput(cause, "Fill it in, in every row.")
+    limits.check(int(group.max(initial=0)) + 1, limits.SERIES_PER_IMPORT, "curves", FEWER)
+    order = np.argsort(group, kind="stable").astype(np.int32)
+    for rows in sorted(np.split(order, np.bincount(group).cumsum()[:-1]), key=lambda r: r[0]):
+        yield {k: unguarded(texts[codes[rows[0]]]) for k, (texts, codes) in columns.items()}, rows
+
+
+def _read_rows(
     name: str,
-    sheet: Sheet,
-    steps: Column | None,
-    column: Column,
-    rows: NDArray[Any],
-    options: ImportOptions,
-) -> None:
-    present = column.present[rows]
-    if steps is None:
-        at: NDArray[Any] = counted_steps(len(rows), options, ", or their column with --step-column")
-    elif len(lacking := rows[present & ~steps.present[rows]]):
-        raise InvalidInput(
-            f"Line {sheet.lines[lacking[0]]} has a value but no step.", "Fill it in."
+    table: Table,
+    groups: Sequence[tuple[dict[str, str], Rows]],
+    numeric: Sequence[str],
+    step: Steps,
+) -> list[Log]:
+    logs: dict[tuple[str, ...], Log] = {}
+    skipped, targets = [], []
+    runs = {tuple(cells.get(label) for label in _OF_THE_RUN) for cells, _ in groups}
+    limits.check(len(runs), limits.RUNS_PER_STUDY, "runs", FEWER)
+    for cells, rows in groups:
+        if statistic := next(
+            (c for k in ("seed", "run") if _is_statistic(c := cells.get(k))), None
+        ):
+            skipped.append(f"The rows of {statistic} are no seed, and are skipped.")
+            continue
+        run = tuple(cells.get(label, "") for label in _OF_THE_RUN)
+        role = cells.get("role", "")
+        if (log := logs.get((*run, role))) is None:
+            log = Log(name, "progress" if step.of_a_trainer else "table", step.name)
+            log.labels, log.role = _described(cells), paths.role_of(role)
+            log.part = repr(run) if len(runs) > 1 else ""
+            log.one_curve = not step.of_a_trainer and "metric" not in cells
+            logs[*run, role] = log
+        targets.append((log, cells.get("metric"), _after_restarts(table, step, rows, log)))
+    points = 0
+    for column in numeric:
+        numbers = table.numbers(column)
+        limits.check(
+            points := points + len(numbers.rows), limits.POINTS_PER_IMPORT, "points", FEWER
         )
-    else:
-        at = steps.values[rows]
-    log.add(name, at[present], column.values[rows][present])
+        if step.are_missing_from(numbers):
+            skipped.append(f"{column} has no steps, and is skipped.")
+            continue
+        for log, metric, rows in targets:
+            if metric is None or letters(column) == UNNAMED:
+                step.add(log, metric or column, _among(numbers, rows), rows)
+            else:
+                skipped.append(f"{column} is skipped, since each row's value is under `value`.")
+    found = list(logs.values()) or [Log(name, "table")]
+    found[0].notices += dict.fromkeys(skipped)
+    for log in found:
+        _name_by_file(log)
+    return found
 
 
-def _step_column(sheet: Sheet, known: dict[str, str], options: ImportOptions) -> str | None:
-    if options.step_column:
-        return named(options.step_column, sheet.cells, "--step-column")
-    found = [known[name] for name in _PROGRESS_STEPS if name in known]
-    found = found or [column for column in sheet.cells if _STEPS.fullmatch(letters(column))]
-    if len(found) > 1:
-        cause = f"{' and '.join(found)} could each be the step."
-        raise InvalidInput(cause, "Name one with --step-column.")
-    return found[0] if found else None
+def _is_statistic(cell: str | None) -> bool:
+    return cell is not None and len(paths.words(cell)) <= 2 and paths.is_statistic(cell)
 
 
-def _runs(sheet: Sheet, known: dict[str, str]) -> dict[tuple[tuple[str, str], ...], NDArray[Any]]:
-    """The rows of each run, where columns such as `seed` tell runs apart."""
-    names = [name for name in _OF_THE_RUN if name in known]
-    found = defaultdict(list)
-    for row, (_, *cells) in enumerate(
-        zip(sheet.lines, *(sheet.cells[known[n]] for n in names), strict=True)
-    ):
-        found[tuple(cells)].append(row)
-    return {tuple(zip(names, cells, strict=True)): np.array(rows) for cells, rows in found.items()}
+def _among(numbers: Numbers, rows: Rows) -> Numbers:
+    if not len(numbers.rows):
+        return numbers
+    index = np.searchsorted(numbers.rows, rows).clip(max=len(numbers.rows) - 1)
+    index = index[numbers.rows[index] == rows]
+    return Numbers(numbers.rows[index], numbers.values[index])
+
+
+def _after_restarts(table: Table, step: Steps, rows: Rows, log: Log) -> Rows:
+    """RLlib marks a restart from a checkpoint by a count that begins again."""
+    marks = [f"{unit}_since_restore" for unit in ("iterations", "time", "timesteps")]
+    mark = next((each for each in marks if each in table.names), None)
+    if mark is None or step.values is None:
+        return rows
+    count = _among(table.numbers(mark), rows)
+    fresh = (np.diff(count.values) < 0) | ((count.values[1:] == 1) & (mark == marks[0]))
+    kept = np.ones(len(rows), bool)
+    for row in count.rows[1:][fresh]:
+        kept &= (rows >= row) | (step.values[rows] < step.values[row])
+    if not kept.all():
+        log.notices.append(f"It marks a restart, which drops {np.sum(~kept):,} earlier rows.")
+    return rows[kept]
+
+
+def _check_for_a_column_of_runs(
+    table: Table, columns: Sequence[str], groups: Sequence[tuple[Any, Rows]], step: Steps
+) -> None:
+    """Steps that repeat are episodes of one training, unless a column tells their curves apart."""
+    if step.values is None or step.of_a_trainer:
+        return
+    for _, rows in groups:
+        at = step.values[rows]
+        distinct = len(np.unique(at))
+        if not 1 < distinct <= 0.75 * len(rows):
+            continue
+        for column in columns:
+            if re.search("episode|^ep$|return|rew|score|value", column, re.IGNORECASE):
+                continue
+            texts, codes = table.categories(column)
+            if steps.tells_curves_apart(codes[rows], at):
+                cause = f"Its steps repeat for each {column} ({listing(texts[1:], 3)})."
+                fix = f"Rename {column} to run, seed, method, env or episode, whichever it is."
+                raise InvalidInput(cause, fix)
+        return  # the first such group stands for the file
 
 
 def _described(cells: dict[str, str]) -> dict[str, Any]:
-    run: dict[str, Any] = {name: unguarded(cell) for name, cell in cells.items() if cell}
+    run: dict[str, Any] = {k: v for k, v in cells.items() if v and k not in ("metric", "role")}
     try:
         settings = json.loads(run.pop("settings", "{}")).items()
     except (ValueError, AttributeError, RecursionError):
         raise InvalidInput("Its `settings` are not a JSON object.", "Rename that column.") from None
     compact = json.JSONEncoder(separators=(",", ":")).encode
-    return run | {
-        "config": {k: compact(v) if isinstance(v, list | dict) else v for k, v in settings}
-    }
+    config = {k: compact(v) if isinstance(v, list | dict) else v for k, v in settings}
+    return run | ({"config": config} if config else {})
 
 
-def _take_the_only_column(log: Log, download: str, options: ImportOptions) -> None:
-    """TensorBoard calls that column Value, and puts the tag in the `download`'s name."""
-    if len(log.metrics) > 1:
-        cause = f"Any of {', '.join(list(log.metrics)[:20])} could be the evaluation return."
-        raise InvalidInput(cause, "Name one with --value-column.")
-    ((column, series),) = log.metrics.items()
-    if tag := re.search(r"tag-(.+?)( ?\(\d+\))?\.csv$", download, re.IGNORECASE):
-        log.metrics = {tag[1]: series}
-        log.name_returns(options)
-    elif not re.search("loss|train", column, re.IGNORECASE):
-        log.metrics = {RETURN: series}
-        log.notices.append(f"{column} is taken as {RETURN}.")
-
-
-def _monitor(sheet: Sheet, known: dict[str, str], options: ImportOptions) -> Log:
-    columns = [sheet.numbers(known[name], whole=name == "l") for name in "tlr"]
-    if lacking := [i for column in columns for i in np.flatnonzero(~column.present)]:
-        raise InvalidInput(
-            f"Line {sheet.lines[min(lacking)]} lacks a value, or is cut off.", "Delete it."
-        )
-    log = Log("monitor", episodes=np.stack([column.values for column in columns], 1))
-    assert log.episodes is not None
-    if start := re.search(r"t_start\W+(\d+(\.\d+)?)", sheet.title):
-        log.episodes[:, 0] += float(start[1])
-    if (env := re.search(r'env_id\W+([\w/.-]+)"', sheet.title)) and not options.env:
-        log.run["env"] = env[1]
-    as_evaluation = options.value_column and named(options.value_column, ["r"], "--value-column")
-    log.add(
-        RETURN if as_evaluation else TRAIN_RETURN, columns[1].values.cumsum(), columns[2].values
-    )
-    return log
-
-
-def _wandb(
-    sheet: Sheet, columns: list[str], steps: Column | None, options: ImportOptions
-) -> list[Log]:
-    logs: dict[str, Log] = {}
-    for column in columns:
-        match = _WANDB.fullmatch(column)
-        assert match
-        if not match["bound"] and match["metric"] != "_step":
-            log = logs.setdefault(match["run"], Log("table", run={"run": match["run"]}))
-            rows = np.arange(len(sheet.lines))
-            _add(log, match["metric"], sheet, steps, sheet.numbers(column), rows, options)
-    for log in logs.values():
-        if log.metrics:
-            log.name_returns(options)
-    return list(logs.values())
+def _name_by_file(log: Log) -> None:
+    """A column that is only called Value holds what the file's name says, if it says."""
+    if [letters(name) for name in log.metrics] != [UNNAMED]:
+        return
+    (records,) = log.metrics.values()
+    stem = paths.stem_of(log.file)
+    if download := _DOWNLOAD.fullmatch(stem):  # TensorBoard's
+        log.path = f"{log.file.rpartition('/')[0]}/{download['run']}.csv".lstrip("/")
+        log.metrics, log.one_curve = {download["tag"]: records}, False
+    elif paths.names_another_quantity(log.file):
+        log.metrics, log.one_curve = {stem: records}, False

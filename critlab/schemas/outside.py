@@ -58,12 +58,19 @@ class ImportOptions(BaseModel):
     decimal_mark: Literal[".", ","] | None = None
 
 
+class Origin(BaseModel):
+    files: list[str]
+    score_column: str | None = Field(description="What gives eval/return, or else train/return.")
+    step_column: str
+
+
 class ImportedRun(NamedTuple):
     run: ExternalRun
     has_seed: bool  # if not, it gets the lowest one that is free
     identity: str  # equal for the same points under the same labels
     metrics: dict[str, Series]
     end: Finish
+    origin: Origin
 
 
 class Imported(BaseModel):

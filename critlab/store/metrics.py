@@ -38,8 +38,7 @@ def write(
     first = min(int(series.steps[0]) for series in points.values())
     merged = _take(connection, run, chunks.c.name.in_(points) & (chunks.c.until >= first))
     for name, new in points.items():
-        old = merged.get(name, EMPTY)
-        merged[name] = Series.of(np.append(old.steps, new.steps), np.append(old.values, new.values))
+        merged[name] = merged.get(name, EMPTY).updated(new)
     _put(connection, run, merged)
     changes: dict[str, Any] = {"metrics": names}
     if RETURN in merged:
@@ -47,8 +46,12 @@ def write(
     return changes
 
 
-def drop_after(connection: Connection, run: str, step: int) -> dict[str, Any]:
-    tails = _take(connection, run, chunks.c.until > step)
+def drop_after(
+    connection: Connection, run: str, step: int, name: str | None = None
+) -> dict[str, Any]:
+    """Of one metric, or of all."""
+    later = chunks.c.until > step
+    tails = _take(connection, run, later if name is None else later & (chunks.c.name == name))
     _put(connection, run, {name: tail.where(tail.steps <= step) for name, tail in tails.items()})
     return {"last_return": _last_value(read(connection, [run], RETURN).get(run, EMPTY))}
 

@@ -177,13 +177,13 @@ def test_each_formats_returns_get_their_own_names():
     )
 
 
-def test_event_files_keep_the_later_record_and_are_refused_when_cut():
+def test_event_files_average_episodes_and_are_refused_when_cut():
     data = events(
         ("charts/episodic_return", 1, 1), ("charts/episodic_return", 1, 2), ("loss", 3, 4)
     )
     (run,), notices = read({"events.out.tfevents.1": data})
-    assert points(run) == {"train/return": [(1, 2)], "loss": [(3, 4)]}
-    assert "the later record wins" in notices[0]
+    assert points(run) == {"train/return": [(1, 1.5)], "loss": [(3, 4)]}
+    assert "averaged" in notices[0]
     for cut in (1, 10, 25, 30):
         with pytest.raises(InvalidInput, match="cut off"):
             only(data[:-cut], "events.out.tfevents.1")

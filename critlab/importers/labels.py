@@ -1,0 +1,144 @@
+"""A training's method, task and seed. Those that may differ in more than the seed are refused."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from critlab import limits
+from critlab.errors import InvalidInput
+from critlab.importers import paths
+from critlab.importers.log import listing
+from critlab.importers.trainings import Training
+from critlab.schemas.outside import ExternalRun, Finish, ImportOptions
+from critlab.spec.values import parse
+
+_PLURALS = {"method": "methods", "env": "tasks", "task": "tasks"}
+_ONE_AT_A_TIME = "Import each by itself, with its own --method and --env."
+
+
+@dataclass
+class Labelled:
+    run: ExternalRun
+    end: Finish
+    has_seed: bool  # stated, and not only a number in its name
+
+
+def label(trainings: Sequence[Training], options: ImportOptions) -> list[Labelled]:
+    if options.seed is not None and len(trainings) > 1:
+        cause = f"The files hold {len(trainings)} runs."
+        raise InvalidInput(cause, "Leave out --seed.", field="seed")
+    given = options.model_dump(include={"study", "method", "env", "seed"}, exclude_none=True)
+    said = [_said(training) for training in trainings]
+    for field in ("method", "env"):
+        if field in given and len(values := {each[field] for each in said if field in each}) > 1:
+            cause = f"The files hold several {_PLURALS[field]}: {listing(sorted(values))}."
+            raise InvalidInput(cause, f"Leave out --{field}, which would pool them.", field=field)
+    found = [_labelled(t, each | given) for t, each in zip(trainings, said, strict=True)]
+    groups = defaultdict(list)
+    for training, each in zip(trainings, found, strict=True):
+        if not _is_export(training):
+            groups[each.run.method, each.run.env, repr(each.run.config)].append((training, each))
+    for group in groups.values():
+        _check_marks([training for training, _ in group])
+        _number_seeds(group)
+    return found
+
+
+def _is_export(training: Training) -> bool:
+    """critlab's own, which states all that there is to know."""
+    return all(
+        log.kind == "table" and {"run", "status"} <= log.labels.keys() for log in training.logs
+    )
+
+
+def _said(training: Training) -> dict[str, Any]:
+    """What its files say goes before what their names say."""
+    said: dict[str, Any] = {}
+    for log in training.logs:
+        for field, value in log.labels.items():
+            if said.setdefault(field, value) != value and field in ("method", "env", "seed"):
+                files = listing(each.file for each in training.logs if field in each.labels)
+                cause = (
+                    f"{files} lie together, but differ in their {field}: {said[field]}, {value}."
+                )
+                raise InvalidInput(cause, "Give each training a folder of its own.")
+    named: dict[str, Any] = {}
+    for name in _names(training):
+        named |= paths.labels_in(name)
+    return named | said
+
+
+def _names(training: Training) -> list[str]:
+    runs = dict.fromkeys(log.labels["run"] for log in training.logs if "run" in log.labels)
+    return [*training.place.names, *(run for run in runs if run not in training.place.names)]
+
+
+def _shown(training: Training) -> str:
+    labels = training.logs[0].labels
+    return str(labels.get("run") or training.place.shown or training.logs[0].file)
+
+
+def _labelled(training: Training, said: dict[str, Any]) -> Labelled:
+    name = _shown(training)
+    for field in ("method", "env"):
+        if field not in said:
+            raise InvalidInput(f"{name} does not say which.", f"Give --{field}.", field=field)
+    said.pop("run", None)
+    status = said.pop("status", "succeeded").lower()
+    run = parse(ExternalRun, said | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
+    if status == "failed":
+        end = Finish(status="failed", error="It had failed when it was exported.")
+    else:
+        unfinished = status in ("queued", "running", "cancelled")
+        end = Finish(status="cancelled" if unfinished else "succeeded")
+    return Labelled(run, end, "seed" in said)
+
+
+def _check_marks(trainings: Sequence[Training]) -> None:
+    seen: dict[str, dict[str, str]] = defaultdict(dict)
+    for training in trainings:
+        marks: dict[str, str] = {}
+        for name in _names(training):
+            marks |= paths.marks_in(name)
+        for kind, value in marks.items():
+            seen[kind].setdefault(value, _shown(training))
+    for kind, values in seen.items():
+        if len(values) > 1:
+            what = _PLURALS.get(kind, f"values of {kind}")
+            cause = f"By their names, the runs are of several {what} ({listing(values)})"
+            raise InvalidInput(f"{cause}, as {listing(values.values(), 2)} show.", _ONE_AT_A_TIME)
+
+
+def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:
+    """Runs with no stated seed take the number in their name. No seed or name may come twice."""
+    names = [_names(training) for training, _ in group]
+    while len(names) > 1 and all(len(n) > 1 and n[-1] == names[0][-1] for n in names):
+        names = [each[:-1] for each in names]  # such as the PPO_1 inside each seed's folder
+    seen: dict[object, Training] = {}
+    for (training, each), own in zip(group, names, strict=True):
+        identity: object = each.run.seed
+        if not each.has_seed:
+            identity = _number(own)
+            if identity is not None:
+                each.run = each.run.model_copy(update={"seed": identity})
+            else:
+                identity = own[-1] if own and not training.logs[0].part else id(training)
+        if (other := seen.setdefault(identity, training)) is not training:
+            raise _twice(other, training, identity)
+
+
+def _number(names: list[str]) -> int | None:
+    for name in reversed(names):  # past any that is only a date or a time
+        if (number := paths.number_in(name)) is not None or any(map(str.isalpha, name)):
+            return number
+    return None
+
+
+def _twice(one: Training, other: Training, identity: object) -> InvalidInput:
+    first, second = _names(one), _names(other)
+    apart = [n for n in first if n not in second] + [n for n in second if n not in first]
+    what = f"seed {identity}" if isinstance(identity, int) else f"named {identity}"
+    cause = f"{_shown(one)} and {_shown(other)} are both {what} of one method and task."
+    cause += f" What tells them apart is {listing(apart)}." if apart else ""
+    return InvalidInput(cause, f"{_ONE_AT_A_TIME} If one repeats the other, leave it out.")

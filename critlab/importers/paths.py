@@ -1,0 +1,146 @@
+"""What the names of files and folders say: a seed, a method, a task, training or evaluation."""
+
+import re
+from typing import NamedTuple
+
+from critlab.importers.log import Role
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("eval", "evals", "evaluation", "evaluations", "test", "testing"), "eval"),
+    **dict.fromkeys(("val", "valid", "validation"), "eval"),
+}
+# Words for a part of a training's output, which do not tell one training from another.
+_PART = re.compile(
+    r"(log|monitor|result|metric|scalar|score|return|reward|curve|episode|event|output|stat)s?"
+    r"|rew|progress|history|loss(es)?|tb|tensorboard|summaries|csv|data"
+)
+_SEED = re.compile(r"(?:seed[ _=:-]{0,2}|(?<![a-z])s)(\d{1,10})(?![a-z\d])", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"(?:^|run|trial|_)[ _-]?(?<!\d\d_\d\d_)(\d{1,9})$", re.IGNORECASE)
+_TASK = re.compile(r"[A-Za-z][A-Za-z\d]*-v\d+")
+_TOOLS_FOLDERS = (
+    re.compile(r"(?P<env>.+?)__(?P<method>.+)__(?P<seed>\d+)__\d{9,}"),  # CleanRL
+    re.compile(r"(?:(?P<env>.+-v\d+)|.+)_(?P<seed>\d+)_\d{4}(_\d\d){5}"),  # Meta-Critic
+)
+_ALGORITHM = re.compile(
+    r"(?<![a-z\d])(a[23]c|a?ppo|crossq|d4pg|ddpg|dqn|dreamer|dr[oq]q?|impala|mpo|redq|sac|td[37]"
+    r"|tqc|trpo|vpg)([_-]?(mc|lirpg))?(?![a-z])",
+    re.IGNORECASE,
+)
+_SETTING = re.compile(r"(?:^|(?<=[,_]))([A-Za-z][\w.]*?)=([^,/]+?)(?=,|_\d{4}-\d\d-|_[a-z]+=|$)")
+_SUFFIX = re.compile(r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson)$", re.IGNORECASE)
+_EVENTS = re.compile(r"(events\.)?(out\.)?tfevents.*?(?=seed[_=-]?\d|$)", re.IGNORECASE)
+# The number of a parallel environment. In seed0.monitor.csv it is the seed's.
+_MONITOR = re.compile(r"(^|\.|(env|rank|worker|monitor)[_-]?)\d+(?=\.monitor$|$)", re.IGNORECASE)
+_OTHER_QUANTITY = re.compile(r"loss(es)?|lengths?|lens?|entropy|(time)?steps|times?")
+_SPREAD = re.compile(r"std(dev)?|stdev|stderr|sem|var(iance)?|min(imum)?|max(imum)?|shaded")
+_CENTRE = re.compile(r"mean|avg|averaged?|median|iqm|summary|aggregated?|merged|\d*seeds")
+
+
+class Place(NamedTuple):
+    """A path, cut down to the names that tell one training from another."""
+
+    key: tuple[str, ...]
+    names: tuple[str, ...]  # the same, as they are written
+    shown: str  # the path as far as the last of them
+    role: Role | None
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def role_of(word: str) -> Role | None:
+    return _ROLES.get(word.lower())
+
+
+def stem_of(path: str) -> str:
+    stem = _EVENTS.sub("", _SUFFIX.sub("", path.rpartition("/")[2]))
+    return _MONITOR.sub("", stem) if "monitor" in stem.lower() else stem
+
+
+def place_of(path: str) -> Place:
+    parts = [*path.split("/")[:-1], stem_of(path)]
+    kept = [(index, key) for index, part in enumerate(parts) if (key := _identifying(part))]
+    seeds = [seed_in(parts[index]) for index, _ in kept]
+    if named := [seed for seed in seeds if seed is not None]:
+        # All that lies in a seed's folder is that seed's, unless it names a method or a task.
+        last = seeds.index(named[-1])
+        kept[last + 1 :] = [each for each in kept[last + 1 :] if marks_in(parts[each[0]])]
+    names = tuple(_without_parts(parts[index]) for index, _ in kept)
+    shown = parts[: kept[-1][0] + 1] if kept else parts[:-1] or parts
+    return Place(tuple(key for _, key in kept), names, "/".join(shown), _role(parts))
+
+
+def _is_part(word: str) -> bool:
+    return word in _ROLES or bool(_PART.fullmatch(word))
+
+
+def _identifying(name: str) -> str:
+    return " ".join(word for word in words(_SEED.sub(r" seed\1 ", name)) if not _is_part(word))
+
+
+def _without_parts(name: str) -> str:
+    """TD3_3 for TD3_3_eval."""
+    while (last := re.search(r"[\W_]+([^\W_]+)$", name)) and _is_part(last[1].lower()):
+        name = name[: last.start()]
+    return name
+
+
+def _role(parts: list[str]) -> Role | None:
+    if roles := {_ROLES[word] for word in words(parts[-1]) if word in _ROLES}:
+        return roles.pop() if len(roles) == 1 else None
+    # The outermost folder holds the whole experiment, and may well be called `training` or `test`.
+    folders = parts[1:-1] or [part for part in parts[:-1] if not part.lower().startswith("test")]
+    for folder in reversed(folders):
+        said = words(folder)
+        for word in said if all(map(_is_part, said)) else said[-1:]:
+            if word in _ROLES:
+                return _ROLES[word]
+    return None
+
+
+def labels_in(name: str) -> dict[str, str]:
+    """The seed, and the method and task where a tool's own naming gives them."""
+    for pattern in _TOOLS_FOLDERS:
+        if match := pattern.fullmatch(name):
+            return {label: value for label, value in match.groupdict().items() if value}
+    return {"seed": found[-1]} if (found := _SEED.findall(name)) else {}
+
+
+def seed_in(name: str) -> int | None:
+    return int(seed) if (seed := labels_in(name).get("seed")) else None
+
+
+def number_in(name: str) -> int | None:
+    """As in HalfCheetah_3, where it is likely to be the seed, though it may only count runs."""
+    return int(match[1]) if (match := _LAST_NUMBER.search(name)) else None
+
+
+def marks_in(name: str) -> dict[str, str]:
+    """What looks like a method, a task or a setting. Seeds of one method agree on these."""
+    marks = {key: value for key, value in _SETTING.findall(name) if "seed" not in key.lower()}
+    marks = {re.sub(r".*\d_", "", key): value for key, value in marks.items()}
+    if algorithms := [match[0] for match in _ALGORITHM.finditer(name)]:
+        marks["method"] = re.sub("[_-]?(MC|LIRPG)", r"-\1", algorithms[0].upper())
+    if task := _TASK.search(name):
+        marks["task"] = task[0]
+    return marks
+
+
+def names_another_quantity(path: str) -> bool:
+    """As actor_loss.npy does."""
+    said = words(stem_of(path)) or [""]
+    if any(word.startswith(("rew", "return")) for word in said) or said[-1][-1:].isdigit():
+        return False
+    return said[0] == "loss" or bool(_OTHER_QUANTITY.fullmatch(said[-1]))
+
+
+def is_spread(word: str) -> bool:
+    return bool(_SPREAD.fullmatch(word))
+
+
+def is_statistic(name: str) -> bool:
+    """Whether the name ends like `td3_mean`, `std_return` or `5seeds`."""
+    last = _identifying(name).rpartition(" ")[2]
+    return is_spread(last) or bool(_CENTRE.fullmatch(last))

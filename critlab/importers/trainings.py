@@ -1,0 +1,120 @@
+"""Which logs are one training.
+
+A log's place is its path without the words that only name a part of a training, such as `eval`,
+`tb` or `progress`. Logs with the same place are one training, and so is whatever lies below a
+trainer's own files. `merging` then refuses a training whose logs contradict each other.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from critlab.errors import InvalidInput
+from critlab.importers import paths
+from critlab.importers.json_tables import NotRows
+from critlab.importers.log import Log, NoSteps, NotALog, listing
+
+_TRAINERS_FILES = ("events", "progress", "monitor", "evaluations")
+
+Key = tuple[str, ...]
+
+
+@dataclass
+class Training:
+    place: paths.Place
+    logs: list[Log] = field(default_factory=list)
+    unread: dict[str, NotALog] = field(default_factory=dict)  # its files that are no logs
+
+    @property
+    def names_its_seed(self) -> bool:
+        return any(paths.seed_in(name) is not None for name in self.place.names)
+
+    def skip_unread(self, has_score: bool, notices: list[str]) -> None:
+        """A file that is no log is skipped, unless a training or its score would be lost so."""
+        for name, error in self.unread.items():
+            needed = not any(log.metrics for log in self.logs)
+            needed |= isinstance(error, NoSteps) and not has_score
+            if needed and not isinstance(error, NotRows):
+                raise error
+            notices.append(f"{name} is skipped. {error.problems[0].cause}")
+
+
+def find_trainings(
+    logs: Iterable[Log], unread: dict[str, NotALog], notices: list[str]
+) -> list[Training]:
+    found: dict[tuple[Key, str], Training] = {}
+
+    def training_at(path: str, part: str = "") -> Training:
+        place = paths.place_of(path)
+        return found.setdefault((place.key, part), Training(place))
+
+    for log in logs:
+        training_at(log.path or log.file, log.part).logs.append(log)
+    for name, error in unread.items():
+        training_at(name).unread[name] = error
+    _leave_out_statistics(found, notices)
+    for (key, part), training in sorted(found.items(), key=lambda each: -len(each[0][0])):
+        if not part and (outer := _enclosing(key, training, found)):
+            outer.logs += training.logs
+            outer.unread |= training.unread
+            del found[key, part]
+    return list(found.values())
+
+
+def _enclosing(
+    key: Key, inner: Training, found: dict[tuple[Key, str], Training]
+) -> Training | None:
+    for length in reversed(range(len(key))):
+        if paths.seed_in(inner.place.names[length]) is not None and inner.logs:
+            return None
+        outer = found.get((key[:length], ""))
+        if outer and (outer.names_its_seed or _has_a_trainers_file(outer)):
+            return outer if inner.logs or outer.names_its_seed or not inner.names_its_seed else None
+    return None
+
+
+def _has_a_trainers_file(training: Training) -> bool:
+    return any(log.kind in _TRAINERS_FILES and log.metrics for log in training.logs)
+
+
+def _leave_out_statistics(found: dict[tuple[Key, str], Training], notices: list[str]) -> None:
+    """Such as std.npy anywhere, or mean.csv beside the seeds. A seed's own mean is of episodes."""
+    trainings_below: dict[Key, int] = defaultdict(int)
+    for key, _ in found:
+        for length in range(len(key)):
+            trainings_below[key[:length]] += 1
+    for (key, part), training in list(found.items()):
+        if part:
+            continue
+        beside_seeds = not training.names_its_seed and trainings_below[key[:-1]] > 2
+        for log in [log for log in training.logs if log.kind in ("table", "curve")]:
+            name = log.labels.get("run") or paths.stem_of(log.path or log.file)
+            last = (paths.words(name) or [""])[-1]
+            of_seeds = beside_seeds or last.endswith("seeds")
+            if paths.is_spread(last) or (of_seeds and paths.is_statistic(name)):
+                notices.append(f"{log.file} is skipped: by its name, {name} is no seed's curve.")
+                training.logs.remove(log)
+        if not training.logs and not training.unread:
+            del found[key, part]
+
+
+def tell_copies_apart(names: Sequence[str]) -> list[str]:
+    """A browser sends single files without their folders, so several may have one name."""
+    numbered, seen = [], defaultdict[str, int](int)
+    for name in names:
+        seen[name] += 1
+        numbered.append((name, seen[name]))
+    repeated = [name for name, count in seen.items() if count > 1]
+    if not repeated:
+        return list(names)
+    places = defaultdict(set)
+    for name in seen:
+        places[paths.place_of(name).key].add(name)
+    for name in repeated:
+        if len(together := places[paths.place_of(name).key]) > 1:
+            files = listing(sorted(together))
+            cause = (
+                f"Several files are named {name}, and nothing says which of {files} go together."
+            )
+            raise InvalidInput(cause, "Import their folder instead.")
+    return [f"file #{n}/{name}" if seen[name] > 1 else name for name, n in numbered]
