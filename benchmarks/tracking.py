@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.cpu import cpu_seconds
 from benchmarks.tools import curve, fill_study, interleaved, laboratory, timed
 from tests.servers import free_port, until
 
@@ -29,7 +30,7 @@ def main() -> None:
     from mlflow.entities import Metric
 
     with laboratory() as lab, contextlib.chdir(lab.folder):
-        lab.serve()
+        ours = lab.serve()
         files = {"critlab": lab.folder / "data" / "critlab.db", "MLflow": lab.folder / "mlflow.db"}
         mlflow = MlflowClient(f"sqlite:///{files['MLflow']}")  # with no server between: its fastest
         theirs: list[str] = []
@@ -49,7 +50,7 @@ def main() -> None:
 
         port = free_port()
         store = ["--backend-store-uri", f"sqlite:///{files['MLflow']}", "--workers", 1]
-        lab.start(
+        server = lab.start(
             [sys.executable, "-m", "mlflow", "server", *store, "--port", port],
             MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
         )
@@ -62,17 +63,24 @@ def main() -> None:
                 http.get(route, params=sampled).raise_for_status()
 
             def compare_ours() -> None:  # a new address each time, which no cache has seen
-                query = {"seeds": True, "max_points": 320, "window": next(numbers)}
+                query = {"seeds": True, "max_points": 320, "weight": 1 / next(numbers)}
                 lab.http.get("studies/s0/curves", params=query).raise_for_status()
 
             compared = interleaved(
                 {"critlab": lambda: timed(compare_ours), "MLflow": lambda: timed(compare_theirs)}, 9
             )
+            servers = {
+                "critlab": lambda: cpu_seconds(ours, compare_ours),
+                "MLflow": lambda: cpu_seconds(server, compare_theirs),
+            }
+            used = interleaved(servers, 5)
         for name, file in files.items():
             size = (_bytes(file) - empty[name]) / (ROUNDS * RUNS * POINTS)
             rate, delay = RUNS * POINTS / filled[name], 1000 * compared[name]
             print(
                 f"{name}: {rate:,.0f} points/s, {size:.0f} bytes a point, {delay:.0f} ms to compare"
             )
-    ingest, compare = (each["MLflow"] / each["critlab"] for each in (filled, compared))
-    print(f"ingest {ingest:.1f}x, comparison {compare:.1f}x")
+    ingest, compare, cpu = (each["MLflow"] / each["critlab"] for each in (filled, compared, used))
+    print(
+        f"ingest {ingest:.1f}x, comparison {compare:.1f}x, and {cpu:.1f}x in the servers' CPU time"
+    )

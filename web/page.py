@@ -18,8 +18,9 @@ def page(asked: View) -> dict[str, Any]:
     scored = drawn if drawn in returns or not returns else returns[0]
     view = View(asked.source, asked.options.model_copy(update={"metric": scored}))
     summary = view.summary()
-    specs = [run.spec for group in view.all_groups for run in group.runs]
-    differences = [name for name in varying(specs) if name not in ("seed", "env", "name")]
+    specs = {group: group.runs[0].spec | group.settings for group in view.all_groups}
+    alike = ("seed", "env", "name", "config")  # a config's values stand there one by one
+    differences = [name for name in varying(list(specs.values())) if name not in alike]
     return {
         "title": view.source.title,
         "metrics": names,
@@ -32,7 +33,7 @@ def page(asked: View) -> dict[str, Any]:
                 "env": group.env,
                 "label": group.label,
                 "arm": group.runs[0].arm,
-                "spec": {k: shown(v) for k, v in group.runs[0].spec.items() if k in differences},
+                "spec": {k: shown(v) for k, v in specs[group].items() if k in differences},
                 "runs": [run.model_dump(include=_IN_THE_MATRIX) for run in group.runs],
             }
             for group in view.groups

@@ -89,10 +89,9 @@ class View:
         return summarise(self.evidence, self.options.score, self.shown_envs)
 
     def aggregate(self) -> Aggregate:
-        points, options = self.source.points(self.metric), self.options
-        return aggregate(
-            self.groups, points, self.metric, options.score, options.baseline, options.normalisation
-        )
+        evidence, points = self.evidence.on(self.shown_envs), self.source.points(self.metric)
+        options = self.options
+        return aggregate(evidence, points, options.score, options.baseline, options.normalisation)
 
     def curves(self, metric: str | None = None) -> Figure:
         metric = metric or self.metric
@@ -100,7 +99,7 @@ class View:
         return figures.curves(self.groups, self.styles, metric, points, clocks, self.options)
 
     def boxes(self) -> Figure:
-        samples = [each for each in self.evidence.samples if each.group.env in self.shown_envs]
+        samples = self.evidence.on(self.shown_envs).samples
         return figures.boxes(samples, self.styles, self.metric, self.options.columns)
 
     def influence(self) -> Figure:

@@ -1,13 +1,13 @@
 """Across tasks, after Agarwal et al. 2021: IQM, probability of improvement, profiles."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from critlab.analysis import caveats
 from critlab.analysis.curves import Floats
-from critlab.analysis.evidence import Pair, Sample, gather
+from critlab.analysis.evidence import Evidence, Pair, Sample, gather
 from critlab.analysis.groups import Group
 from critlab.analysis.pairing import pairings
 from critlab.analysis.verdicts import by_labels
@@ -65,68 +65,85 @@ def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate
 
 @np.errstate(all="ignore")
 def aggregate(
-    groups: Sequence[Group],
+    evidence: Evidence,
     points: Mapping[str, Series],
-    metric: str,
     score: Score,
     baseline: str | None,
     normalisation: Normalisation,
 ) -> Aggregate:
     """Each group counts as it does in a verdict against the reference, so none moves another."""
-    compared = gather(groups, pairings(groups, baseline) if groups else [], points, metric)
-    scored = [sample for sample in compared.samples if sample.seeds]
+    scored = [sample for sample in evidence.samples if sample.seeds]
     if not scored:
         return Aggregate(normalisation="There are no scores yet.")
-    reference = baseline if any(s.label == baseline for s in scored) else scored[0].label
-    own = [sample for sample in scored if sample.label == reference]
-    usable = {s.group.env: s for s in own if _scale(s, score, normalisation)}
+    groups = [sample.group for sample in evidence.samples]
+    reference = next((s for s in scored if s.label == baseline), scored[0]).label
+    own = {sample.group.env: sample for sample in scored if sample.label == reference}
+    envs = [env for env, sample in own.items() if _scale(sample, score, normalisation)]
 
-    stated = "Scores are not normalised."
-    if normalisation == "baseline":
-        stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
-    if flat := [s.group.env for s in own if s.group.env not in usable]:
-        stated += f" Left out, since it has gained nothing there: {', '.join(flat)}."
-    if lacking := [e for e in dict.fromkeys(g.env for g in groups) if e not in {*usable, *flat}]:
-        stated += f" Left out, since {reference} has no score there: {', '.join(lacking)}."
+    pairs = [Pair(own[env], own[env], own[env].step) for env in envs]
+    shown = [group for group in groups if group.env in envs]
+    if shown:
+        pairs += gather(shown, pairings(shown, reference), points, evidence.metric).pairs
+    scores, warnings = {}, []
+    for tasks in by_labels(pairs):
+        normalised = [_normalised(pair, score, normalisation) for pair in tasks]
+        if len(usable := [task for task in normalised if task is not None]) == len(envs):
+            scores[tasks[0].method.label] = usable
+            warnings += caveats.across_tasks(tasks)
+    compared = [tasks for tasks in by_labels(evidence.pairs) if any(p.scored for p in tasks)]
+    warnings += [warning for tasks in compared for warning in caveats.across_tasks(tasks)]
 
-    held: dict[str, list[Pair]] = {reference: [Pair(s, s, s.step) for s in usable.values()]}
-    against_reference = gather(groups, pairings(groups, reference), points, metric).pairs
-    for pairs in by_labels([pair for pair in against_reference if pair.env in usable]):
-        held[pairs[0].method.label] = pairs
-    scores, warnings, labels = {}, [], list(dict.fromkeys(group.label for group in groups))
-    for label in labels:
-        tasks = [_normalised(pair, score, normalisation) for pair in held.get(label, [])]
-        if usable and sum(task is not None for task in tasks) == len(usable):
-            scores[label] = [task for task in tasks if task is not None]
-            warnings += caveats.across_tasks(held[label])
-
-    improvements = []
-    for pairs in by_labels(compared.pairs):
-        if shared := [pair for pair in pairs if pair.scored]:
-            x, y = ([pair.sides[side].scores(score) for pair in shared] for side in (0, 1))
-            method, rival = (side.label for side in shared[0].sides)
-            chance = estimate(improvement, x + y)
-            improvements.append(Improvement(method=method, baseline=rival, probability=chance))
-            warnings += caveats.across_tasks(pairs)
-
-    everything = np.concatenate([[0.0], *(task for tasks in scores.values() for task in tasks)])
-    highest = everything[1:].max() if scores else 0.0
-    thresholds = np.linspace(everything.min(), highest, THRESHOLDS if scores else 0)
+    labels = list(dict.fromkeys(group.label for group in groups))
+    thresholds = _thresholds([task for tasks in scores.values() for task in tasks])
     return Aggregate(
-        normalisation=stated,
-        envs=list(usable),
-        provisional=any(sample.provisional for sample in compared.samples),
-        left_out=[label for label in labels if usable and label not in scores],
+        normalisation=_stated(reference, normalisation, groups, own, envs),
+        envs=envs,
+        provisional=any(sample.provisional for sample in evidence.samples),
+        left_out=[label for label in labels if envs and label not in scores],
         warnings=list(dict.fromkeys(warnings)),
         thresholds=thresholds.tolist(),
         groups=[
             Overall(
-                label=label, iqm=estimate(iqm, tasks), profile=profile(tasks, thresholds).tolist()
+                label=label,
+                iqm=estimate(iqm, scores[label]),
+                profile=profile(scores[label], thresholds).tolist(),
             )
-            for label, tasks in scores.items()
+            for label in labels
+            if label in scores
         ],
-        improvements=improvements,
+        improvements=[_improvement(tasks, score) for tasks in compared],
     )
+
+
+def _stated(
+    reference: str,
+    normalisation: Normalisation,
+    groups: Sequence[Group],
+    scored: Collection[str],
+    usable: Collection[str],
+) -> str:
+    """How scores are scaled, and which tasks are left out, given those of the reference."""
+    stated = "Scores are not normalised."
+    if normalisation == "baseline":
+        stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
+    if flat := [env for env in scored if env not in usable]:
+        stated += f" Left out, since it has gained nothing there: {', '.join(flat)}."
+    if lacking := dict.fromkeys(group.env for group in groups if group.env not in scored):
+        stated += f" Left out, since {reference} has no score there: {', '.join(lacking)}."
+    return stated
+
+
+def _thresholds(tasks: Sequence[Floats]) -> Floats:
+    if not tasks:
+        return np.array([])
+    everything = np.concatenate(tasks)
+    return np.linspace(min(everything.min(), 0), everything.max(), THRESHOLDS)
+
+
+def _improvement(tasks: Sequence[Pair], score: Score) -> Improvement:
+    x, y = ([pair.sides[side].scores(score) for pair in tasks if pair.scored] for side in (0, 1))
+    method, baseline = (side.label for side in tasks[0].sides)
+    return Improvement(method=method, baseline=baseline, probability=estimate(improvement, x + y))
 
 
 def _normalised(pair: Pair, score: Score, normalisation: Normalisation) -> Floats | None:

@@ -78,17 +78,27 @@ def _outline(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
         values = np.stack([curve.values for curve in curves])
         finite = np.isfinite(values)
         return steps, values.sum(0, where=finite) / finite.sum(0)
-    steps = np.sort(np.concatenate([curve.steps for curve in curves]))
-    steps = steps[np.append(True, steps[1:] > steps[:-1])]
-    bends, jumps, arrivals = np.zeros((3, len(steps) + 1))
+    steps = np.concatenate([curve.steps for curve in curves])
+    order = steps.argsort()
+    steps, slopes = steps[order], np.concatenate([_bends(curve) for curve in curves])[order]
+    distinct = np.append(steps[1:] > steps[:-1], True)
+    steps, slopes = steps[distinct], slopes.cumsum(out=slopes)[distinct]
+    rises, arrivals = np.zeros((2, len(steps) + 1))
+    rises[1:-1] = slopes[:-1] * np.diff(steps)
     for x, y in (curve.finite() for curve in curves):
         if len(x):
-            at = steps.searchsorted(x)
-            bends[at] += np.diff(np.diff(y) / np.diff(x), prepend=0, append=0)
-            jumps[[at[0], at[-1] + 1]] += y[0], -y[-1]
-            arrivals[[at[0], at[-1] + 1]] += 1, -1
-    jumps[1:-1] += bends.cumsum(out=bends)[:-2] * np.diff(steps)
-    return steps, jumps.cumsum(out=jumps)[:-1] / arrivals.cumsum(out=arrivals)[:-1]
+            span = [steps.searchsorted(x[0]), steps.searchsorted(x[-1], "right")]
+            rises[span] += y[0], -y[-1]
+            arrivals[span] += 1, -1
+    return steps, rises.cumsum(out=rises)[:-1] / arrivals.cumsum(out=arrivals)[:-1]
+
+
+def _bends(curve: Series) -> Floats:
+    """By how much the slope changes at each point. The line passes over its gaps."""
+    finite, bends = np.isfinite(curve.values), np.zeros(len(curve.steps))
+    x, y = curve.where(finite)
+    bends[finite] = np.diff(np.diff(y) / np.diff(x), prepend=0, append=0)
+    return bends
 
 
 def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 docs/comparing.md gives the rules. Whatever is left out or cut short is recorded with its reason.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median_high
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from critlab.schemas.common import ACTIVE
 from critlab.schemas.comparisons import Score
 from critlab.schemas.runs import Run
 from critlab.series import EMPTY, Series
+from critlab.spec.commands import placeholders
 
 SHORT = 0.9  # a seed that ends before this share of its arm's horizon is left out
 ENOUGH_FINISHED = 2  # from so many finished seeds on, those that still train do not count
@@ -106,6 +107,10 @@ class Evidence(NamedTuple):
     samples: list[Sample]  # each group alone, as the table and the boxes show it
     pairs: list[Pair]
 
+    def on(self, envs: Container[str]) -> "Evidence":
+        samples = [sample for sample in self.samples if sample.group.env in envs]
+        return Evidence(self.metric, samples, [pair for pair in self.pairs if pair.env in envs])
+
 
 def gather(
     groups: Sequence[Group], pairings: Iterable[Pairing], points: Mapping[str, Series], metric: str
@@ -159,7 +164,7 @@ def _horizon(group: Group, logged: Sequence[tuple[Run, Series]]) -> int | None:
     ends = [int(s.steps[-1]) for run, s in logged if run.status == "succeeded" and len(s.steps)]
     typical = median_high(ends) if ends else None
     # A command logs where it likes, and need not heed total_steps at all.
-    if not group.external and "{total_steps}" in group.settings["command"]:
+    if not group.external and "total_steps" in placeholders(group.settings["command"]):
         return min(planned_steps(group.runs), typical) if typical else planned_steps(group.runs)
     return typical
 
@@ -267,7 +272,7 @@ def _nearest(steps: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
     covered = np.searchsorted(wanted, steps[-1], "right")
     # Where two would share one, the second takes its neighbour. Otherwise irregular steps would
     # leave this side fewer chances at a peak than the other has.
-    count = min(max(covered, len(np.unique(nearest))), len(steps))
+    count = min(max(covered, 1 + np.count_nonzero(np.diff(nearest))), len(steps))
     turn = np.arange(count)
     shifts = np.maximum.accumulate(nearest[:count] - turn)
-    return np.minimum(shifts, len(steps) - count) + turn  # type: ignore[no-any-return]
+    return np.minimum(shifts, len(steps) - count) + turn

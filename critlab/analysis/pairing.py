@@ -55,7 +55,7 @@ class _Candidates:
                 column = self._columns[name]
                 own = self._codes[name].get(shown(group.settings[name]), -1)
                 distance += (column >= 0) & (column != own)
-        return self._groups[distance.argmin()]
+        return self._groups[int(distance.argmin())]
 
 
 def pairings(groups: Sequence[Group], baseline: str | None = None) -> list[Pairing]:

@@ -100,4 +100,4 @@ def holm(p_values: ArrayLike) -> Floats:
     given = np.asarray(p_values, float)
     order = np.argsort(given)
     raised = given[order] * np.arange(len(order), 0, -1)
-    return np.maximum.accumulate(raised).clip(max=1)[np.argsort(order)]  # type: ignore[no-any-return]
+    return np.maximum.accumulate(raised).clip(max=1)[np.argsort(order)]

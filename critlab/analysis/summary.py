@@ -19,7 +19,7 @@ _FEW = (
 
 def summarise(evidence: Evidence, score: Score, envs: Container[str]) -> Summary:
     """`envs` are the tasks to show. Every test is corrected for the whole study all the same."""
-    samples = [each for each in evidence.samples if each.group.env in envs]
+    samples = evidence.on(envs).samples
     comparisons = [each for each in compare(evidence.pairs, score) if each.env in envs]
     tested = [each for each in comparisons if each.p_value is not None]
     notes = [_FEW] if any(min(c.n, c.n_baseline) < FEW_SEEDS for c in tested) else []

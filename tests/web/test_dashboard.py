@@ -151,6 +151,25 @@ def test_120_runs_keep_their_zoom_and_their_view_in_the_address(service, page):
     until(lambda: page.evaluate("document.documentElement.scrollWidth <= 400"))
 
 
+def test_what_a_verdict_leaves_out_stands_beside_it_on_the_page_and_in_the_cli(service, page):
+    for method in ("X", "X-MC", "Y", "Y-MC"):
+        for env in "AB":
+            add_group(service.http, "doubted", method, [1, 2], env=env)
+    add_run(service.http, "doubted", "X-MC", [0], seed=7, env="A", end="failed")
+    said = "Not counted for X-MC: seed 7 failed at step 0."
+    page.goto(f"{service.url}/#/studies/doubted")
+    expect(page.locator("#verdicts h3")).to_have_text(["Overall", "A", "B"])
+    warned = page.locator(".verdicts li", has_text=said)
+    expect(warned).to_contain_text(["X-MC against X is inconclusive across 2", "X-MC against X is"])
+    expect(page.locator("#verdicts .warning")).to_have_text([f"On A: {said}", said])
+    expect(page.locator("#across .warning")).to_have_text([f"On A: {said}"])
+    paragraphs = service.cli("compare", "doubted").split("\n\n")
+    assert [each[:15] for each in paragraphs if said in each] == [
+        "Overall: X-MC a",
+        "A: X-MC against",
+    ]
+
+
 def test_runs_are_searched_sorted_picked_and_compared_by_keyboard(service, page):
     for rate, peak in ((0.1, 5), (0.2, 9)):
         add_run(service.http, "picked", "Mine", [peak], config={"lr": rate})
