@@ -10,6 +10,7 @@ x-critlab: &critlab
     CRITLAB_ARTIFACTS: /artifacts
     CRITLAB_TOKEN: ${CRITLAB_TOKEN:?set it in .env}
     CRITLAB_READ_TOKEN: ${CRITLAB_READ_TOKEN:-}
+    CRITLAB_RUN_CODE: ${CRITLAB_RUN_CODE:-}
   volumes: [artifacts:/artifacts]
   depends_on:
     migrate: {condition: service_completed_successfully}

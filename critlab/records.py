@@ -76,6 +76,7 @@ class Progress(Message):
     step: int
     steps_per_second: float
     points: list[tuple[str, int, float]]
+    withdrawn: dict[str, int] = {}  # metrics that first lose their points after that step
 
 
 class Saved(Message):

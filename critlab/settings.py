@@ -50,13 +50,6 @@ class Settings(BaseSettings):
             raise ValueError("use only printable ASCII")
         return token and token.strip()
 
-    @field_validator("python")
-    @classmethod
-    def _is_a_program(cls, python: str | None) -> str | None:
-        if python and not (python := shutil.which(os.path.expanduser(python))):
-            raise ValueError("there is no such program; give the path of a Python")
-        return python and os.path.abspath(python)
-
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'critlab.db'}"
@@ -73,6 +66,15 @@ class Settings(BaseSettings):
     @property
     def modules(self) -> list[str]:
         return self.env_modules.replace(",", " ").split()
+
+    def find_python(self) -> str | None:
+        """Not checked on loading, since machines that run no code may share these settings."""
+        if not self.python:
+            return None
+        if not (found := shutil.which(os.path.expanduser(self.python))):
+            fix = "Give the path of a Python, or leave it unset for the worker's own."
+            raise InvalidInput(f"{self.python} is no program.", fix, field="CRITLAB_PYTHON")
+        return os.path.abspath(found)
 
 
 def load_settings() -> Settings:

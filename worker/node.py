@@ -1,18 +1,24 @@
 """One worker process: its slots, its heartbeat, and what it does when woken."""
 
+import contextlib
 import logging
 import os
 import platform
 import queue
+import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from critlab import migrations
+from critlab.artifacts import Artifacts
+from critlab.code import storage
 from critlab.dispatch import CPU_QUEUE, GPU_QUEUE, Broker
-from critlab.records import RUN_FORMAT, Job
+from critlab.errors import Unavailable
+from critlab.records import RUN_FORMAT, Assignment, Ended, Job
 from critlab.settings import VERSION, Settings
 from critlab.store import attempts, reconciler, workers
 from critlab.store.database import Database
@@ -26,12 +32,23 @@ GPU_PACK_SIZE = 8
 PRUNE_SECONDS = 600
 
 
+@contextlib.contextmanager
+def _with_workspace(job: Job) -> Iterator[Job]:
+    if not job.runs[0].has_code:
+        yield job
+        return
+    with tempfile.TemporaryDirectory(prefix="critlab-run-", ignore_cleanup_errors=True) as folder:
+        yield job.model_copy(update={"workspace": folder})
+
+
 class Node:
     def __init__(
         self, settings: Settings, broker: Broker, resources: Resources, slots: int
     ) -> None:
         self.name = f"{platform.node()}-{os.getpid()}"
         self.settings, self.broker, self.resources, self.slots = settings, broker, resources, slots
+        self._python = settings.find_python() if settings.run_code else None
+        self._artifacts = Artifacts(settings.artifact_root)
         self.database = Database(settings)
         migrations.upgrade(self.database, only_if_empty=True)
         # Wake-ups on the shared queues may reach a worker that lacks the task. So each worker
@@ -75,7 +92,8 @@ class Node:
                 log.info("Training %s on %s.", ids, job.device)
                 began = time.monotonic()
                 gpu = slot.gpu if job.device == "cuda" else None
-                Supervisor(job, gpu, self.database, self.settings, self.stopping).run()
+                with _with_workspace(job) as job:
+                    Supervisor(job, gpu, self.database, self.settings, self.stopping).run()
                 log.info("Done with %s after %.0f s.", ids, time.monotonic() - began)
         except SQLAlchemyError as error:
             log.warning("The database does not answer: %s", getattr(error, "orig", error))
@@ -83,17 +101,20 @@ class Node:
             self._free.put(slot)
 
     def _claim(self, slot: Slot) -> Job | None:
-        if self.stopping.is_set() or self._check_version():
-            return None
         settings = self.settings
         on_cpu, on_gpu = settings.pack_size or 1, settings.pack_size or GPU_PACK_SIZE
         sizes = {"cpu": on_cpu, "cuda": on_gpu, "auto": on_gpu if slot.gpu else on_cpu}
-        with self.database.write() as connection:
-            claimed = attempts.claim(
-                connection, self.name, self._servable, settings.lease_seconds, sizes
-            )
-        if not claimed:
-            return None
+        claimed: list[Assignment] = []
+        while not claimed:
+            if self.stopping.is_set() or self._check_version():
+                return None
+            with self.database.write() as connection:
+                found = attempts.claim(
+                    connection, self.name, self._servable, settings.lease_seconds, sizes
+                )
+            if not found:
+                return None
+            claimed = [each for each in found if not self._must_wait(each)]
         return Job(
             runs=claimed,
             device="cuda" if slot.gpu and claimed[0].spec["device"] != "cpu" else "cpu",
@@ -101,7 +122,23 @@ class Node:
             artifacts=settings.artifact_root,
             checkpoint_seconds=settings.checkpoint_seconds,
             env_modules=settings.modules,
+            python=self._python,
+            stall_seconds=settings.stall_seconds,
         )
+
+    def _must_wait(self, assignment: Assignment) -> bool:
+        """Hands back a run whose files are out of reach, before a process is started for it."""
+        try:
+            if assignment.checkpoints:
+                self._artifacts.require(assignment.run)
+            if code := assignment.spec.get("code"):
+                self._artifacts.require(storage.folder_of(code))
+        except Unavailable as error:
+            end = Ended(run=assignment.run, outcome="waiting", error=str(error))
+            with self.database.write() as connection:
+                attempts.report(connection, assignment, [end], "", self.settings)
+            return True
+        return False
 
     def _check_version(self) -> str | None:
         with self.database.read() as connection:

@@ -1,4 +1,4 @@
-"""A trainer process, seen from its worker."""
+"""A process that takes a job and gives records, seen from the one that started it."""
 
 import contextlib
 import os
@@ -8,12 +8,15 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import IO
+from collections.abc import Mapping
+from pathlib import Path
 
 from critlab.records import RECORD, Ended, Job, Record
+from critlab.worker.output import Output
+from critlab.worker.tree import ProcessTree
 
-LOG_LINES = 1000
+TRAINER = "critlab.worker.trainer"
+HOST = "critlab.worker.runners.host"
 
 
 def thread_environment(threads: int) -> dict[str, str]:
@@ -24,34 +27,53 @@ def thread_environment(threads: int) -> dict[str, str]:
     }
 
 
-class TrainerProcess:
-    def __init__(self, job: Job, gpu: str | None) -> None:
+def how_it_ended(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    hint = ", perhaps because the machine ran out of memory" if status == -signal.SIGKILL else ""
+    return f"died: {signal.strsignal(-status)}{hint}"
+
+
+def abrupt_end(run: str, status: int | None) -> Ended:
+    """Of a run whose trainer is gone without a word."""
+    if status is None or status == -signal.SIGTERM:
+        return Ended(run=run, outcome="stopped")
+    return Ended(run=run, outcome="crashed", error=f"The trainer {how_it_ended(status)}.")
+
+
+class JobProcess:
+    def __init__(
+        self, module: str, job: Job, environment: Mapping[str, str], folder: Path | None = None
+    ) -> None:
+        # Among a user's files, -P keeps one such as random.py from replacing a library's module.
+        python = [sys.executable, "-u", *(["-P"] if job.workspace else [])]
         reading, writing = os.pipe()
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-m", "critlab.worker.trainer", str(writing)],
+            [*python, "-m", module, str(writing)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=[writing],
-            env=os.environ | thread_environment(job.threads) | {"CUDA_VISIBLE_DEVICES": gpu or ""},
+            cwd=folder,
+            env=environment,
             start_new_session=True,  # a Ctrl-C is for the worker, which then asks for a checkpoint
-            errors="replace",
         )
         os.close(writing)
+        self._tree: ProcessTree | None = ProcessTree(self._process.pid, job.workspace)
         self.records: deque[Record] = deque()
-        self.output: deque[str] = deque(maxlen=LOG_LINES)
+        assert self._process.stdout
+        self.output = Output(self._process.stdout)
         self.heard_at = time.monotonic()
         self.news = threading.Event()  # set when a run has ended
-        assert self._process.stdout
-        self._readers = [
-            self._follow(os.fdopen(reading), self._take_record),
-            self._follow(self._process.stdout, self.output.append),
-        ]
+        self._reader = threading.Thread(target=self._read_records, args=[reading], daemon=True)
+        self._reader.start()
         self.tell(job.model_dump_json())
 
     def tell(self, line: str) -> None:
+        assert self._process.stdin
         with contextlib.suppress(BrokenPipeError, ValueError):
-            print(line, file=self._process.stdin, flush=True)
+            self._process.stdin.write(f"{line}\n".encode())
+            self._process.stdin.flush()
 
     def exit_status(self) -> int | None:
         """Once there is one, every record has been read."""
@@ -59,37 +81,29 @@ class TrainerProcess:
             self.kill()
         return self._process.returncode
 
-    def dump_stack(self) -> None:
+    def ask_for_stack(self) -> None:
         self._process.send_signal(signal.SIGUSR1)
-        time.sleep(0.5)
 
     def kill(self) -> None:
         """With whatever it has started."""
-        if not self._readers:
+        if not self._tree:
             return
+        self._tree.kill()
+        self._tree = None
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):
             self._process.stdin.close()
-        while self._readers:
-            self._readers.pop().join(5)
+        self._reader.join(5)
+        self.output.finish()
 
-    def _take_record(self, line: str) -> None:
-        if line.endswith("\n"):  # a kill can cut the last one short
-            self.records.append(record := RECORD.validate_json(line))
-            self.heard_at = time.monotonic()
-            if isinstance(record, Ended):
-                self.news.set()
-
-    @staticmethod
-    def _follow(stream: IO[str], take: Callable[[str], None]) -> threading.Thread:
-        def follow() -> None:
-            with stream:
-                while line := stream.readline(64 * 2**20):
-                    take(line)
-
-        thread = threading.Thread(target=follow, daemon=True)
-        thread.start()
-        return thread
+    def _read_records(self, descriptor: int) -> None:
+        with os.fdopen(descriptor, "rb") as stream:
+            for line in stream:
+                if line.endswith(b"\n"):  # a kill can cut the last one short
+                    self.records.append(record := RECORD.validate_json(line))
+                    self.heard_at = time.monotonic()
+                    if isinstance(record, Ended):
+                        self.news.set()

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-import signal
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -16,11 +16,13 @@ from critlab.records import Assignment, Ended, Job, Record
 from critlab.settings import Settings
 from critlab.store import attempts, runs
 from critlab.store.database import Database
-from critlab.worker.process import TrainerProcess
+from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
+from critlab.worker.runners.environment import WORKSPACE
 
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
+STACK_SECONDS = 0.5  # for a hung trainer to print where it stands
 SHUTDOWN_SECONDS = 60  # for a checkpoint, and for a database that is away
 
 
@@ -60,7 +62,11 @@ class Supervisor:
         )
         self._artifacts = Artifacts(settings.artifact_root)
         self._held = {each.run: _Held(each) for each in job.runs}
-        self._trainer = TrainerProcess(job, gpu)
+        environment = os.environ | thread_environment(job.threads)
+        environment["CUDA_VISIBLE_DEVICES"] = gpu or ""
+        if job.workspace:
+            environment[WORKSPACE] = job.workspace
+        self._trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
         self._complaint: str | None = None
 
     def run(self) -> None:
@@ -88,7 +94,8 @@ class Supervisor:
         status = trainer.exit_status()
         hung = status is None and time.monotonic() - trainer.heard_at > self._settings.stall_seconds
         if hung:
-            trainer.dump_stack()
+            trainer.ask_for_stack()
+            time.sleep(STACK_SECONDS)
         if hung or overdue:
             trainer.kill()
         while trainer.records:
@@ -98,29 +105,19 @@ class Supervisor:
                 held.ended |= isinstance(record, Ended)
         if all(held.ended for held in self._held.values()):
             trainer.kill()  # which also brings in the last of its output
-        output = "".join(trainer.output.popleft() for _ in range(len(trainer.output)))
+        output = trainer.output.take()
         for run, held in self._held.items():
             held.output = (held.output + output)[-attempts.LOG_CHARACTERS :]
             if not held.ended and (hung or overdue or status is not None):
-                held.records.append(self._abrupt_end(run, status, hung))
+                held.records.append(self._hung(run) if hung else abrupt_end(run, status))
                 held.ended = True
 
-    def _abrupt_end(self, run: str, status: int | None, hung: bool) -> Ended:
-        if hung:
-            error = (
-                f"The trainer hung: no progress for {self._settings.stall_seconds:g} s "
-                "(CRITLAB_STALL_SECONDS). The log shows where it stood."
-            )
-            return Ended(run=run, outcome="failed", error=error)
-        if status is None or status == -signal.SIGTERM:
-            return Ended(run=run, outcome="stopped")
-        how = (
-            f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
+    def _hung(self, run: str) -> Ended:
+        error = (
+            f"The trainer hung: no progress for {self._settings.stall_seconds:g} s "
+            "(CRITLAB_STALL_SECONDS). The log shows where it stood."
         )
-        hint = (
-            ", perhaps because the machine ran out of memory" if status == -signal.SIGKILL else ""
-        )
-        return Ended(run=run, outcome="crashed", error=f"The trainer {how}{hint}.")
+        return Ended(run=run, outcome="failed", error=error)
 
     def _store(self, held: _Held) -> None:
         run = held.assignment.run

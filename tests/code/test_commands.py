@@ -1,0 +1,299 @@
+"""Real commands, run by the host's own code in this process. Workers are in test_own_code.py."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import critlab
+from critlab import InvalidInput, RunSpec
+from critlab.artifacts import Artifacts
+from critlab.code import storage
+from critlab.code.archive import Snapshot, SourceFile
+from critlab.records import Assignment, Job
+from critlab.settings import Settings
+from critlab.worker.runners.command import run_command
+from critlab.worker.runners.host import host
+from tests.code.helpers import write
+from tests.servers import ROOT, is_gone
+
+START = "import critlab, json, os, signal, subprocess, sys, time\nfrom pathlib import Path\n"
+SCORE = "critlab.log({'eval/return': 1}, 1)\n"
+
+
+class Attempts:
+    """One run, with its records kept as the database would keep them."""
+
+    def __init__(self, folder, source, arguments="", files=(), **fields):
+        self.folder, self.store = folder, folder / "store"
+        files = dict(files) | {"main.py": START + textwrap.dedent(source)}
+        snapshot = Snapshot({name: SourceFile(text.encode()) for name, text in files.items()})
+        code = storage.store(Artifacts(str(self.store)), snapshot)
+        fields = {"command": f"python main.py {arguments}", "env": "Any task"} | fields
+        self.spec = RunSpec(code=code, total_steps=100, **fields).model_dump()
+        self.curves, self.checkpoints, self.step, self.attempt = {}, [], 0, 0
+
+    def job(self, **fields):
+        self.attempt, self.notices, self.stop = self.attempt + 1, [], set()
+        known = {"checkpoints": self.checkpoints, "step": self.step, "metrics": list(self.curves)}
+        assignment = Assignment(run="run", attempt=self.attempt, spec=self.spec, **known)
+        return Job(runs=[assignment], **fields)
+
+    def run(self, stop_when=lambda _: False, **fields):
+        def emit(record):
+            self.take(record)
+            if stop_when(self):
+                self.stop.add("run")
+
+        with tempfile.TemporaryDirectory(dir=self.folder) as workspace:
+            job = self.job(artifacts=str(self.store), workspace=workspace, **fields)
+            host(job, emit, self.stop)
+        return self
+
+    def take(self, record):
+        match record.kind:
+            case "started":
+                last = -1 if record.step is None else record.step
+                for name, curve in self.curves.items():
+                    self.curves[name] = {k: v for k, v in curve.items() if k <= last}
+            case "progress":
+                self.step = record.step
+                for name, last in record.withdrawn.items():
+                    self.curves[name] = {k: v for k, v in self.curves[name].items() if k <= last}
+                for name, step, value in record.points:
+                    self.curves.setdefault(name, {})[step] = value
+            case "saved":
+                self.checkpoints = record.checkpoints
+            case "notice":
+                self.notices.append(record.text)
+            case "ended":
+                self.outcome, self.error = record.outcome, record.error
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    return lambda *arguments, **fields: Attempts(tmp_path, *arguments, **fields)
+
+
+def test_log_does_nothing_outside_a_run_and_loads_no_library(tmp_path):
+    source = f"import sys, critlab\n{SCORE}print(*sys.modules)"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, "-c", source], cwd=tmp_path, env=environment, capture_output=True
+    )
+    loaded = set(done.stdout.decode().split())
+    assert "critlab.code.points" in loaded
+    assert not loaded & {"numpy", "pydantic", "httpx"}
+    assert (list(tmp_path.iterdir()), done.stderr) == ([], b"")
+
+
+def test_log_takes_array_scalars_and_skips_the_rest_with_one_warning(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CRITLAB_POINTS_FILE", str(points := tmp_path / "points"))
+    for step in (np.int64(5), 6.0):
+        critlab.log({"a": np.float32(0.5), "text": "high", "row": np.ones(2), "\n": 1}, step)
+    critlab.log({"b": 1}, -1)
+    lines = list(map(json.loads, points.read_text().splitlines()))
+    assert lines == [[["a", 5, 0.5]], [["a", 6, 0.5]], []]
+    assert capsys.readouterr().err.count("is skipped") == 4
+
+
+def test_a_command_gets_its_words_its_threads_and_no_secret(command, monkeypatch, capfd):
+    secrets = ["CRITLAB_TOKEN", "CRITLAB_DATABASE_URL", "CRITLAB_ARTIFACTS", "PGPASSWORD"]
+    for name in [*secrets, "CRITLAB_BROKER_URL", "AWS_SECRET_ACCESS_KEY", "REDIS_PASSWORD"]:
+        monkeypatch.setenv(name, "a secret")
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    source = f"import beside\nprint(json.dumps([sys.argv[1:], dict(os.environ)]))\n{SCORE}"
+    arguments = "--env={env} {seed} {total_steps} {config.text} '{\"a\": 1}'"
+    config = {"text": "a; b $HOME {seed}"}
+    run = command(source, arguments, {"beside.py": ""}, seed=7, config=config).run(threads=3)
+    words, environment = json.loads(capfd.readouterr().out)
+    assert run.outcome == "succeeded"
+    assert words == ["--env=Any task", "7", "100", "a; b $HOME {seed}", '{"a": 1}']
+    assert "a secret" not in environment.values()
+    assert (environment["WANDB_MODE"], environment["OMP_NUM_THREADS"]) == ("offline", "3")
+    assert environment["PATH"].startswith(os.path.dirname(sys.executable))
+
+
+def test_python_can_be_another(command, tmp_path, capfd):
+    other = write(tmp_path, {"other": f'#!/bin/sh\necho other; exec {sys.executable} "$@"'})
+    (other / "other").chmod(0o755)
+    python = Settings(python=str(other / "other")).find_python()
+    assert command(SCORE).run(python=python).outcome == "succeeded"
+    assert capfd.readouterr().out == "other\n"
+    with pytest.raises(InvalidInput, match="CRITLAB_PYTHON: nowhere is no program"):
+        Settings(python="nowhere").find_python()
+
+
+def test_child_processes_log_too_and_score_names_the_return(command):
+    source = """
+        import multiprocessing
+        def work(n):
+            for step in range(n, 4000, 4):
+                critlab.log({"mine": step, "eval/return": 0}, step)
+            critlab.log({"train/return": n}, 9)
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(2) as pool:
+                pool.map(work, range(4))
+    """
+    run = command(source, score="mine").run()
+    assert run.curves["eval/return"] == {step: step for step in range(4000)}
+    assert set(run.curves) == {"eval/return", "eval/return (as logged)", "train/return"}
+    assert (run.curves["train/return"], run.step) == ({9: 1.5}, 100)
+
+
+def test_logs_are_read_as_they_grow_but_not_those_that_came_with_the_code(command):
+    header = "time/total_timesteps,eval/mean_reward\n"
+    source = f"Path('progress.csv').write_text({header!r} + '10,2.5\\n20,3')\ntime.sleep(600)"
+    old = {"old/progress.csv": f"{header}5,999\n"}
+    run = command(source, files=old).run(stop_when=lambda run: run.curves)
+    assert (run.outcome, run.curves) == ("stopped", {"eval/return": {10: 2.5}})
+
+
+def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
+    source = f"""
+        Path("progress.csv").write_text("time/total_timesteps,eval/mean_reward\\n10,2.5\\n")
+        while not Path(sys.argv[1]).exists():
+            time.sleep(0.01)
+        {SCORE}
+    """
+    seen = tmp_path / "seen"
+    run = command(source, str(seen)).run(lambda run: run.curves and seen.touch())
+    assert (run.outcome, run.curves["eval/return"]) == ("succeeded", {1: 1})
+
+
+@pytest.mark.parametrize(
+    ("source", "fields", "outcome", "message"),
+    [
+        ("import no_such", {}, "failed", f"Python, {sys.executable}, has no module no_such."),
+        (f"{SCORE}1 / 0", {}, "failed", 'main.py", line 4, in <module>\n    1 / 0'),
+        (
+            "print('a\\nlast words'); sys.exit(3)",
+            {},
+            "failed",
+            "3. Its last output:\na\nlast words",
+        ),
+        ("os.kill(os.getpid(), 9)", {}, "crashed", "ran out of memory"),
+        ("", {"command": "no-such-program"}, "failed", "no-such-program cannot be started"),
+        ("", {}, "failed", "logged nothing. Call `critlab.log`"),
+        ("critlab.log({'a': 1, 'b': 2}, 1)", {}, "failed", "a, b. Name its tag with `score:`"),
+        ("critlab.log({'reward': 1}, 1)", {"score": "rewrd"}, "failed", "Did you mean 'reward'"),
+        ("critlab.log({'train/return': 1}, 1)", {}, "succeeded", "compare by train/return"),
+        (f"critlab.log(dict.fromkeys(range(600), 1), 1)\n{SCORE}", {}, "succeeded", "first 500"),
+    ],
+)
+def test_what_goes_wrong_is_explained(command, source, fields, outcome, message):
+    run = command(source, **fields).run()
+    assert run.outcome == outcome
+    assert message in (run.error or " ".join(run.notices))
+    assert len(run.curves) <= 500
+    assert ("eval/return" in run.curves) == (SCORE in source)
+
+
+def test_a_flood_of_output_is_cut_and_its_end_kept(command, capfd):
+    source = "for _ in range(50): os.write(1, b'\\xff' * 2**20)\nprint('the end'); sys.exit(1)"
+    run = command(source).run()
+    passed_on = capfd.readouterr().out
+    assert (len(passed_on) < 10 * 2**20, passed_on[-8:]) == (True, "the end\n")
+    assert (len(run.error) < 5000, run.error[-7:]) == (True, "the end")
+    assert "Only the end" in run.notices[0]
+
+
+def test_a_silent_command_has_hung_only_if_it_does_not_compute(command):
+    busy = f"while time.process_time() < 1.5: pass\n{SCORE}"
+    assert command(busy).run(stall_seconds=0.7).outcome == "succeeded"
+    assert "hung" in command("time.sleep(600)").run(stall_seconds=0.5).error
+
+
+@pytest.mark.parametrize("ending", ["time.sleep(600)", "sys.exit()"])
+def test_no_process_outlives_its_run_however_it_hides(command, monkeypatch, tmp_path, ending):
+    monkeypatch.setattr("critlab.worker.runners.script.GRACE_SECONDS", 0.3)
+    source = f"""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        plain = subprocess.Popen(["sleep", "600"]).pid
+        bare = subprocess.Popen(["/bin/sleep", "600"], env={{}}).pid
+        orphan = subprocess.run(
+            "sleep 600 >/dev/null & echo $!", shell=True, start_new_session=True, stdout=-1
+        ).stdout
+        Path(sys.argv[1]).write_text(json.dumps([os.getpid(), plain, bare, int(orphan)]))
+        {SCORE}
+        {ending}
+    """
+    hangs = "sleep" in ending
+    run = command(source, str(tmp_path / "pids")).run(lambda run: hangs and run.curves)
+    assert run.outcome == ("stopped" if hangs else "succeeded")
+    assert ("was killed" in str(run.notices)) == hangs
+    pids = json.loads((tmp_path / "pids").read_text())
+    assert [
+        pid for pid in pids if psutil.pid_exists(pid) and not is_gone(psutil.Process(pid))
+    ] == []
+
+
+# Each attempt goes ten steps further, and saves only when it is told to end.
+COUNTER = """
+    state = Path(sys.argv[1], "deep", "count")
+    state.parent.mkdir(exist_ok=True)
+    count = int(state.read_text()) + 10 if state.exists() else 10
+    signal.signal(signal.SIGTERM, lambda *_: (state.write_text(str(count)), sys.exit()))
+    critlab.log({"eval/return": count}, count)
+    time.sleep(600)
+"""
+
+
+def until_step(step):
+    return lambda run: run.curves.get("eval/return", {}).get(step)
+
+
+def test_checkpoint_dir_follows_the_run_and_damage_falls_back(command):
+    run = command(COUNTER, "{checkpoint_dir}")
+    for step in (10, 20, 30):
+        assert (run.run(until_step(step)).outcome, run.notices) == ("stopped", [])
+    assert [each.step for each in run.checkpoints] == [20, 30]
+    (run.store / "run" / run.checkpoints[-1].state["path"]).write_text("damaged")
+    del run.curves["eval/return"][30]
+    run.run(until_step(30))
+    assert "step 30 is lost" in run.notices[0]
+    assert list(run.curves["eval/return"]) == [10, 20, 30]
+
+
+def test_a_command_with_no_checkpoint_dir_starts_again_and_says_so(command):
+    run = command("critlab.log({'eval/return': 1}, os.getpid())")
+    assert run.run().notices == []
+    assert "starts again from step 0" in run.run().notices[0]
+    assert len(run.curves["eval/return"]) == 1
+
+
+@pytest.mark.parametrize("away", ["run", "code", ""])
+def test_a_run_waits_for_a_store_that_is_away_and_loses_nothing(command, tmp_path, away):
+    run = command(COUNTER, "{checkpoint_dir}").run(until_step(10))
+    (run.store / away).rename(tmp_path / "unmounted")
+    assert (run.run().outcome, run.curves) == ("waiting", {"eval/return": {10: 10}})
+    assert "Mount the share" in run.error
+    (tmp_path / "unmounted").rename(run.store / away)
+    assert list(run.run(until_step(20)).curves["eval/return"]) == [10, 20]
+
+
+def test_a_damaged_snapshot_is_not_run_and_submitting_it_again_mends_it(command):
+    run = command(SCORE)
+    (copy,) = run.store.glob("code/*/*")
+    copy.write_bytes(copy.read_bytes()[:-1])
+    assert (run.run().outcome, "Submit the same code again" in run.error) == ("lost", True)
+    command(SCORE)
+    assert run.run().outcome == "succeeded"
+
+
+def test_in_the_foreground_a_command_runs_where_it_stands(command, tmp_path, capfd):
+    run = command("", "{checkpoint_dir}")
+    source = f"{START}{SCORE}print(os.getcwd(), os.path.isdir(sys.argv[1]))"
+    folder = write(tmp_path / "mine", {"main.py": source})
+    run_command(run.job(), run.take, set(), folder)
+    assert (run.outcome, run.curves) == ("succeeded", {"eval/return": {1: 1}})
+    assert capfd.readouterr().out == f"{folder} True\n"
+    assert list(folder.iterdir()) == [Path(folder, "main.py")]
