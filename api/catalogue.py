@@ -3,7 +3,6 @@
 from fastapi import APIRouter
 
 from critlab.api.service import ServiceDep
-from critlab.api.views import moment, run_views
 from critlab.methods import METHODS, VARIANTS
 from critlab.methods.presets import PRESETS
 from critlab.schemas.catalogue import Env, Method, Preset, Worker
@@ -11,6 +10,7 @@ from critlab.schemas.common import Page
 from critlab.spec import RunSpec
 from critlab.spec.envs import BUILT_IN
 from critlab.store import runs, workers
+from critlab.studies.views import moment, run_views
 
 router = APIRouter(tags=["catalogue"])
 

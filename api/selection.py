@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection
 
-from critlab.api.views import run_views
 from critlab.errors import NotFound
 from critlab.schemas.runs import Run
 from critlab.series import Series
 from critlab.store import metrics, runs, studies, workers
 from critlab.store.database import Database
 from critlab.store.tables import runs as table
+from critlab.studies.views import run_views
 
 
 class Selection:
@@ -34,7 +34,7 @@ class Selection:
         if not isinstance(self._which, str):
             return "comparison"
         with self._database.read() as connection:
-            return str(studies.get(connection, self._which).name)
+            return studies.get(connection, self._which).name
 
     @functools.cached_property
     def runs(self) -> list[Run]:

@@ -2,21 +2,31 @@
 
 import functools
 import logging
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Annotated, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Depends, Header, Path, Query, Request
+from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from critlab import limits
 from critlab.api.cache import Cache
 from critlab.artifacts import Artifacts
+from critlab.caller import Caller
 from critlab.settings import Settings
+from critlab.store import queue, requests
 from critlab.store.database import Database
 
 if TYPE_CHECKING:
     from critlab.dispatch import Broker
 
 log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
+Body = TypeVar("Body")
+Model = TypeVar("Model", bound=BaseModel)
+Operation = Callable[Concatenate[Connection, P], Result]
 
 
 class Service:
@@ -32,8 +42,30 @@ class Service:
 
         return Broker(self.settings)
 
-    def wake_for(self, devices: Iterable[str]) -> None:
-        self.broker.wake_for(devices)
+    def read(self, operation: Operation[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+        with self.database.read() as connection:
+            return operation(connection, *args, **kwargs)
+
+    def write(self, operation: Operation[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+        """In one transaction: all of it happens, or none."""
+        with self.database.write() as connection:
+            return operation(connection, *args, **kwargs)
+
+    def write_once(
+        self,
+        key: str | None,
+        kind: type[Model],
+        operation: Callable[[Connection, Caller, Body], Model],
+        caller: Caller,
+        body: Body,
+    ) -> Model:
+        """A repeat with the same idempotency key gets the first one's result."""
+        with self.database.write() as connection:
+            work = functools.partial(operation, connection, caller, body)
+            return requests.idempotent(connection, key, body, kind, work)
+
+    def wake_workers(self) -> None:
+        self.broker.wake_for(self.read(queue.newest_devices))
 
     def remove_files(self, runs: Iterable[str]) -> None:
         for run in runs:
@@ -48,10 +80,15 @@ async def _service(request: Request) -> Service:
     return service
 
 
+async def _caller(request: Request) -> Caller:
+    return Caller(run_code=bool(request.app.state.service.settings.token))
+
+
 # No stored name holds a control character, and Postgres would refuse to look for a NUL.
 TEXT = r"^[^\x00-\x1f]*$"
 
 ServiceDep = Annotated[Service, Depends(_service)]
+CallerDep = Annotated[Caller, Depends(_caller)]
 RunId = Annotated[str, Path(pattern=TEXT, description="The run's id.")]
 StudyKey = Annotated[str, Path(pattern=TEXT, description="The study's id or name.")]
 Filter = Annotated[str | None, Query(pattern=TEXT, max_length=limits.NAME_LENGTH)]

@@ -4,7 +4,18 @@ import importlib
 import os
 import sys
 
-NAMES = ("training", "packs", "overhead", "memory", "torcs", "gpu", "tracking", "dashboard", "load")
+NAMES = (
+    "training",
+    "packs",
+    "overhead",
+    "memory",
+    "torcs",
+    "gpu",
+    "tracking",
+    "scale",
+    "dashboard",
+    "load",
+)
 
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 if unknown := set(sys.argv[1:]) - set(NAMES):

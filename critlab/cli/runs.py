@@ -22,11 +22,14 @@ def connect() -> "Client":
     return Client()
 
 
-def _state(found: dict[str, Any]) -> str:
+def state(found: dict[str, Any]) -> str:
     from critlab.client.progress import tally
 
     if "counts" in found:
-        return f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
+        text = f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
+        text += f" {found['added']} of them are new." if "added" in found else ""
+        text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
+        return "\n".join([text, *found.get("notices", [])])
     return f"Run {found['id']} is {found['status']}. {found['error'] or ''}".strip()
 
 
@@ -46,11 +49,12 @@ def submit(
         specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
         size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
         return show(size, as_json, "{runs:,} runs, {total_steps:,} steps in all.".format(**size))
-    found = connect().submit(spec)
+    found = connect().submit(file)
     if wait:
+        for notice in found["notices"] if "counts" in found else ():
+            typer.echo(notice, err=True)
         return watch(found["id"], as_json)
-    added = f" {found['added']} of them are new." if "added" in found else ""
-    return show(found, as_json, _state(found) + added)
+    return show(found, as_json, state(found))
 
 
 @app.command()
@@ -76,14 +80,14 @@ def runs(
 def studies(as_json: AsJson = False) -> None:
     """List studies."""
     found = connect().studies()
-    show(found, as_json, "\n".join(map(_state, found)) or "No studies.")
+    show(found, as_json, "\n".join(map(state, found)) or "No studies.")
 
 
 @app.command()
 def watch(target: Target, as_json: AsJson = False) -> None:
     """Show progress bars until it ends. The exit status is 1 unless every run succeeded."""
     found = connect().wait(target)
-    show(found, as_json, _state(found))
+    show(found, as_json, state(found))
     if set(found["counts"] if "counts" in found else [found["status"]]) - {"succeeded"}:
         raise typer.Exit(1)
 
@@ -93,7 +97,7 @@ def cancel(target: Target, as_json: AsJson = False) -> None:
     """Cancel a run or a study. Checkpoints are kept."""
     client = connect()
     found = client.wait(client.cancel(target), progress=False)
-    show(found, as_json, _state(found))
+    show(found, as_json, state(found))
 
 
 @app.command()
@@ -106,18 +110,18 @@ def retry(
 ) -> None:
     """Queue a run, or a study's failed runs, again."""
     found = connect().retry(target, cancelled=cancelled)
-    show(found, as_json, _state(found))
+    show(found, as_json, state(found))
 
 
 @app.command()
 def extend(
-    run: str,
+    run: Target,
     total_steps: Annotated[str, typer.Option(help="The new total, such as 2e6.")],
     as_json: AsJson = False,
 ) -> None:
-    """Train a run that has ended on to more steps."""
+    """Train a run that has ended, or all the runs of a study, on to more steps."""
     found = connect().extend(run, total_steps)  # type: ignore[arg-type]  # the server reads 2e6
-    show(found, as_json, _state(found))
+    show(found, as_json, state(found))
 
 
 @app.command()

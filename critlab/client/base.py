@@ -8,6 +8,7 @@ from typing import Any, Self
 from critlab.client.transport import Transport, route
 from critlab.errors import NotFound
 from critlab.settings import load_settings
+from critlab.tokens import saved_token
 
 Data = dict[str, Any]
 FilePath = str | os.PathLike[str]
@@ -17,7 +18,8 @@ Target = str | Mapping[str, Any]  # an id, a study's name, or what the client re
 class BaseClient:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         settings = load_settings()
-        self._api = Transport(url or settings.url, token or settings.token)
+        url = url or settings.url
+        self._api = Transport(url, token or settings.token or saved_token(url))
 
     def __enter__(self) -> Self:
         return self

@@ -1,25 +1,22 @@
 """`critlab.Client`. docs/client.md shows it in use."""
 
 import contextlib
-import os
 import time
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from rich.console import Console
 from rich.live import Live
 
-from critlab.client.base import Data, FilePath, Target, key_of
+from critlab.client.base import Data, Target, key_of
 from critlab.client.outside import OutsideRuns
 from critlab.client.progress import bars
 from critlab.client.results import Results
+from critlab.client.specs import AnySpec, request_for, with_code_sent
 from critlab.client.transport import route
-from critlab.errors import Unavailable
+from critlab.errors import InvalidInput, Unavailable
 from critlab.policy import Policy
 from critlab.schemas.common import ACTIVE
-from critlab.spec import RunSpec, StudySpec
-from critlab.spec.files import parse_spec, read_mapping
 
 POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300
@@ -28,17 +25,41 @@ OUTAGE_SECONDS = 300
 class Client(Results, OutsideRuns):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
-    def submit(self, spec: RunSpec | StudySpec | Mapping[str, Any] | FilePath) -> Data:
+    def submit(self, spec: AnySpec) -> Data:
         """Queue a run or a study, given as a spec, a mapping or the path of a spec file."""
-        if isinstance(spec, str | os.PathLike):
-            spec = read_mapping(Path(spec))
-        if isinstance(spec, Mapping):
-            spec = parse_spec(spec)
-        path = "studies" if isinstance(spec, StudySpec) else "runs"
-        return dict(self._api.post(path, spec.model_dump(mode="json")))
+        return dict(self._api.post(*request_for(self._api, spec)))
+
+    def preview(self, spec: AnySpec) -> Data:
+        """What submitting a study would queue."""
+        kind, body = request_for(self._api, spec)
+        if kind != "studies":
+            raise InvalidInput("This is one run.", "Only a study has a preview.")
+        return dict(self._api.post("studies/preview", body))
+
+    def add(
+        self,
+        study: Target,
+        *,
+        seeds: int | Sequence[int] | str | None = None,
+        envs: Sequence[str] | None = None,
+        methods: Sequence[str | Mapping[str, Any]] | None = None,
+        preview: bool = False,
+    ) -> Data:
+        """Add to a study. `seeds` is how many there should be in all, or a list to add."""
+        if methods is not None and not isinstance(methods, str):
+            methods = with_code_sent(self._api, list(methods), None)
+        listed = seeds if isinstance(seeds, int | str | None) else list(seeds)
+        path = route("studies", self.study(study)["id"], "runs/preview" if preview else "runs")
+        return dict(self._api.post(path, {"seeds": listed, "envs": envs, "methods": methods}))
+
+    def remove_arm(self, study: Target, arm: Target) -> None:
+        """Delete an arm's runs. It is given by its id or its label."""
+        self._api.send(
+            "DELETE", route("studies", self.study(study)["id"], route("arms", key_of(arm)))
+        )
 
     def wait(self, target: Target, *, timeout: float | None = None, progress: bool = True) -> Data:
-        """Return the run or study once nothing of it is queued or running, however it ended."""
+        """Return the run or study once it has ended, however that was."""
         kind, key = self._locate(target)
         began = heard = time.monotonic()
         with Live(console=Console(stderr=True)) if progress else contextlib.nullcontext() as live:
@@ -49,7 +70,9 @@ class Client(Results, OutsideRuns):
                     if live:
                         live.update(bars(runs))
                     if not any(run["status"] in ACTIVE for run in runs):
-                        return runs[0] if kind == "runs" else self.study(key)
+                        ended = runs[0] if kind == "runs" else self.study(key)
+                        if ended.get("finished", True):
+                            return ended
                 except Unavailable:
                     if time.monotonic() - heard > OUTAGE_SECONDS:
                         raise
@@ -65,9 +88,9 @@ class Client(Results, OutsideRuns):
         return dict(self._api.post(route(*self._locate(target), "retry"), cancelled=cancelled))
 
     def extend(self, run: Target, total_steps: int) -> Data:
-        return dict(
-            self._api.post(route("runs", key_of(run), "extend"), {"total_steps": total_steps})
-        )
+        """Train a run that has ended, or all the runs of a study, on to more steps."""
+        path = route(*self._locate(run), "extend")
+        return dict(self._api.post(path, {"total_steps": total_steps}))
 
     def delete(self, target: Target) -> None:
         self._api.send("DELETE", route(*self._locate(target)))

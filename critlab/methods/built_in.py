@@ -143,7 +143,7 @@ def parse_label(text: str) -> Method:
     def letters(word: str) -> str:
         return "".join(filter(str.isalnum, word.lower()))
 
-    for method in _DECLARED:
+    for method in METHODS.values():
         if letters(text) in (letters(method.label), letters(method.algo + method.variant)):
             return method
     fix = f"{suggestion(text, METHODS, '')} {METHOD_LIST} Your own needs `agent` or `command`."

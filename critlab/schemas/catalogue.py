@@ -20,6 +20,7 @@ class Worker(BaseModel):
     slots: int
     gpus: list[str]
     envs: list[str]
+    runs_code: bool = Field(description="Whether it runs submitted code.")
     problem: str | None = Field(description="Why it takes no run.")
     runs: list[Run]
 

@@ -47,6 +47,7 @@ class Run(BaseModel):
     error: str | None
     lost: bool = Field(False, description="Whether the machinery failed it, not its method.")
     notices: list[str]
+    warnings: list[str] = Field([], description="Signs that its training has gone wrong.")
     waiting: str | None = Field(description="Why a queued run has not started.")
     last_return: float | None
     steps_per_second: float | None

@@ -3,13 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
 from critlab.schemas.common import Request, Status
-from critlab.spec.study import Envs, Methods, Seeds
+from critlab.spec.study import Envs, Methods, SeedsOrCount
 
 
 class StudyBrief(BaseModel):
@@ -17,26 +14,49 @@ class StudyBrief(BaseModel):
     name: str
     created_at: datetime
     counts: dict[Status, int]
+    finished: bool = Field(False, description="Nothing runs, and no planner has more to add.")
+
+
+class Arm(BaseModel):
+    """A method with its settings and its code."""
+
+    id: str
+    method: str
+    label: str = Field(description="The method, and what sets it apart from its other arms.")
+    external: bool
+    settings: dict[str, Any]
+    code: str | None
+    total_steps: int | None = Field(description="What a new seed gets.")
+    envs: list[str]
+    seeds: list[int]
 
 
 class Study(StudyBrief):
     spec: dict[str, Any] | None = Field(description="The spec that was submitted last.")
+    edition: int = Field(1, description="Of the defaults that fill whatever is added to it.")
     run_ids: list[str]
+    arms: list[Arm] = []
 
 
 class Submitted(Study):
     added: int = Field(description="How many of the runs are new.")
+    extended: int = Field(0, description="How many now train on to more steps.")
+    notices: list[str] = []
 
 
 class Addition(Request):
-    """More of a study. Each list joins the study's own."""
+    """More of a study. Seeds and tasks reach every arm; methods get all its tasks and seeds."""
 
     methods: Methods | None = None
     envs: Envs | None = None
-    seeds: Seeds | None = Field(None, examples=[10])
+    seeds: SeedsOrCount | None = Field(
+        None, description="How many there should be in all, or a list to add.", examples=[10]
+    )
 
 
 class Preview(BaseModel):
     runs: int
     new_runs: int
-    total_steps: int
+    extended_runs: int
+    total_steps: int = Field(description="That are still to be trained for these.")
+    notices: list[str]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from critlab.errors import InvalidInput
 from critlab.methods.built_in import SUFFIXES
 from critlab.spec import commands, values
 
+HASH = re.compile(r"[0-9a-f]{6,64}")  # of a snapshot, or the start of one
 CONFIG_NAME = r"[A-Za-z_][\w.-]{0,99}"
 
 
@@ -49,6 +51,11 @@ def _whole_number(digits: str) -> int:
 def _command(text: str) -> str:
     values.text(" ".join(text.split()))
     return text.strip()
+
+
+def is_own(method: str | Mapping[str, Any]) -> bool:
+    """Of a run's spec, or of an entry of a study's `methods`."""
+    return isinstance(method, Mapping) and ("agent" in method or "command" in method)
 
 
 def default_label(given: dict[str, Any]) -> str:

@@ -47,8 +47,8 @@ def _method(value: Any) -> Any:
     return {"method": method.label, **_settings(given)} if given else method.label
 
 
-def _seeds(value: Any) -> Any:
-    if isinstance(value, str) and "," in value:
+def _list_or_count(value: Any) -> Any:
+    if isinstance(value, str) and re.search(r"[,;\[]", value):
         return values.listed(value)
     if not isinstance(value, str | int | float):
         return value
@@ -56,7 +56,12 @@ def _seeds(value: Any) -> Any:
     if not amount >= 1 or amount % 1:
         raise InvalidInput(f"{value!r} is no number of seeds.", "Give a count, or a list of seeds.")
     limits.check(int(amount), limits.RUNS_PER_STUDY, "runs in a study", SPLIT)
-    return list(range(int(amount)))
+    return int(amount)
+
+
+def _seeds(value: Any) -> Any:
+    seeds = _list_or_count(value)
+    return list(range(seeds)) if isinstance(seeds, int) else seeds
 
 
 def _grid(given: dict[str, Any]) -> dict[str, Any]:
@@ -78,6 +83,7 @@ Envs = Annotated[list[Annotated[Name, AfterValidator(envs.proper_case)]], _Many,
 Seeds = Annotated[
     list[Seed], _Many, BeforeValidator(_seeds, json_schema_input_type=int | list[int])
 ]
+SeedsOrCount = Annotated[int | Annotated[list[Seed], _Many], BeforeValidator(_list_or_count)]
 
 
 class StudySpec(BaseModel):

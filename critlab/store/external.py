@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 from critlab.errors import Conflict
 from critlab.schemas.outside import ExternalRun, Finish, ImportedRun
 from critlab.series import Series
-from critlab.store import attempts, metrics, runs, studies
+from critlab.store import arms, attempts, metrics, runs, studies
 from critlab.store.database import Now, storable
+from critlab.store.moves import ENDINGS, Move, change, move
 from critlab.store.tables import runs as table
 
 SILENT_SECONDS = 3600.0  # the lease of a run that promised no heartbeat
@@ -21,9 +22,10 @@ def create(
 ) -> str:
     row = run.model_dump(include={"method", "env", "seed", "name", "tags", "total_steps"})
     row |= {"study_id": study, "external": True, "spec": run.config, "identity": identity}
+    (row["arm_id"],) = arms.for_outside_runs(connection, study, [(run.method, run.config)])
     (created,) = runs.add(connection, [row | {"status": "running", "attempt": 1}])
     times = {"started_at": Now(), "lease_seconds": lease, "lease_until": Now() + lease}
-    runs.change(connection, table.c.id == created, **times)
+    change(connection, table.c.id == created, **times)
     return created
 
 
@@ -32,10 +34,11 @@ def log(connection: Connection, run: str, points: Mapping[str, Series]) -> None:
     if not _open(row):
         raise Conflict(f"Run {run} has ended as {row.status}.", "Start a new run.")
     changes: dict[str, Any] = metrics.write(connection, run, row.metrics, points)
-    if changes or row.status != "running":
+    if row.status != "running":
+        move(connection, Move.REVIVE, table.c.id == run)
+    if changes:
         step = max([row.step, *(int(s.steps[-1]) for s in points.values() if len(s.steps))])
-        changes |= {"step": step, "status": "running", "error": None, "finished_at": None}
-        changes["revision"] = row.revision + 1
+        changes |= {"step": step, "revision": table.c.revision + 1}
     renewed = table.update().where(table.c.id == run).values(lease_until=Now() + row.lease_seconds)
     connection.execute(renewed.values(changes))
 
@@ -44,9 +47,8 @@ def finish(connection: Connection, run: str, end: Finish) -> None:
     row = _lock(connection, run)
     if _open(row):
         error = end.error and storable(end.error)
-        runs.change(
-            connection, table.c.id == run, status=end.status, error=error, finished_at=Now()
-        )
+        move(connection, Move.REVIVE, table.c.id == run)
+        move(connection, ENDINGS[end.status], table.c.id == run, error=error)
     elif row.status != end.status:
         raise Conflict(f"Run {run} has already ended as {row.status}.")
 
@@ -60,7 +62,10 @@ def add_imported(
     known = {row.identity for row in held}
     new = [each for each in imported if each.identity not in known]
     studies.check_size(len(held) + len(new))
-    seeded: list[runs.RunRow | ExternalRun] = [*held, *(each.run for each in new if each.has_seed)]
+    seeded: list[runs.RunRecord | ExternalRun] = [
+        *held,
+        *(each.run for each in new if each.has_seed),
+    ]
     taken = {(run.method, run.env, run.seed) for run in seeded}
     added = {}
     for each in new:
@@ -76,16 +81,15 @@ def add_imported(
 
 
 def fail_vanished(connection: Connection) -> None:
-    vanished = (table.c.status == "running") & table.c.external & attempts.EXPIRED
-    runs.change(connection, vanished, status="failed", error=VANISHED, finished_at=Now())
+    move(connection, Move.FAIL, table.c.external & attempts.EXPIRED, error=VANISHED, lost=True)
 
 
-def _lock(connection: Connection, run: str) -> runs.RunRow:
-    row = runs.lock(connection, run)
+def _lock(connection: Connection, run: str) -> runs.RunRecord:
+    row = runs.get(connection, run, lock=True)
     if not row.external:
         raise Conflict(f"critlab trains run {run} itself.", "Make a run with POST /runs/external.")
     return row
 
 
-def _open(row: runs.RunRow) -> bool:
-    return row.status == "running" or row.error == VANISHED  # type: ignore[no-any-return]
+def _open(row: runs.RunRecord) -> bool:
+    return row.status == "running" or row.error == VANISHED

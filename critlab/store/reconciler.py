@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from critlab.settings import Settings
 from critlab.store import attempts, external, requests, workers
 from critlab.store.database import Database
+from critlab.store.runs import count
 from critlab.store.tables import runs
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class Reconciler:
         lease = self._settings.lease_seconds
         due = attempts.OVERDUE_CANCEL | attempts.EXPIRED
         with self._database.read() as connection:
-            anything = attempts.count(connection, (runs.c.status == "running") & due, 1)
+            anything = count(connection, (runs.c.status == "running") & due, 1)
         now = self._clock()
         # After an outage or a sleep every lease looks expired. Their holders get one to renew in.
         if now - self._last_touch > max(lease / 2, 4 * TICK_SECONDS):

@@ -1,32 +1,83 @@
-"""Runs, as users create, list, cancel, retry, extend and delete them."""
+"""The rows of runs."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, or_, select
 
-from critlab.errors import Conflict, InvalidInput, NotFound
+from critlab.artifacts import File
+from critlab.errors import NotFound
 from critlab.records import RUN_FORMAT
-from critlab.schemas.common import ACTIVE
-from critlab.spec import RunSpec
-from critlab.spec.run import BOOKKEEPING, fingerprint
-from critlab.spec.values import parse
+from critlab.schemas.common import ACTIVE, Status
+from critlab.schemas.runs import Stage
+from critlab.spec.run import fingerprint
 from critlab.store.database import Now
+from critlab.store.moves import Move, change, move
 from critlab.store.tables import new_id, runs, studies, tags
 
-RunRow = Row[*tuple[Any, ...]]
 
-_LIGHT = [column for column in runs.c if column.name not in ("log", "checkpoints")]
-_QUEUED_AGAIN = {"status": "queued", "crashes": 0, "error": None, "finished_at": None}
+class RunRecord(NamedTuple):
+    """A run, without its log and its list of checkpoints. tables.py explains the columns."""
+
+    number: int
+    id: str
+    study_id: str | None
+    arm_id: str | None
+    stage: Stage
+    trial: int
+    owner: str
+    external: bool
+    method: str
+    env: str
+    seed: int
+    name: str | None
+    tags: list[str]
+    spec: dict[str, Any]
+    code: str | None
+    format: int
+    identity: str | None
+    device: str
+    status: Status
+    step: int
+    total_steps: int | None
+    attempt: int
+    worker: str | None
+    lease_seconds: float | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    revision: int
+    last_return: float | None
+    steps_per_second: float | None
+    error: str | None
+    lost: bool
+    notices: list[str]
+    metrics: list[str]
+    resolved: dict[str, Any]
+    provenance: dict[str, Any]
+    policies: dict[str, File]
+    checkpoint_step: int | None
+    study: str | None  # its name
+    now: float  # by the database's clock
 
 
-def identity(spec: RunSpec) -> str:
-    return fingerprint(spec.model_dump(), ignoring=BOOKKEEPING)
+RunRow = RunRecord
+
+IMPORTING = "importing"  # the status of rows that an import is still writing, which nobody sees
+_COMPUTED = {"study": studies.c.name, "now": Now()}
+_RECORDS: Select[*tuple[Any, ...]] = (
+    select(*(_COMPUTED[name] if name in _COMPUTED else runs.c[name] for name in RunRecord._fields))
+    .select_from(runs.outerjoin(studies))
+    .where(runs.c.status != IMPORTING)
+)
 
 
-def create(connection: Connection, specs: Sequence[RunSpec], study: str | None = None) -> list[str]:
-    shared = {"study_id": study, "status": "queued"}
-    return add(connection, [shared | _columns_of(s) | {"identity": identity(s)} for s in specs])
+def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns that follow from the filled spec of a run that critlab trains."""
+    columns = {name: spec[name] for name in ("env", "seed", "tags", "device", "total_steps")}
+    pack_key = fingerprint(spec, ignoring=("seed", "name", "tags", "preset"))
+    optional = {name: spec.get(name) for name in ("name", "code")}
+    return columns | optional | {"spec": spec, "pack_key": pack_key, "command": "command" in spec}
 
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
@@ -40,23 +91,22 @@ def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
 
 def find(
     connection: Connection, *which: ColumnElement[bool], newest: int | None = None
-) -> Sequence[RunRow]:
+) -> list[RunRecord]:
     """In queue order; or the `newest` few, newest first."""
-    query = select(*_LIGHT, studies.c.name.label("study"), Now().label("now"))
-    query = query.select_from(runs.outerjoin(studies)).where(*which).limit(newest)
-    return connection.execute(
-        query.order_by(runs.c.number.desc() if newest else runs.c.number)
-    ).all()
+    order = runs.c.number.desc() if newest else runs.c.number
+    rows = connection.execute(_RECORDS.where(*which).limit(newest).order_by(order))
+    return list(map(RunRecord._make, rows))
 
 
-def get(connection: Connection, run: str) -> RunRow:
-    for row in find(connection, runs.c.id == run):
-        return row
+def get(connection: Connection, run: str, lock: bool = False) -> RunRecord:
+    """With `lock`, the row is held until the transaction ends."""
+    query = _RECORDS.where(runs.c.id == run)
+    for row in connection.execute(query.with_for_update(of=runs) if lock else query):
+        return RunRecord._make(row)
     raise _no_such(run)
 
 
-def lock(connection: Connection, run: str) -> RunRow:
-    """The whole row, held until the transaction ends."""
+def lock(connection: Connection, run: str) -> Any:
     for row in connection.execute(select(runs).where(runs.c.id == run).with_for_update()):
         return row
     raise _no_such(run)
@@ -69,6 +119,10 @@ def log_of(connection: Connection, run: str) -> str:
     return log
 
 
+def count(connection: Connection, which: ColumnElement[bool], at_most: int) -> int:
+    return len(connection.execute(select(runs.c.id).where(which).limit(at_most)).all())
+
+
 def having(column: str, value: str) -> ColumnElement[bool]:
     if column == "status":
         return runs.c.status == value
@@ -77,10 +131,9 @@ def having(column: str, value: str) -> ColumnElement[bool]:
 
 def census(connection: Connection) -> dict[tuple[str, str], int]:
     """How many runs there are of each status and device."""
-    query = select(runs.c.status, runs.c.device, func.count()).group_by(
-        runs.c.status, runs.c.device
-    )
-    return {(status, device): count for status, device, count in connection.execute(query)}
+    keys = (runs.c.status, runs.c.device)
+    rows = connection.execute(select(*keys, func.count()).group_by(*keys))
+    return {(status, device): count for status, device, count in rows}
 
 
 def with_tag(tag: str) -> ColumnElement[bool]:
@@ -97,60 +150,25 @@ def revisions(connection: Connection, which: ColumnElement[bool]) -> list[tuple[
     return [(run, revision) for run, revision in connection.execute(query)]
 
 
-def change(connection: Connection, which: ColumnElement[bool], **values: Any) -> int:
-    statement = update(runs).where(which).values(revision=runs.c.revision + 1, **values)
-    return connection.execute(statement).rowcount
-
-
 def cancel(connection: Connection, which: ColumnElement[bool]) -> None:
     """A run that is training gets a moment to save its checkpoint; the others end at once."""
-    active = which & runs.c.status.in_(ACTIVE)
-    at_once = (runs.c.status == "queued") | runs.c.external
-    change(connection, active & at_once, status="cancelled", finished_at=Now())
-    change(connection, active & runs.c.cancel_requested_at.is_(None), cancel_requested_at=Now())
+    move(
+        connection, Move.CANCEL, which & ((runs.c.status == "queued") | runs.c.external), error=None
+    )
+    asked = runs.c.status.in_(ACTIVE) & runs.c.cancel_requested_at.is_(None)
+    change(connection, which & asked, cancel_requested_at=Now())
 
 
-def requeue(connection: Connection, which: ColumnElement[bool]) -> int:
-    return change(connection, which & ~runs.c.external, **_QUEUED_AGAIN)
-
-
-def retry(connection: Connection, run: str) -> None:
-    row = _own_finished_run(connection, run, "retried")
-    if row.status == "succeeded":
-        raise Conflict(f"Run {run} succeeded.", "Extend it to train for longer.")
-    requeue(connection, runs.c.id == run)
-
-
-def extend(connection: Connection, run: str, total_steps: int) -> None:
-    row = _own_finished_run(connection, run, "extended")
-    if total_steps <= row.total_steps:
-        cause = f"The run already has {row.total_steps:,} steps."
-        raise InvalidInput(cause, "Give more, or retry it to reach that.", field="total_steps")
-    if not row.checkpoints:
-        raise Conflict(f"Run {run} has no checkpoint to go on from.", "Submit a longer run.")
-    spec = parse(RunSpec, row.spec | {"total_steps": total_steps})
-    change(connection, runs.c.id == run, **_QUEUED_AGAIN, **_columns_of(spec))
+def lengthen(connection: Connection, run: RunRecord, total_steps: int, requeue: bool) -> None:
+    """One that is training goes back to the queue when it reaches the total that it began with."""
+    columns = columns_of(run.spec | {"total_steps": total_steps})
+    if not (requeue and move(connection, Move.EXTEND, runs.c.id == run.id, **columns)):
+        change(connection, runs.c.id == run.id, **columns)
 
 
 def remove(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     """A worker that is training one of them finds its row gone, and stops."""
     return list(connection.scalars(delete(runs).where(which).returning(runs.c.id)))
-
-
-def _own_finished_run(connection: Connection, run: str, verb: str) -> RunRow:
-    row = lock(connection, run)
-    if row.external:
-        raise Conflict(f"Run {run} was trained elsewhere, and cannot be {verb} here.")
-    if row.status in ACTIVE:
-        raise Conflict(f"Run {run} is {row.status}.", f"It can be {verb} once it has ended.")
-    return row
-
-
-def _columns_of(spec: RunSpec) -> dict[str, Any]:
-    stored = spec.model_dump()
-    names = ("method", "env", "seed", "name", "tags", "device", "total_steps")
-    pack_key = fingerprint(stored, ignoring=("seed", "name", "tags", "preset"))
-    return {name: getattr(spec, name) for name in names} | {"spec": stored, "pack_key": pack_key}
 
 
 def _no_such(run: str) -> NotFound:

@@ -16,7 +16,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
+
+from critlab.caller import ADMIN
 
 metadata = MetaData()
 
@@ -40,8 +43,26 @@ studies = Table(
     Column("number", Integer, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("name", Text, nullable=False, unique=True),
-    Column("spec", JSON(none_as_null=True)),
+    _required("owner", Text),
+    _required("edition", Integer),  # of the defaults that fill whatever is added to it
+    Column("spec", JSON(none_as_null=True)),  # the last that was submitted
     _required("created_at", Double),
+)
+
+arms = Table(
+    "arms",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column(
+        "study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    _required("method", Text),
+    _required("external", Boolean),
+    _required("spec", JSON),
+    _required("lengths", JSON),
+    _required("cells", JSON),
+    _required("deleted", JSON),
 )
 
 runs = Table(
@@ -50,6 +71,11 @@ runs = Table(
     Column("number", Integer, primary_key=True),  # the order of the queue and of lists
     Column("id", Text, nullable=False, unique=True),
     Column("study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), index=True),
+    Column("arm_id", Text),
+    _required("stage", Text, "final"),
+    _required("trial", Integer, 0),  # its number, in the stage "tune"
+    Column("import_id", Text, index=True),
+    _required("owner", Text, ADMIN),
     _required("external", Boolean, False),
     _required("method", Text),
     _required("env", Text),
@@ -57,8 +83,10 @@ runs = Table(
     Column("name", Text),
     _required("tags", JSON),
     _required("spec", JSON),
+    Column("code", Text),  # the hash of a user's snapshot
+    _required("command", Boolean, False),
     _required("format", Integer),
-    Column("identity", Text),  # what a study must not hold twice
+    Column("identity", Text),  # of an imported run: what a study must not hold twice
     Column("pack_key", Text),  # equal for runs that differ only in seed
     _required("device", Text, "auto"),
     _required("status", Text),
@@ -76,7 +104,8 @@ runs = Table(
     _required("revision", BigInteger, 0),  # rises with every change that a page would show
     Column("last_return", Double),
     Column("steps_per_second", Double),
-    Column("error", Text),
+    Column("error", Text),  # of a queued run: why it cannot start yet
+    _required("lost", Boolean, False),  # it failed through the machinery, not its method
     _required("notices", JSON, []),
     _required("metrics", JSON, []),
     _required("resolved", JSON, {}),
@@ -86,6 +115,34 @@ runs = Table(
     _required("checkpoints", JSON, []),
     _required("log", Text, ""),
     Index("ix_runs_queue", "status", "number"),
+    Index("ix_runs_arm", "arm_id", "env", "seed"),
+    # Scripts that log their own runs have always been free to use a seed twice.
+    Index(
+        "ix_runs_cell",
+        *("arm_id", "env", "seed", "trial"),
+        unique=True,
+        sqlite_where=text("NOT external"),
+        postgresql_where=text("NOT external"),
+    ),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _required("manifest", JSON),
+    _required("created_at", Double),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Text, primary_key=True),
+    # None while the import is being written or undone.
+    Column("study_id", Text, ForeignKey("studies.id", ondelete="SET NULL")),
+    _required("made_study", Boolean, False),
+    _required("created_at", Double),
+    _required("touched_at", Double),
 )
 
 tags = Table("tags", metadata, _run_id(), Column("tag", Text, primary_key=True, index=True))
@@ -121,6 +178,7 @@ workers = Table(
     _required("gpus", JSON),
     _required("envs", JSON),
     _required("missing", JSON),
+    _required("runs_code", Boolean, False),
     Column("problem", Text),
     _required("seen_at", Double),
     _required("alive_until", Double),

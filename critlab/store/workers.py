@@ -1,14 +1,29 @@
 """Which workers there are, and what each can train."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, select
+from sqlalchemy import Connection, delete, select
 
 from critlab.store.database import Now, upsert
+from critlab.store.runs import RunRecord
 from critlab.store.tables import workers
 
-WorkerRow = Row[*tuple[Any, ...]]
+
+class WorkerRecord(NamedTuple):
+    name: str
+    host: str
+    version: str
+    format: int
+    slots: int
+    gpus: list[str]
+    envs: list[str]
+    missing: dict[str, str]  # why it lacks a task
+    runs_code: bool
+    problem: str | None
+    seen_at: float
+    alive: bool
+
 
 REMEMBERED_SECONDS = 7 * 86400
 
@@ -19,9 +34,11 @@ def announce(connection: Connection, description: dict[str, Any], alive_seconds:
     connection.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
 
 
-def known(connection: Connection) -> Sequence[WorkerRow]:
+def known(connection: Connection) -> Sequence[WorkerRecord]:
     alive = (workers.c.alive_until > Now()).label("alive")
-    return connection.execute(select(workers, alive).order_by(alive.desc(), workers.c.name)).all()
+    query = select(*workers.c[WorkerRecord._fields[:-1]], alive)
+    rows = connection.execute(query.order_by(alive.desc(), workers.c.name))
+    return list(map(WorkerRecord._make, rows))
 
 
 def reported_envs(connection: Connection) -> set[str]:
@@ -32,27 +49,33 @@ def forget_old(connection: Connection) -> None:
     connection.execute(delete(workers).where(workers.c.seen_at < Now() - REMEMBERED_SECONDS))
 
 
-def capable(everyone: Sequence[WorkerRow], env: str) -> tuple[list[WorkerRow], str]:
-    """The workers that can take the task, and what to say if there are none."""
+def capable(everyone: Sequence[WorkerRecord], env: str | None) -> tuple[list[WorkerRecord], str]:
+    """The workers that have the task, if one is needed, and what to say if there are none."""
     alive = [worker for worker in everyone if worker.alive]
     if not alive:
         return [], "No worker is running. Start one with `critlab worker`."
     willing = [worker for worker in alive if not worker.problem]
     if not willing:
         return [], f"No worker can take runs. {alive[0].problem}"
+    if env is None:
+        return willing, ""
     reasons = [worker.missing[env] for worker in willing if env in worker.missing]
     fix = reasons[0] if reasons else "Start one with its module in CRITLAB_ENV_MODULES."
     return [worker for worker in willing if env in worker.envs], f"No live worker has {env}. {fix}"
 
 
-def why_waiting(everyone: Sequence[WorkerRow], env: str, device: str, run_format: int) -> str:
-    candidates, otherwise = capable(everyone, env)
+def why_waiting(everyone: Sequence[WorkerRecord], run: RunRecord) -> str:
+    command = "command" in run.spec
+    candidates, otherwise = capable(everyone, None if command else run.env)
     if not candidates:
         return otherwise
-    candidates = [worker for worker in candidates if worker.gpus or device != "cuda"]
+    candidates = [worker for worker in candidates if worker.runs_code or not (run.code or command)]
+    if not candidates:
+        return "No live worker runs submitted code. Start one with `critlab worker --run-code`."
+    candidates = [worker for worker in candidates if worker.gpus or run.device != "cuda"]
     if not candidates:
         return "The run asks for cuda, and no live worker with its task has a GPU."
-    candidates = [worker for worker in candidates if worker.format >= run_format]
+    candidates = [worker for worker in candidates if worker.format >= run.format]
     if not candidates:
         return "A newer critlab wrote this run than any live worker has. Upgrade the workers."
     return f"Waiting its turn for one of {sum(worker.slots for worker in candidates)} slots."

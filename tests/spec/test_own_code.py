@@ -19,8 +19,13 @@ def test_each_kind_of_method_gets_the_settings_that_apply_to_it():
     assert (built_in.code, agent.code, script.code) == (None, "abc", "abc")
     assert (agent.method, agent.algo, agent.actor_lr, agent.policy_delay) == ("Mine", "td3", 0.5, 2)
     assert script.model_dump() == SCRIPT | {
-        "code": "abc", "config": {}, "env": "Hopper-v5", "seed": 0, "total_steps": 9,
-        "device": "auto", "tags": [],
+        "code": "abc",
+        "config": {},
+        "env": "Hopper-v5",
+        "seed": 0,
+        "total_steps": 9,
+        "device": "auto",
+        "tags": [],
     }
     _, plain, _ = arms(algo=None, base={"actor_lr": 0.5, "preset": "paper"})
     assert (plain.actor_lr, plain.eval_every) == (None, 1000)

@@ -9,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from critlab import Conflict, RunSpec, Unavailable, migrations
+from critlab.caller import Caller
 from critlab.records import Ended, Progress, Started
 from critlab.schemas.outside import ExternalRun
 from critlab.series import Series
@@ -17,15 +18,15 @@ from critlab.store import attempts, external, metrics, runs, studies
 from critlab.store.database import Database
 from critlab.store.reconciler import Reconciler
 from critlab.store.tables import metadata
+from critlab.studies import single
 
 ENV = "Pendulum-v1"
 
 
 def queue(database, *changes):
     with database.write() as connection:
-        return runs.create(
-            connection, [RunSpec(**{"algo": "td3", "env": ENV} | each) for each in changes]
-        )
+        specs = [RunSpec(**{"algo": "td3", "env": ENV} | each) for each in changes]
+        return [single.submit(connection, Caller(), spec).id for spec in specs]
 
 
 def claim(database, lease=60, pack=1, gpu=False):

@@ -1,0 +1,24 @@
+"""Who asks for an operation, and what that person may do."""
+
+from dataclasses import dataclass
+
+from critlab.errors import AccessDenied
+
+ADMIN = "admin"  # the holder of CRITLAB_TOKEN, or the one user of a service without tokens
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str = ADMIN
+    run_code: bool = False
+
+    def require_owner(self, owner: str, what: str) -> None:
+        if self.name not in (owner, ADMIN):
+            raise AccessDenied(f"{what} belongs to {owner}.", "Only its owner can change it.")
+
+    def require_run_code(self) -> None:
+        if not self.run_code:
+            cause = "This service has no token, so it takes no code or command."
+            raise AccessDenied(
+                cause, "Start it with `critlab up --run-code`, or set CRITLAB_TOKEN."
+            )

@@ -1,0 +1,75 @@
+"""Commands that look after a study's arms."""
+
+from typing import Annotated, Any
+
+import typer
+
+from critlab.cli.output import AsJson, show, table
+from critlab.cli.runs import connect, state
+from critlab.errors import InvalidInput
+from critlab.spec.values import listed
+
+app = typer.Typer()
+
+StudyKey = Annotated[str, typer.Argument(help="The study's name or id.")]
+
+
+def _all_of(given: list[str] | None) -> list[str] | None:
+    return [item for text in given for item in listed(text)] if given else None
+
+
+def preview_text(found: dict[str, Any]) -> str:
+    text = "{new_runs:,} new runs would be queued".format(**found)
+    text += " and {extended_runs:,} extended".format(**found) if found["extended_runs"] else ""
+    return "\n".join([f"{text}, with {found['total_steps']:,} steps to train.", *found["notices"]])
+
+
+@app.command()
+def add(
+    study: StudyKey,
+    seeds: Annotated[
+        str | None, typer.Option(help="How many there should be in all, or a list such as [7, 8].")
+    ] = None,
+    envs: Annotated[list[str] | None, typer.Option("--envs", "--env", help="Tasks.")] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option("--methods", "--method", help="Labels such as SAC-MC.")
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Only say what it would queue.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add seeds or tasks to every arm of a study, or methods to the study."""
+    if not (seeds or envs or methods):
+        raise InvalidInput("There is nothing to add.", "Give --seeds, --envs or --methods.")
+    more = {"envs": _all_of(envs), "methods": _all_of(methods)}
+    found = connect().add(study, seeds=seeds, preview=preview, **more)
+    show(found, as_json, preview_text(found) if preview else state(found))
+
+
+@app.command()
+def arms(study: StudyKey, as_json: AsJson = False) -> None:
+    """List a study's arms: its methods, each with its settings and code."""
+    found = connect().study(study)["arms"]
+    rows = [
+        [arm["id"], arm["label"], ", ".join(arm["envs"]), len(arm["seeds"]), arm["total_steps"]]
+        for arm in found
+    ]
+    show(
+        found,
+        as_json,
+        table(["id", "arm", "tasks", "seeds", "steps"], rows) if rows else "No arms.",
+    )
+
+
+@app.command()
+def remove_arm(
+    study: StudyKey,
+    arm: Annotated[str, typer.Argument(help="Its id or label, as `critlab arms` lists them.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete an arm's runs, with their points and files."""
+    if not yes and not typer.confirm(f"Delete every run of {arm} for good?"):
+        raise InvalidInput("Nothing was deleted.")
+    connect().remove_arm(study, arm)
+    print(f"Removed {arm} from {study}.")

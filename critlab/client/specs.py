@@ -1,0 +1,48 @@
+"""From whatever the user gives as a spec to the body of a request, with its code sent first."""
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from critlab.client.base import Data, FilePath
+from critlab.client.transport import Transport
+from critlab.spec import RunSpec, StudySpec, own
+from critlab.spec.files import parse_spec, read_mapping
+
+AnySpec = RunSpec | StudySpec | Mapping[str, Any] | FilePath
+
+
+def request_for(api: Transport, spec: AnySpec) -> tuple[str, Data]:
+    """Whether it goes to `runs` or to `studies`, and the body."""
+    file = Path(spec) if isinstance(spec, str | os.PathLike) else None
+    if isinstance(spec, str | os.PathLike):
+        spec = read_mapping(Path(spec))
+    if isinstance(spec, Mapping):
+        spec = parse_spec(spec)
+    body = spec.model_dump(mode="json", exclude_none=True)
+    if isinstance(spec, RunSpec):
+        return "runs", with_code_sent(api, [body], file)[0]
+    return "studies", body | {"methods": with_code_sent(api, body["methods"], file, spec.code)}
+
+
+def with_code_sent(
+    api: Transport, methods: list[Any], spec_file: Path | None, shared_code: str | None = None
+) -> list[Any]:
+    """The methods, with a hash in place of each folder. One is relative to the spec file."""
+
+    @functools.cache
+    def send(code: str) -> str:
+        from critlab.code.packing import pack
+
+        folder = (spec_file.parent if spec_file else Path()) / Path(code).expanduser()
+        if own.HASH.fullmatch(code) and not folder.is_dir():
+            return code
+        return str(api.send("POST", "code", content=pack(folder, spec_file)).json()["hash"])
+
+    def sent(method: Any) -> Any:
+        code = method.get("code", shared_code) if own.is_own(method) else None
+        return method | {"code": send(str(code))} if code else method
+
+    return list(map(sent, methods))

@@ -1,0 +1,49 @@
+"""Every way in which a run's status may change. Nothing else writes that column."""
+
+from enum import Enum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, update
+
+from critlab.store.database import Now
+from critlab.store.tables import runs
+
+
+class Move(Enum):
+    """The statuses that it starts from, and the one that it leads to."""
+
+    CLAIM = ("queued",), "running"
+    HAND_BACK = ("running",), "queued"
+    SUCCEED = ("running",), "succeeded"
+    FAIL = ("running",), "failed"
+    CANCEL = ("queued", "running"), "cancelled"
+    RETRY = ("failed", "cancelled"), "queued"
+    EXTEND = ("succeeded", "failed", "cancelled"), "queued"
+    REVIVE = ("failed",), "running"  # an outside run that had gone silent reports again
+
+    def __init__(self, sources: tuple[str, ...], target: str) -> None:
+        self.sources, self.target = sources, target
+
+
+ENDINGS = {"succeeded": Move.SUCCEED, "failed": Move.FAIL, "cancelled": Move.CANCEL}
+_GOING_ON = {"error": None, "lost": False, "finished_at": None}
+
+
+def move(connection: Connection, how: Move, which: ColumnElement[bool], **values: Any) -> int:
+    """Move those of the runs that may make this move, and return how many did."""
+    implied: dict[str, Any] = {"finished_at": Now()} if how.target in ENDINGS else dict(_GOING_ON)
+    if how in (Move.RETRY, Move.EXTEND):
+        implied["crashes"] = 0
+    allowed = which & runs.c.status.in_(how.sources)
+    return _update(connection, allowed, implied | values | {"status": how.target})
+
+
+def change(connection: Connection, which: ColumnElement[bool], **values: Any) -> int:
+    """Change anything but the status."""
+    assert "status" not in values
+    return _update(connection, which, values)
+
+
+def _update(connection: Connection, which: ColumnElement[bool], values: dict[str, Any]) -> int:
+    statement = update(runs).where(which).values(revision=runs.c.revision + 1, **values)
+    return connection.execute(statement).rowcount

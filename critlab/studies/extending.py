@@ -1,0 +1,96 @@
+"""Operations that train runs on to more steps. An extended run stays in its arm."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from critlab.caller import Caller
+from critlab.errors import Conflict, InvalidInput
+from critlab.schemas.runs import Run
+from critlab.schemas.studies import Submitted
+from critlab.spec import RunSpec
+from critlab.store import arms, runs, studies
+from critlab.store.runs import RunRecord
+from critlab.studies.owning import ended_run, owned_study, require_right_to_train
+from critlab.studies.views import run_view, study_view
+
+Longer = Sequence[tuple[RunRecord, int]]  # runs, each with its new total
+
+
+def extend_run(connection: Connection, caller: Caller, key: str, total_steps: int) -> Run:
+    run = ended_run(connection, caller, key, "extended")
+    if total_steps <= run.spec["total_steps"]:
+        cause = f"The run already has {run.total_steps:,} steps."
+        raise InvalidInput(cause, "Give more, or retry it to reach that.", field="total_steps")
+    if run.checkpoint_step is None:
+        raise Conflict(f"Run {run.id} has no checkpoint to go on from.", "Submit a longer run.")
+    RunSpec.stored(run.spec | {"total_steps": total_steps})  # its replay buffer must still fit
+    runs.lengthen(connection, run, total_steps, requeue=True)
+    if run.study_id and run.arm_id and run.stage == "final":
+        _note_lengths(connection, run.study_id, {run.arm_id: total_steps})
+    return run_view(connection, run.id)
+
+
+def extend_study(connection: Connection, caller: Caller, key: str, total_steps: int) -> Submitted:
+    """All of its runs that are shorter, or none."""
+    study = owned_study(connection, caller, key)
+    held = runs.find(connection, studies.members(study.id))
+    trained = [run for run in held if not run.external and run.stage == "final"]
+    if not trained:
+        raise Conflict("This study has no runs that critlab could train on.")
+    totals = {run.arm_id: total_steps for run in trained if run.arm_id}
+    if not (longer := short_runs(trained, totals)):
+        cause = f"Every run already has {min(r.spec['total_steps'] for r in trained):,} steps."
+        raise InvalidInput(cause, "Give more.", field="total_steps")
+    notices = lengthen(connection, caller, longer)
+    if outside := sum(run.external for run in held):
+        notices.append(f"{outside} of its runs were trained elsewhere, and stay as they are.")
+    view = dict(study_view(connection, study.id))
+    return Submitted(**view, added=0, extended=len(longer), notices=notices)
+
+
+def short_runs(held: Sequence[RunRecord], totals: Mapping[str, int]) -> Longer:
+    """The runs that are shorter than the total of their arm."""
+    final = ((run, totals.get(run.arm_id or "")) for run in held if run.stage == "final")
+    return [(run, total) for run, total in final if total and run.spec["total_steps"] < total]
+
+
+def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str]:
+    """Extend runs of one study. Returns what the caller should know."""
+    if not longer:
+        return []
+    require_right_to_train(caller, [run for run, _ in longer])
+    done = [run for run, _ in longer if run.status == "succeeded"]
+    if stuck := [run for run in done if run.checkpoint_step is None]:
+        cause = (
+            f"{len(stuck)} of the runs have no checkpoint to go on from, such as {stuck[0].method} "
+            f"on {stuck[0].env}, seed {stuck[0].seed}."
+        )
+        raise Conflict(cause, "Remove their arm, or submit longer runs.")
+    for run, total in {(run.arm_id, run.env): (run, total) for run, total in longer}.values():
+        RunSpec.stored(run.spec | {"total_steps": total})  # its replay buffer must still fit
+    for run, total in longer:
+        runs.lengthen(connection, run, total, requeue=run.status != "failed")
+    totals = {run.arm_id: total for run, total in longer if run.arm_id}
+    _note_lengths(connection, str(longer[0][0].study_id), totals)
+    failed = sum(run.status == "failed" for run, _ in longer)
+    return [f"{failed} of the runs had failed. They go on only if retried."] if failed else []
+
+
+def _note_lengths(connection: Connection, study: str, totals: Mapping[str, int]) -> None:
+    """A spec with the new total now finds these arms. New seeds get it once all the others have."""
+    lengths = defaultdict(list)
+    for run in runs.find(connection, studies.members(study)):
+        if run.stage == "final" and run.status not in ("failed", "cancelled"):
+            lengths[run.arm_id].append(run.total_steps)
+    before = arms.of_study(connection, study)
+    after = [
+        arm._replace(
+            spec=arm.spec | {"total_steps": min(lengths[arm.id], default=totals[arm.id])},
+            lengths=list(dict.fromkeys([*arm.lengths, totals[arm.id]])),
+        )
+        for arm in before
+        if arm.id in totals
+    ]
+    arms.save(connection, before, after)

@@ -1,0 +1,59 @@
+"""Operations that stop, restart and delete studies and their arms."""
+
+from sqlalchemy import Connection
+
+from critlab.caller import Caller
+from critlab.errors import InvalidInput, NotFound
+from critlab.schemas.studies import Study
+from critlab.store import arms, runs, studies
+from critlab.store.arms import ArmRecord
+from critlab.store.moves import Move, move
+from critlab.store.tables import runs as table
+from critlab.studies.owning import owned_study, require_right_to_train
+from critlab.studies.views import arm_views, study_view
+
+
+def cancel(connection: Connection, caller: Caller, key: str) -> Study:
+    study = owned_study(connection, caller, key)
+    runs.cancel(connection, studies.members(study.id))
+    return study_view(connection, study.id)
+
+
+def retry(connection: Connection, caller: Caller, key: str, cancelled: bool) -> Study:
+    study = owned_study(connection, caller, key)
+    ended = table.c.status.in_(["failed", "cancelled"] if cancelled else ["failed"])
+    which = studies.members(study.id) & ended & ~table.c.external
+    require_right_to_train(caller, runs.find(connection, which))
+    move(connection, Move.RETRY, which)
+    return study_view(connection, study.id)
+
+
+def remove(connection: Connection, caller: Caller, key: str) -> list[str]:
+    """Returns the ids of the runs, whose files can go once this has been committed."""
+    return studies.remove(connection, owned_study(connection, caller, key).id)
+
+
+def remove_arm(connection: Connection, caller: Caller, key: str, name: str) -> list[str]:
+    """The study remembers, so that only a submitted spec brings the arm back."""
+    study = owned_study(connection, caller, key)
+    arm = _named_arm(connection, study.id, name)
+    arms.save(connection, [arm], [arm._replace(deleted=arm.cells)])
+    removed = runs.remove(connection, table.c.arm_id == arm.id)
+    arms.drop_empty_outside_arms(connection, study.id)
+    return removed
+
+
+def _named_arm(connection: Connection, study: str, name: str) -> ArmRecord:
+    """By its id, or by its label or method where that is one arm's alone."""
+    views = arm_views(connection, study)
+    found = [view for view in views if name in (view.id, view.label)] or [
+        view for view in views if name.lower() in (view.label.lower(), view.method.lower())
+    ]
+    if len(found) == 1:
+        return next(arm for arm in arms.of_study(connection, study) if arm.id == found[0].id)
+    choices = "; ".join(f"{view.id} is {view.label}" for view in (found or views)[:20])
+    if found:
+        raise InvalidInput(
+            f"{len(found)} arms are {name!r}.", f"Give an id: {choices}.", field="arm"
+        )
+    raise NotFound(f"The study has no arm {name!r}.", f"Of its arms, {choices}." if views else None)

@@ -1,0 +1,1 @@
+"""Pure functions from a study's state to what it needs next. They keep nothing in memory."""

@@ -1,0 +1,112 @@
+"""Records of the store, as callers see them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection
+
+from critlab.analysis import groups
+from critlab.analysis.health import SATURATION, meta_health, saturation_warnings
+from critlab.analysis.smoothing import thinned
+from critlab.schemas.common import ACTIVE
+from critlab.schemas.runs import Run
+from critlab.schemas.studies import Arm, Study, StudyBrief
+from critlab.series import INFLUENCE, Series
+from critlab.spec.arms import arm_settings
+from critlab.store import arms, metrics, runs, studies, workers
+from critlab.store.runs import RunRecord
+
+_TIMES = ("created_at", "started_at", "finished_at")
+
+
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
+    everyone = workers.known(connection) if any(row.status == "queued" for row in rows) else []
+    influence, saturation = (
+        metrics.read(connection, [row.id for row in rows if name in row.metrics], name)
+        for name in (INFLUENCE, SATURATION)
+    )
+    views = []
+    for row in rows:
+        queued, speed = row.status == "queued", row.status == "running" and row.steps_per_second
+        end = row.finished_at or row.now
+        derived = {
+            "arm": row.arm_id,
+            "error": None if queued else row.error,
+            "waiting": row.error or workers.why_waiting(everyone, row) if queued else None,
+            "seconds_left": (row.total_steps - row.step) / speed
+            if speed and row.total_steps
+            else None,
+            "elapsed_seconds": row.started_at and end - row.started_at,
+            "policies": sorted(row.policies),
+            "meta_critic": meta_health(influence[row.id]) if row.id in influence else None,
+            "warnings": saturation_warnings(saturation[row.id], row.spec)
+            if row.id in saturation
+            else [],
+        }
+        times = {name: moment(getattr(row, name)) for name in _TIMES}
+        views.append(Run.model_validate(row._asdict() | derived | times))
+    return views
+
+
+def run_view(connection: Connection, run: str) -> Run:
+    return run_views(connection, [runs.get(connection, run)])[0]
+
+
+def run_points(
+    connection: Connection, run: str, names: Sequence[str], max_points: int | None
+) -> dict[str, Series]:
+    found = metrics.read_run(connection, runs.get(connection, run).id, names)
+    if max_points:
+        return {name: each.where(thinned(each.values, max_points)) for name, each in found.items()}
+    return found
+
+
+def study_briefs(connection: Connection, rows: Sequence[studies.StudyRecord]) -> list[StudyBrief]:
+    counts = studies.counts(connection, [row.id for row in rows])
+    return [
+        StudyBrief.model_validate(
+            row._asdict()
+            | {"created_at": moment(row.created_at), "counts": counts[row.id]}
+            | {"finished": not counts[row.id].keys() & ACTIVE}
+        )
+        for row in rows
+    ]
+
+
+def arm_views(connection: Connection, study: str) -> list[Arm]:
+    """Those that have not been removed."""
+    held = arms.cells_held(connection, study)
+    cells = {
+        arm.id: (arm, found)
+        for arm in arms.of_study(connection, study)
+        if (found := held.get(arm.id) if arm.external else arm.wanted())
+    }
+    described = [
+        groups.Arm(arm.method, arm.external, arm_settings(arm.spec, arm.external), list(found))
+        for arm, found in cells.values()
+    ]
+    return [
+        Arm(
+            **each._asdict(),
+            id=arm.id,
+            label=label,
+            code=None if arm.external else arm.spec.get("code"),
+            total_steps=None if arm.external else arm.spec["total_steps"],
+            seeds=sorted({seed for seeds in found.values() for seed in seeds}),
+        )
+        for (arm, found), each, label in zip(
+            cells.values(), described, groups.labels(described), strict=True
+        )
+    ]
+
+
+def study_view(connection: Connection, study: str) -> Study:
+    row = studies.get(connection, study)
+    ids = [run for run, _ in runs.revisions(connection, studies.members(row.id))]
+    brief = dict(study_briefs(connection, [row])[0])
+    found = arm_views(connection, row.id)
+    return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found)

@@ -1,0 +1,52 @@
+from collections import Counter
+
+from critlab.records import Checkpoint, Ended, Progress, Saved
+from critlab.store import attempts, queue
+from tests.helpers import get
+
+STUDY = {"name": "s", "methods": ["TD3", "TD3-MC"], "envs": ["Hopper-v5"], "seeds": 2}
+
+
+def runs_of(api, study="s"):
+    return get(api, "runs", study=study, limit=1000)["items"][::-1]
+
+
+def seeds_by_method(api, study="s"):
+    found = {}
+    for run in runs_of(api, study):
+        found.setdefault(run["method"], []).append(run["seed"])
+    return {method: sorted(seeds) for method, seeds in found.items()}
+
+
+def lengths(api, study="s"):
+    return Counter((run["status"], run["total_steps"]) for run in runs_of(api, study))
+
+
+def claim(api):
+    """The next run, as a worker would take it."""
+    tasks = [env["id"] for env in get(api, "envs")["items"]]
+    which, alone = queue.servable(tasks, False, True), {"auto": 1, "cpu": 1}
+    return next(iter(api.app.state.service.write(queue.claim, "w", which, 60, alone)), None)
+
+
+def finish(api, attempt, score=1.0):
+    """Report what a trainer would. With no score, the run diverges."""
+    run, total = attempt.run, attempt.spec["total_steps"]
+    if score is None:
+        points, end = [("eval/return", 0, 0.0)], Ended(run=run, outcome="failed", error="diverged")
+    else:
+        points = [("eval/return", 0, 0.0), ("eval/return", total, score)]
+        end = Ended(run=run, outcome="succeeded")
+    saved = Checkpoint(step=total, state={"path": "x", "crc32": 0}, segments=[], policies={})
+    records = [
+        Progress(run=run, step=points[-1][1], steps_per_second=100, points=points),
+        Saved(run=run, checkpoints=[saved], policies={}),
+        end,
+    ]
+    service = api.app.state.service
+    service.write(attempts.report, attempt, records, "", service.settings)
+
+
+def train_all(api, score=lambda spec: 1.0):
+    while attempt := claim(api):
+        finish(api, attempt, score(attempt.spec))
