@@ -85,7 +85,7 @@ def _files(folder: Path, rules: Rules, above: frozenset[Path], ask_git: bool) ->
             rules = ((folder, GitIgnoreSpec.from_lines(lines)), *rules)
         entries = [path for path in sorted(folder.iterdir()) if not _is_ignored(path, rules)]
     for path in entries:
-        names = (path.relative_to(folder), os.path.basename(os.path.realpath(path)))
+        names = (str(path.relative_to(folder)), os.path.basename(os.path.realpath(path)))
         if any(map(_NEVER.match_file, names)):
             continue
         if path.is_file():

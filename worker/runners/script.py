@@ -42,9 +42,9 @@ class Script:
                 self.words,
                 cwd=folder,
                 env=environment,
-                stdout=self._switch and subprocess.PIPE,
-                stderr=self._switch and subprocess.STDOUT,
-                process_group=self._switch and self._switch.pid,
+                stdout=subprocess.PIPE if self._switch else None,
+                stderr=subprocess.STDOUT if self._switch else None,
+                process_group=self._switch.pid if self._switch else None,
             )
         except OSError as error:
             self._kill_group()
