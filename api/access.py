@@ -76,13 +76,6 @@ def role_of(request: Request, settings: Settings) -> Role | None:
     return None
 
 
-def require_token_for_code(settings: Settings) -> None:
-    """Without a token, any user or program on this machine could run code as the worker."""
-    if not settings.token:
-        fix = "Start it with `critlab up --run-code`, which makes one, or set CRITLAB_TOKEN."
-        raise AccessDenied("This service has no token, so it takes no code or command.", fix)
-
-
 def _host(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""

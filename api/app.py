@@ -11,6 +11,7 @@ from critlab import migrations
 from critlab.api import (
     access,
     catalogue,
+    code,
     comparisons,
     external,
     imports,
@@ -56,7 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = service
     error = {"model": ErrorBody, "description": "The field, the cause and the fix."}
     api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error})
-    for part in (runs, external, imports, policies, comparisons, studies, catalogue, access):
+    for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, access):
         api.include_router(part.router)
     app.include_router(api)
     app.include_router(operations.router)

@@ -4,11 +4,11 @@ import contextlib
 import logging
 import os
 import platform
-import queue
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from queue import SimpleQueue
 from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -20,7 +20,7 @@ from critlab.dispatch import CPU_QUEUE, GPU_QUEUE, Broker
 from critlab.errors import Unavailable
 from critlab.records import RUN_FORMAT, Assignment, Ended, Job
 from critlab.settings import VERSION, Settings
-from critlab.store import attempts, reconciler, workers
+from critlab.store import attempts, queue, reconciler, runs, workers
 from critlab.store.database import Database
 from critlab.worker import recording
 from critlab.worker.resources import Resources, Slot
@@ -57,8 +57,8 @@ class Node:
         self.queues = [self.own_queue, CPU_QUEUE, *([GPU_QUEUE] if resources.gpus else [])]
         self.stopping = threading.Event()
         self._stopped = threading.Event()
-        self._servable = attempts.servable(resources.envs, bool(resources.gpus))
-        self._free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
+        self._servable = queue.servable(resources.envs, bool(resources.gpus), settings.run_code)
+        self._free: SimpleQueue[Slot] = SimpleQueue()
         for slot in resources.slots(slots, settings.threads):
             self._free.put(slot)
         self._problem: str | None = None
@@ -109,7 +109,7 @@ class Node:
             if self.stopping.is_set() or self._check_version():
                 return None
             with self.database.write() as connection:
-                found = attempts.claim(
+                found = queue.claim(
                     connection, self.name, self._servable, settings.lease_seconds, sizes
                 )
             if not found:
@@ -160,7 +160,7 @@ class Node:
     def _wake_if_needed(self) -> None:
         if not self._problem and (free := self._free.qsize()):
             with self.database.read() as connection:
-                waiting = attempts.count(connection, self._servable, at_most=free)
+                waiting = runs.count(connection, self._servable, at_most=free)
             if waiting:
                 self.broker.wake(self.own_queue, waiting)
 
@@ -175,5 +175,6 @@ class Node:
             "version": VERSION,
             "format": RUN_FORMAT,
             "slots": self.slots,
+            "runs_code": self.settings.run_code,
             "problem": self._problem,
         }

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from sqlalchemy.exc import SQLAlchemyError
 
 from critlab.artifacts import Artifacts
-from critlab.errors import NotFound
 from critlab.records import Assignment, Ended, Job, Record
 from critlab.settings import Settings
-from critlab.store import attempts, runs
+from critlab.store import attempts
 from critlab.store.database import Database
 from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
 from critlab.worker.runners.environment import WORKSPACE
@@ -155,10 +154,9 @@ class Supervisor:
     def _sweep(self, assignment: Assignment) -> None:
         """Delete what this attempt and earlier ones wrote, but never got to publish."""
         run = assignment.run
-        try:
-            with self._database.write() as connection:
-                kept = attempts.kept_paths(runs.lock(connection, run)._asdict())
-        except NotFound:
+        with self._database.write() as connection:
+            kept = attempts.published_paths(connection, run)
+        if kept is None:
             self._artifacts.remove_run(run)
             return
         earlier = tuple(f"{attempt}-" for attempt in range(1, assignment.attempt + 1))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, case, select, update
 
 from critlab.records import (
     Assignment,
@@ -25,10 +25,10 @@ from critlab.store.database import Now, storable
 from critlab.store.moves import Move, change, move
 from critlab.store.queue import claim as claim
 from critlab.store.queue import servable as servable
-from critlab.store.runs import count as count
 from critlab.store.tables import runs
 
 CANCEL_SECONDS = 3  # for a cancelled run to save its checkpoint
+CODE_CANCEL_SECONDS = 15  # submitted code first gets time to end, and is then copied from
 LOG_CHARACTERS = 64_000
 NOTICES = 30
 WAITING_SECONDS = 10  # before a run whose files cannot be reached is tried again
@@ -81,6 +81,13 @@ def kept_paths(run: Values) -> set[str]:
     return paths_of(map(Checkpoint.model_validate, run["checkpoints"]), run["policies"])
 
 
+def published_paths(connection: Connection, run: str) -> set[str] | None:
+    """The files that the run keeps, or None if it has been deleted."""
+    query = select(runs.c.checkpoints, runs.c.policies).where(runs.c.id == run)
+    row = connection.execute(query.with_for_update()).first()
+    return None if row is None else kept_paths(row._asdict())
+
+
 def _apply(
     connection: Connection, run: Values, record: Started | Progress | Saved | Notice
 ) -> Values:
@@ -90,6 +97,8 @@ def _apply(
             described = {"resolved": record.resolved, "provenance": record.provenance}
             return dropped | described | {"step": step or 0}
         case Progress():
+            for name, step in record.withdrawn.items():
+                metrics.drop_after(connection, run["id"], step, name)
             grouped = defaultdict(list)
             for name, *point in record.points:
                 grouped[name].append(point)
@@ -139,7 +148,9 @@ def _ending(run: Values, end: Ended, settings: Settings) -> tuple[Move, Values]:
     return Move.HAND_BACK, notice | {"crashes": crashes}
 
 
-OVERDUE_CANCEL = runs.c.cancel_requested_at < Now() - CANCEL_SECONDS
+_HAS_CODE = runs.c.code.is_not(None) | runs.c.command
+_CANCEL_SECONDS = case((_HAS_CODE, CODE_CANCEL_SECONDS), else_=CANCEL_SECONDS)
+OVERDUE_CANCEL = runs.c.cancel_requested_at < Now() - _CANCEL_SECONDS
 EXPIRED = runs.c.lease_until < Now()
 
 
