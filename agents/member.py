@@ -15,7 +15,6 @@ from critlab.artifacts import Artifacts
 from critlab.policy import Policy
 from critlab.records import Assignment
 from critlab.spec import RunSpec
-from critlab.spec.values import parse
 
 _EPISODE = "episode."
 
@@ -23,7 +22,7 @@ _EPISODE = "episode."
 class Member:
     def __init__(self, index: int, assignment: Assignment, artifacts: Artifacts | None) -> None:
         self.index, self.run = index, assignment.run
-        self.spec = parse(RunSpec, assignment.spec)
+        self.spec = RunSpec.stored(assignment.spec)
         self.episodes = Episodes(self.spec)
         self.checkpoints = Checkpoints(artifacts, assignment) if artifacts else None
         self.points: list[tuple[str, int, float]] = []

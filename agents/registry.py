@@ -1,18 +1,14 @@
 """From a spec to its learner."""
 
-from collections.abc import Callable, Sequence
+import pkgutil
+from collections.abc import Sequence
 
 import torch
 
 from critlab.agents.fused import controls
-from critlab.agents.fused.sac import Sac
-from critlab.agents.fused.td3 import Ddpg, Td3
 from critlab.agents.learner import Learner, Setup
-from critlab.agents.on_policy.lirpg import Lirpg
-from critlab.agents.on_policy.ppo import Ppo
+from critlab.methods import built_in
 from critlab.spec import RunSpec
-
-LEARNERS: dict[str, Callable[[Setup], Learner]] = {"ddpg": Ddpg, "td3": Td3, "sac": Sac, "ppo": Ppo}
 
 
 def make_learner(
@@ -28,4 +24,5 @@ def make_learner(
     rate = spec.updates_per_step
     rate = controls.matching_updates(shapes) if rate == "auto" else rate
     setup = Setup(spec, seeds, observation_size, action_size, hidden, rate, device, dtype)
-    return Lirpg(setup) if spec.variant == "lirpg" else LEARNERS[spec.algo](setup)
+    learner: Learner = pkgutil.resolve_name(built_in(spec.algo, spec.variant).learner)(setup)
+    return learner

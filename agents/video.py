@@ -15,14 +15,13 @@ from critlab.agents.streams import episode_seed
 from critlab.errors import InvalidInput
 from critlab.policy import Policy, load_policy
 from critlab.spec import RunSpec
-from critlab.spec.values import parse
 
 MAX_FPS, MAX_SECONDS = 25, 20
 CANNOT_RENDER = 3  # the exit status when the task is at fault, and no other backend would help
 
 
 def record(policy: Policy, path: str) -> None:
-    spec = parse(RunSpec, policy.info["spec"])
+    spec = RunSpec.stored(policy.info["spec"])
     probe = Task(spec)
     probe.close()
     if "rgb_array" not in probe.env.metadata.get("render_modes", []):

@@ -154,7 +154,7 @@ def evaluate(
 
     modules = load_settings().modules
     policy = load_policy(run) if os.path.isfile(run) else connect().policy(run, which)
-    spec = parse(RunSpec, policy.info["spec"])
+    spec = RunSpec.stored(policy.info["spec"])
     load_modules(modules)
     evaluator = Evaluator(spec)
     score = evaluator.evaluate(policy, spec.seed)

@@ -9,14 +9,12 @@ from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
 from critlab.agents.training import Training, train
 from critlab.records import Assignment, Job
-from critlab.spec.methods import METHODS
 
 OBSERVATIONS, ACTIONS = 5, 2
 
 
 def spec_of(method, **settings):
-    algo, variant = METHODS[method]
-    return RunSpec(**{"algo": algo, "variant": variant, "env": "Pendulum-v1", **settings})
+    return RunSpec(**{"method": method, "env": "Pendulum-v1", **settings})
 
 
 def small_spec(method, **settings):

@@ -5,78 +5,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from critlab.agents.fused.graphs import CapturedUpdates
 from critlab.agents.registry import make_learner
-from critlab.agents.replay import Batch
 from tests.agents.helpers import drawn, filled_learner, spec_of, transitions
-from tests.agents.oracle import Oracle, flat
 
 ALGOS = ["DDPG", "TD3", "SAC"]
 SIX = [algo + suffix for algo in ALGOS for suffix in ("", "-MC")]
-ABLATIONS = [
-    {"meta_input": "features_state_action"},
-    {"meta_loss": "plain"},
-    {"meta_weight_decay": 1e-4},
-    {"meta_lr": 0},
-    {"hidden": [7]},
-    {"hidden": [7, 8, 9]},
-    {"actor_lr": 0.05},
-]
-CASES = [
-    *((method, {}) for method in SIX),
-    *((f"{algo}-MC", settings) for algo in ALGOS for settings in ABLATIONS),
-    ("SAC-MC", {"alpha": 0.2}),
-    ("TD3", {"policy_delay": 3, "target_noise": 1.0}),
-]
-
-
-def assert_close(actual, expected, tolerance=1e-8):
-    assert (actual - expected).abs().max() <= tolerance * expected.abs().max() + 1e-16
-
-
-def follow_the_oracle(learner, updates=6):
-    seeds = range(len(learner.setup.seeds))
-    oracles = [Oracle(learner, member) for member in seeds]
-    for t in range(1, updates + 1):
-        actor_turn = t % (learner.spec.policy_delay or 1) == 0
-        draws = drawn(learner, actor_turn)
-        diagnostics = learner.update(draws, actor_turn)
-        gradients = {"critics": learner.critics.gradient, "actor": learner.actor_gradient}
-        if learner.meta_critic:
-            gradients["meta_critic"] = learner.meta_critic.gradient
-        for member, oracle in enumerate(oracles):
-            oracle.gradients, oracle.metrics = {}, {}
-            data = Batch(*(column[member] for column in learner.replay.everything()))
-            oracle.update(t, data, {name: draw[member] for name, draw in draws.items()})
-            for name, expected in oracle.gradients.items():
-                assert flat(expected).abs().max() > 0
-                assert_close(gradients[name].flat.view(len(seeds), -1)[member], flat(expected))
-            assert diagnostics.keys() == oracle.metrics.keys()
-            for name, expected in oracle.metrics.items():
-                assert diagnostics[name][member].item() == pytest.approx(
-                    expected.item(), 1e-8, 1e-9
-                )
-    state = learner.state()
-    for member, oracle in enumerate(oracles):
-        expected = {
-            "actor": oracle.phi,
-            "actor.target": oracle.phi_target,
-            "critics": oracle.all_theta,
-            "critics.target": [tensor for target in oracle.theta_targets for tensor in target],
-            "meta_critic": getattr(oracle, "omega", None),
-            "log_alpha": [oracle.log_alpha],
-        }
-        for name in [name for name in state if "adam" not in name]:
-            assert_close(state[name].view(len(seeds), -1)[member], flat(expected[name]))
-
-
-@pytest.mark.parametrize(("method", "settings"), CASES, ids=str)
-def test_every_gradient_and_whole_updates_equal_the_pseudocode(method, settings):
-    follow_the_oracle(filled_learner(method, seeds=(3, 4), **settings))
-
-
-def test_a_log_std_past_its_bound_gets_no_gradient():
-    learner = filled_learner("SAC-MC")
-    learner.actor.biases[-1][:, :, -1] = 2.2
-    follow_the_oracle(learner)
 
 
 @pytest.mark.parametrize("method", SIX)

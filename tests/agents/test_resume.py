@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from critlab.artifacts import Artifacts
-from critlab.spec.methods import METHODS
+from critlab.methods import METHODS
 from tests.agents.helpers import Result, small_spec, stopped_at, train_one
 
 

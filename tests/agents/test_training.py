@@ -8,9 +8,9 @@ from critlab.agents import training
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
 from critlab.analysis.health import meta_health
 from critlab.artifacts import Artifacts
+from critlab.methods import METHODS
 from critlab.policy import Policy
 from critlab.series import Series
-from critlab.spec.methods import METHODS
 from tests.agents.helpers import small_spec, spec_of, stopped_at, train_one, train_pack
 
 

@@ -1,0 +1,48 @@
+"""DDPG, and with `variant: mc` Algorithm 1."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from critlab.agents.reference.base import ActorCritic, Experience
+from critlab.agents.reference.meta_critic import Metrics
+from critlab.agents.reference.networks import lowest, soft_update, target_of
+from critlab.agents.replay import Batch
+from critlab.spec import RunSpec
+
+
+class DDPG(ActorCritic):
+    algo = "ddpg"
+    critic_count: ClassVar[int] = 1
+
+    def __init__(self, spec: RunSpec, observation_size: int, action_size: int) -> None:
+        super().__init__(spec, observation_size, action_size)
+        self.target_actor = target_of(self.actor)
+
+    def action_from(self, output: Tensor, explore: bool) -> Tensor:
+        """a = π(s|φ) + N."""
+        action = output.tanh()
+        if explore:
+            action = action + self.spec.exploration_noise * torch.randn_like(action)
+        return action.clamp(-1, 1)
+
+    def next_value(self, observation: Tensor) -> Tensor:
+        """Q′(s′, π′(s′))."""
+        return lowest(self.target_critics, observation, self.target_actor(observation).tanh())
+
+    def actor_loss(self, batch: Batch) -> Tensor:
+        """-mean Q(s, π(s)), by the first critic."""
+        value: Tensor = self.critics[0](batch.observation, self.actor(batch.observation).tanh())
+        return -value.mean()
+
+    def update(self, replay: Experience) -> Metrics:
+        batch = replay.sample(self.spec.batch_size)
+        metrics = self.update_critics(batch)
+        metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation
+        self.update_targets()
+        return metrics
+
+    def update_targets(self) -> None:
+        soft_update(self.target_critics, self.critics, self.spec.tau)
+        soft_update(self.target_actor, self.actor, self.spec.tau)

@@ -1,0 +1,28 @@
+"""TD3, and with `variant: mc` Algorithm 2: DDPG with twin critics, target noise and a delay."""
+
+import torch
+from torch import Tensor
+
+from critlab.agents.reference.base import Experience
+from critlab.agents.reference.ddpg import DDPG
+from critlab.agents.reference.meta_critic import Metrics
+from critlab.agents.reference.networks import lowest
+
+
+class TD3(DDPG):
+    algo = "td3"
+    critic_count = 2
+
+    def next_value(self, observation: Tensor) -> Tensor:
+        """min_i Q′_i(s′, ã), with ã = π′(s′) + ε and ε ~ clip(N(0, σ̃), -c, c)."""
+        action, c = self.target_actor(observation).tanh(), self.spec.target_noise_clip
+        noise = (self.spec.target_noise * torch.randn_like(action)).clamp(-c, c)
+        return lowest(self.target_critics, observation, (action + noise).clamp(-1, 1))
+
+    def update(self, replay: Experience) -> Metrics:
+        batch = replay.sample(self.spec.batch_size)
+        metrics = self.update_critics(batch)
+        if self.updates % self.spec.policy_delay == 0:
+            metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation
+            self.update_targets()
+        return metrics
