@@ -72,4 +72,6 @@ class Checkpoints:
         return self._artifacts.read(self._run, file)
 
     def _write(self, step: int, name: str, data: bytes) -> File:
+        if self.kept:  # or the run's folder would be made afresh where the store was mounted
+            self._artifacts.require(self._run)
         return self._artifacts.write(self._run, f"{self._attempt}-{step}-{name}.safetensors", data)

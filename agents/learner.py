@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
 
 from critlab.agents.replay import Replay, Transition
 from critlab.agents.streams import Streams
-from critlab.policy import Array
+from critlab.policy import Array, Policy
 from critlab.spec import RunSpec
 
 Diagnostics = dict[str, Tensor]  # metric name -> one value per seed
@@ -34,10 +34,10 @@ class Setup:
         return torch.from_numpy(array).to(self.device, dtype, non_blocking=True)
 
 
-class Learner(ABC):
+class BaseLearner(ABC):
     """Trains one agent per seed, side by side. Arrays and tensors lead with the axis of seeds."""
 
-    activation: ClassVar[Literal["relu", "tanh"]]
+    activation: ClassVar[Literal["relu", "tanh"] | None] = None  # of a built-in's networks
 
     def __init__(self, setup: Setup, capacity: int) -> None:
         self.setup = setup
@@ -58,6 +58,26 @@ class Learner(ABC):
         """Store the transition, and make the updates that are due."""
 
     @abstractmethod
+    def export_policy(self, member: int, info: dict[str, Any]) -> Policy:
+        """One seed's noiseless policy as it is now, without the task's bounds."""
+
+    @abstractmethod
+    def save(self, member: int) -> tuple[dict[str, Array], dict[str, Any]]:
+        """What one seed has learned, as arrays and JSON values."""
+
+    @abstractmethod
+    def restore(self, member: int, arrays: dict[str, Array], values: dict[str, Any]) -> None:
+        """Take back what `save` gave."""
+
+    @abstractmethod
+    def parameter_counts(self) -> dict[str, int]:
+        """Trainable parameters of one seed, by network."""
+
+
+class Learner(BaseLearner):
+    """A built-in method, whose whole state is a few tensors that stack the seeds."""
+
+    @abstractmethod
     def policy_arrays(self, member: int) -> dict[str, Array]:
         """A copy of one seed's noiseless policy, named as `Policy` has them."""
 
@@ -65,8 +85,24 @@ class Learner(ABC):
     def state(self) -> dict[str, Tensor]:
         """Every live tensor that learning changes. Scalars are shared between the seeds."""
 
+    def export_policy(self, member: int, info: dict[str, Any]) -> Policy:
+        return Policy(self.policy_arrays(member), self.activation, info)
+
+    def save(self, member: int) -> tuple[dict[str, Array], dict[str, Any]]:
+        return {name: part.cpu().numpy() for name, part in self._state_of(member).items()}, {}
+
+    def restore(self, member: int, arrays: dict[str, Array], values: dict[str, Any]) -> None:
+        for name, part in self._state_of(member).items():
+            part.copy_(torch.from_numpy(arrays[name]))
+
+    def _state_of(self, member: int) -> dict[str, Tensor]:
+        seeds = len(self.setup.seeds)
+        return {
+            name: tensor.view(seeds, -1)[member] if tensor.ndim else tensor
+            for name, tensor in self.state().items()
+        }
+
     def parameter_counts(self) -> dict[str, int]:
-        """Trainable parameters of one seed: those that have an optimiser."""
         state = self.state()
         trained = [name for name in state if f"{name}.adam_steps" in state]
         return {name: state[name].numel() // len(self.setup.seeds) for name in trained}

@@ -2,21 +2,20 @@
 
 import math
 from collections import deque
-from concurrent.futures import Future
 from typing import Any
 
-import torch
+import numpy as np
 
 from critlab.agents.checkpoints import Checkpoints, State
 from critlab.agents.episodes import Episodes
-from critlab.agents.evaluation import Score
-from critlab.agents.learner import Learner
+from critlab.agents.evaluation import Evaluation
+from critlab.agents.learner import BaseLearner
 from critlab.artifacts import Artifacts
 from critlab.policy import Policy
 from critlab.records import Assignment
 from critlab.spec import RunSpec
 
-_EPISODE = "episode."
+_EPISODE, _UNSCORED = "episode.", "unscored."
 
 
 class Member:
@@ -27,47 +26,53 @@ class Member:
         self.checkpoints = Checkpoints(artifacts, assignment) if artifacts else None
         self.points: list[tuple[str, int, float]] = []
         self.policies: dict[str, Policy] = {}  # "best", and "final": the last one evaluated
-        self.evaluations: deque[tuple[Policy, Future[Score]]] = deque()
+        self.evaluations: deque[tuple[Policy, Evaluation]] = deque()  # those with no score yet
+        self._saved: tuple[int, int] | None = None
 
-    def policy(self, learner: Learner, step: int) -> Policy:
-        task = self.episodes.task
-        bounds = {"action_low": task.low, "action_high": task.high}
-        info = {"spec": self.spec.model_dump(), "step": step}
-        return Policy(learner.policy_arrays(self.index) | bounds, learner.activation, info)
+    def policy(self, learner: BaseLearner) -> Policy:
+        info = {"spec": self.spec.model_dump(), "step": learner.replay.added}
+        policy, task = learner.export_policy(self.index, info), self.episodes.task
+        policy.arrays.update(action_low=task.low, action_high=task.high)
+        return policy
 
-    def collect_scores(self, pending: int) -> None:
-        """Log the finished evaluations in order, waiting until at most `pending` are left."""
-        while len(self.evaluations) > pending or (
-            self.evaluations and self.evaluations[0][1].done()
-        ):
-            policy, future = self.evaluations.popleft()
-            score, step = future.result(), policy.info["step"]
+    def collect_scores(self, seconds: float) -> None:
+        """Give the oldest evaluation this long, and log those that have finished, in order."""
+        while self.evaluations and (score := self.evaluations[0][1](seconds)):
+            policy, seconds = self.evaluations.popleft()[0], 0
+            step = policy.info["step"]
             self.points += [("eval/return", step, score[0]), ("eval/length", step, score.length)]
             policy.info["return"] = score.episode_return
+            policy.arrays.update(score.first_episode)
             best = self.policies["best"].info["return"] if self.policies else -math.inf
             self.policies["final"] = policy
             if score.episode_return > best:
                 self.policies["best"] = policy
 
-    def state(self, learner: Learner, values: dict[str, Any]) -> State:
-        arrays = {name: part.cpu().numpy() for name, part in self._tensors(learner).items()}
+    def save(self, learner: BaseLearner, values: dict[str, Any]) -> bool:
+        """Write a checkpoint, unless the last one says the same. It waits for no evaluation."""
+        step = learner.replay.added
+        if not self.checkpoints or self._saved == (step, len(self.evaluations)):
+            return False
+        arrays, learned = learner.save(self.index)
         arrays |= {_EPISODE + name: array for name, array in self.episodes.state().items()}
-        values = values | {"streams": learner.streams.state(self.index), "updates": learner.updates}
-        return State(learner.replay.added, arrays, values, self.policies)
+        for number, (policy, _) in enumerate(self.evaluations):
+            arrays[f"{_UNSCORED}{number}"] = np.frombuffer(policy.to_bytes(), np.uint8)
+        counters = {"streams": learner.streams.state(self.index), "updates": learner.updates}
+        state = State(step, arrays, values | learned | counters, self.policies)
+        self.checkpoints.save(state, learner.replay, self.index)
+        self._saved = (step, len(self.evaluations))
+        return True
 
-    def restore(self, learner: Learner, state: State) -> bool:
-        """Returns whether the task, replayed, arrived where it had been."""
-        for name, part in self._tensors(learner).items():
-            part.copy_(torch.from_numpy(state.arrays[name]))
+    def restore(self, learner: BaseLearner, state: State) -> tuple[bool, list[Policy]]:
+        """Whether the task, replayed, arrived where it had been, and the policies left to score."""
+        names = self.episodes.state()
+        repeated = self.episodes.restore({name: state.arrays[_EPISODE + name] for name in names})
+        learner.restore(self.index, state.arrays, state.values)
         learner.streams.restore(self.index, state.values["streams"])
         learner.updates, learner.replay.added = state.values["updates"], state.step
         self.policies = state.policies
-        names = self.episodes.state()
-        return self.episodes.restore({name: state.arrays[_EPISODE + name] for name in names})
-
-    def _tensors(self, learner: Learner) -> dict[str, torch.Tensor]:
-        seeds = len(learner.setup.seeds)
-        return {
-            name: tensor.view(seeds, -1)[self.index] if tensor.ndim else tensor
-            for name, tensor in learner.state().items()
-        }
+        files = [state.arrays[name] for name in sorted(state.arrays) if name.startswith(_UNSCORED)]
+        self._saved = (state.step, len(files))
+        unscored = [Policy.from_bytes(file.tobytes()) for file in files]
+        # One that needs its class is of this very step, since such a run has no backlog.
+        return repeated, [self.policy(learner) if each.agent else each for each in unscored]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import torch
 
 from critlab.agents.fused import controls
-from critlab.agents.learner import Learner, Setup
+from critlab.agents.learner import BaseLearner, Setup
+from critlab.agents.own.learner import OwnLearner
 from critlab.methods import built_in
 from critlab.spec import RunSpec
 
@@ -18,11 +19,13 @@ def make_learner(
     action_size: int,
     device: str = "cpu",
     dtype: torch.dtype = torch.float32,
-) -> Learner:
+) -> BaseLearner:
     shapes = controls.Shapes(spec, observation_size, action_size, spec.hidden)
     hidden = controls.matching_hidden(shapes) if spec.variant == "params" else spec.hidden
     rate = spec.updates_per_step
     rate = controls.matching_updates(shapes) if rate == "auto" else rate
     setup = Setup(spec, seeds, observation_size, action_size, hidden, rate, device, dtype)
-    learner: Learner = pkgutil.resolve_name(built_in(spec.algo, spec.variant).learner)(setup)
+    if spec.agent:
+        return OwnLearner(setup)
+    learner: BaseLearner = pkgutil.resolve_name(built_in(spec.algo, spec.variant).learner)(setup)
     return learner

@@ -1,41 +1,30 @@
 """The training loop, for one run or a pack of runs that differ only in seed."""
 
 import contextlib
-import logging
 import math
-import re
 import time
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from critlab.agents import machine
 from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
-from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, TaskError, load_modules
+from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
+from critlab.agents.failures import Diverged, explained
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
 from critlab.artifacts import Artifacts
-from critlab.errors import CritlabError, Unavailable
-from critlab.records import Ended, Job, Notice, Progress, Record, Saved, Started
-
-log = logging.getLogger(__name__)
+from critlab.errors import Unavailable
+from critlab.policy import Policy
+from critlab.records import Emit, Ended, Job, Notice, Outcome, Progress, Record, Saved, Started
 
 LOG_EVERY = 1000
 REPORT_SECONDS = 0.5
-PENDING_EVALUATIONS = 4
-
-Emit = Callable[[Record], None]
-
-
-class Diverged(Exception):
-    def __init__(self, step: int, what: str) -> None:
-        super().__init__(
-            f"diverged at step {step}: {what} is not finite. Lower the learning rates."
-        )
+EVALUATION_SECONDS = 0.2  # for which an evaluation may keep a report or a cancel waiting
 
 
 def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
@@ -50,10 +39,10 @@ def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
     try:
         with machine.prepared(job):
             Training(job, tracked, set() if stop is None else stop).run()
-    except Exception as error:
-        reason = _explained(error)
+    except (Exception, SystemExit) as error:
+        outcome, reason = explained(error, own_code="agent" in job.runs[0].spec)
         for run in running:
-            emit(Ended(run=run, outcome="failed", error=reason))
+            emit(Ended(run=run, outcome=outcome, error=reason))
 
 
 class Training:
@@ -69,7 +58,7 @@ class Training:
         self.learner = make_learner(self.spec, seeds, *sizes, job.device)
         self.evaluator = (
             Evaluator(self.spec)
-            if job.device == "cpu"
+            if job.device == "cpu" or self.spec.agent  # whose policy may need the agent itself
             else BackgroundEvaluator(self.spec, job.env_modules, max(job.threads - 1, 1))
         )
         self.observations = np.zeros((len(seeds), task.observation_size), np.float32)
@@ -77,6 +66,7 @@ class Training:
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
         self._logged = (0, self.began)
+        self._reported = self.began
 
     @property
     def step(self) -> int:
@@ -91,23 +81,39 @@ class Training:
             self.evaluator.close()
 
     def _loop(self) -> None:
-        total = self.spec.total_steps
-        reported = saved = time.monotonic()
+        total, saved = self.spec.total_steps, time.monotonic()
+        self._await_scores(self.evaluator.backlog)
         while self.members and self.step < total:
-            self._interact()
+            try:
+                self._interact()
+            except (Exception, SystemExit) as error:  # the learner's, so that of every run
+                for member in self.members.copy():
+                    self._fail(member, error)
+                return
             if self.step % LOG_EVERY == 0 or self.step == total:
                 self._log()
             if self.step % self.spec.eval_every == 0 or self.step == total:
                 self._each(self._evaluate)
-            now = time.monotonic()
-            if now - reported >= REPORT_SECONDS:
-                self._each(self._report)
-                reported = now
-            if self.stop and self.step < total:
-                self._each(self._stop_if_asked)
-            if now - saved >= self.job.checkpoint_seconds:
+                self._await_scores(self.evaluator.backlog)
+            self._attend()
+            if time.monotonic() - saved >= self.job.checkpoint_seconds:
                 self._each(self._try_checkpoint)
                 saved = time.monotonic()
+        self._await_scores(0)
+
+    def _attend(self) -> None:
+        """Report, and stop the runs that were asked to."""
+        if time.monotonic() - self._reported >= REPORT_SECONDS:
+            self._each(self._report)
+            self._reported = time.monotonic()
+        if self.stop:
+            self._each(self._stop_if_asked)
+
+    def _await_scores(self, backlog: int) -> None:
+        """Until no run has more evaluations left than this. They are played one at a time."""
+        while behind := [member for member in self.members if len(member.evaluations) > backlog]:
+            self._each(lambda member: member.collect_scores(EVALUATION_SECONDS), behind[:1])
+            self._attend()
 
     def _interact(self) -> None:
         """One environment step of each run, and the updates that follow it."""
@@ -163,15 +169,14 @@ class Training:
         member.points += [(name, self.step, value) for name, value in (values | clock).items()]
 
     def _evaluate(self, member: Member) -> None:
-        policy = member.policy(self.learner, self.step)
-        if not all(np.isfinite(array).all() for array in policy.arrays.values()):
-            raise Diverged(self.step, "the policy")
+        self._submit(member, member.policy(self.learner))
         self._add_points(member, {})
+
+    def _submit(self, member: Member, policy: Policy) -> None:
         member.evaluations.append((policy, self.evaluator.submit(policy, member.spec.seed)))
-        member.collect_scores(PENDING_EVALUATIONS)
 
     def _report(self, member: Member) -> None:
-        member.collect_scores(PENDING_EVALUATIONS)
+        member.collect_scores(0)
         points, member.points = member.points, []
         self.emit(
             Progress(run=member.run, step=self.step, steps_per_second=self._speed, points=points)
@@ -179,7 +184,14 @@ class Training:
 
     def _start(self) -> None:
         """Resume each run from its newest whole checkpoint. A pack must stand at one step."""
-        states = {member.run: self._load(member) for member in self.members}
+        states: dict[str, State | None] = {}
+        for member in self.members.copy():
+            try:
+                states[member.run] = self._load(member)
+            except Unavailable as error:
+                self._leave(member, "waiting", str(error))
+        if not self.members:
+            return
         steps = {run: state and state.step for run, state in states.items()}
         step = steps[self.members[0].run]
         for member in [member for member in self.members if steps[member.run] != step]:
@@ -202,7 +214,10 @@ class Training:
                 self.began = time.monotonic() - state.values["seconds"]
                 saved = state.values["averages"]
                 self.averages.restore(member.index, saved, len(setup.seeds), setup.device)
-                if not member.restore(self.learner, state):
+                repeated, unscored = member.restore(self.learner, state)
+                for policy in unscored:
+                    self._submit(member, policy)
+                if not repeated:
                     self._notify([member], "The task did not repeat, so a new episode began.")
             else:
                 if member.episodes.task.lacks_time_limit:
@@ -227,13 +242,10 @@ class Training:
         return state
 
     def _checkpoint(self, member: Member) -> None:
-        member.collect_scores(0)
         self._report(member)
-        checkpoints = member.checkpoints
-        if checkpoints and not (checkpoints.kept and checkpoints.kept[-1].step == self.step):
-            seconds = time.monotonic() - self.began
-            values = {"seconds": seconds, "averages": self.averages.state(member.index)}
-            checkpoints.save(member.state(self.learner, values), self.learner.replay, member.index)
+        seconds = time.monotonic() - self.began
+        values = {"seconds": seconds, "averages": self.averages.state(member.index)}
+        if member.save(self.learner, values):
             self._announce(member)
 
     def _try_checkpoint(self, member: Member) -> None:
@@ -250,7 +262,7 @@ class Training:
         )
 
     def _stop_if_asked(self, member: Member) -> None:
-        if member.run in self.stop:
+        if member.run in self.stop and (self.step < self.spec.total_steps or member.evaluations):
             self._try_checkpoint(member)
             self._leave(member, "stopped")
 
@@ -258,28 +270,27 @@ class Training:
         self._checkpoint(member)
         self._leave(member, "succeeded")
 
-    def _each(self, work: Callable[[Member], None]) -> None:
-        """A run that fails, fails alone. It keeps its curve and its best policy."""
-        for member in self.members.copy():
+    def _each(self, work: Callable[[Member], None], among: list[Member] | None = None) -> None:
+        """A run that fails, fails alone."""
+        for member in among or self.members.copy():
             try:
                 work(member)
-            except Exception as error:
-                reason = _explained(error)
-                member.evaluations.clear()
-                self._report(member)
-                if member.checkpoints and member.policies:
-                    with contextlib.suppress(Unavailable):
-                        policies = member.checkpoints.save_policies(self.step, member.policies)
-                        kept = member.checkpoints.kept
-                        self.emit(Saved(run=member.run, checkpoints=kept, policies=policies))
-                self._leave(member, "failed", reason)
+            except (Exception, SystemExit) as error:
+                self._fail(member, error)
 
-    def _leave(
-        self,
-        member: Member,
-        outcome: Literal["succeeded", "failed", "stopped"],
-        error: str | None = None,
-    ) -> None:
+    def _fail(self, member: Member, error: BaseException) -> None:
+        """The run keeps its curve and its best policy."""
+        member.evaluations.clear()
+        self._report(member)
+        if member.checkpoints and member.policies:
+            with contextlib.suppress(Unavailable):
+                policies = member.checkpoints.save_policies(self.step, member.policies)
+                self.emit(
+                    Saved(run=member.run, checkpoints=member.checkpoints.kept, policies=policies)
+                )
+        self._leave(member, *explained(error, own_code=bool(self.spec.agent)))
+
+    def _leave(self, member: Member, outcome: Outcome, error: str | None = None) -> None:
         self.members.remove(member)
         self.emit(Ended(run=member.run, outcome=outcome, error=error))
         member.episodes.task.close()
@@ -287,13 +298,3 @@ class Training:
     def _notify(self, members: list[Member], text: str) -> None:
         for member in members:
             self.emit(Notice(run=member.run, text=text))
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, CritlabError | TaskError | Diverged):
-        return str(error)
-    log.error("Training failed.", exc_info=error)
-    text = f"{type(error).__name__}: {error}"
-    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", text):
-        return f"out of memory ({text}). Lower buffer_size, batch_size or hidden."
-    return text

@@ -128,7 +128,7 @@ class ActorCritic(nn.Module, ABC):
         loss, u = self._l_critic(batch)
         g = gradient(loss, phi)
         saturation = (u.abs() > SATURATED_BEYOND).to(u.dtype).mean()
-        metrics = {"loss/actor": loss.detach(), "actor/saturation": saturation}
+        metrics: Metrics = {"loss/actor": loss.detach(), "actor/saturation": saturation}
         if self.meta_critic is not None:
             validation = replay.sample(self.spec.batch_size)
             g_aux, meta_metrics = self.meta_critic.update(

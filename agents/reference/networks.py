@@ -69,7 +69,7 @@ def descend(optimiser: torch.optim.Optimizer, of: Sequence[Tensor], by: Sequence
 
 def same_draws_again(like: Tensor) -> contextlib.AbstractContextManager[None]:
     """What follows this block gets the random numbers that the block got."""
-    return torch.random.fork_rng([like.device] if like.is_cuda else [])  # type: ignore[no-any-return]
+    return torch.random.fork_rng([like.device] if like.is_cuda else [])
 
 
 @contextlib.contextmanager

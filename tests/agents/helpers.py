@@ -1,5 +1,7 @@
 import contextlib
+import time
 from collections import defaultdict
+from unittest import mock
 
 import numpy as np
 import torch
@@ -7,7 +9,8 @@ import torch
 from critlab import RunSpec
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
-from critlab.agents.training import Training, train
+from critlab.agents.training import EVALUATION_SECONDS, Training, train
+from critlab.policy import Policy
 from critlab.records import Assignment, Job
 
 OBSERVATIONS, ACTIONS = 5, 2
@@ -115,4 +118,19 @@ def stopped_at(monkeypatch, step, run="0"):
 
     with monkeypatch.context() as patch:
         patch.setattr(Training, "_interact", counting)
+        yield stop
+
+
+@contextlib.contextmanager
+def cancelled_while_evaluating(step, run="0"):
+    """A stop set, which the run joins in the middle of a slow evaluation at that step."""
+    stop, call = set(), Policy.__call__
+
+    def slow_once(policy, observation):
+        if policy.info["step"] == step and not stop:
+            stop.add(run)
+            time.sleep(EVALUATION_SECONDS)
+        return call(policy, observation)
+
+    with mock.patch.object(Policy, "__call__", slow_once):
         yield stop

@@ -1,3 +1,4 @@
+import copy
 import errno
 import shutil
 
@@ -5,7 +6,15 @@ import pytest
 
 from critlab.artifacts import Artifacts
 from critlab.methods import METHODS
-from tests.agents.helpers import Result, small_spec, stopped_at, train_one
+from critlab.policy import Policy
+from tests.agents.helpers import (
+    Result,
+    cancelled_while_evaluating,
+    small_spec,
+    stopped_at,
+    train_one,
+    train_pack,
+)
 
 
 @pytest.fixture
@@ -72,6 +81,7 @@ def test_damage_falls_back_one_checkpoint_and_then_to_the_start(train_to, tmp_pa
     train_to(spec, result, 200)
     assert "Resuming from step 100" in result.notices[-1]
     shutil.rmtree(tmp_path / "0")
+    (tmp_path / "0").mkdir()
     assert train_to(spec, result).curves == train_one(spec).curves
     assert "Restarting from step 0" in result.notices[-1]
 
@@ -87,17 +97,55 @@ def test_a_full_disk_is_explained_and_the_last_checkpoint_stays_whole(train_to, 
         patch.setattr("critlab.artifacts.os.fsync", full)
         assert "No space left" in train_to(spec, result, 200).notices[-1]
         assert "No space left" in train_to(spec, result).error
+        assert result.outcome == "lost"
     assert train_to(spec, result).curves == train_one(spec).curves
     assert (result.outcome, result.started.step) == ("succeeded", 100)
 
 
-def test_a_store_that_is_away_is_not_taken_for_a_lost_checkpoint(train_to, monkeypatch):
+def test_a_store_that_is_away_is_not_taken_for_a_lost_checkpoint(train_to, tmp_path):
+    spec, result = small_spec("TD3"), Result()
+    before = copy.deepcopy(train_to(spec, result, 100))
+    (tmp_path / "0").rename(tmp_path / "away")
+    assert "artifact store" in train_to(spec, result).error
+    assert (result.outcome, result.notices, result.step) == ("waiting", [], 100)
+    assert (result.checkpoints, result.points) == (before.checkpoints, before.points)
+    (tmp_path / "away").rename(tmp_path / "0")
+    assert train_to(spec, result).started.step == 100
+
+
+def test_no_checkpoint_is_written_where_a_store_was_mounted(train_to, tmp_path):
     spec, result = small_spec("TD3"), Result()
     train_to(spec, result, 100)
-    with monkeypatch.context() as patch:
-        patch.setattr("fsspec.implementations.local.LocalFileSystem.cat_file", lambda *_: 1 / 0)
-        assert "artifact store failed" in train_to(spec, result).error
-    assert train_to(spec, result).started.step == 100
+
+    def unmount(record):
+        if record.kind == "started":
+            (tmp_path / "0").rename(tmp_path / "away")
+
+    assert train_one(spec, result, watch=unmount, artifacts=str(tmp_path)).outcome == "lost"
+    assert not (tmp_path / "0").exists()
+
+
+@pytest.mark.parametrize("step", [0, 100, 300])
+def test_a_cancel_does_not_wait_for_an_evaluation_and_the_retry_plays_it(step, tmp_path):
+    spec, result = small_spec("TD3"), Result()
+    with cancelled_while_evaluating(step) as stop:
+        train_one(spec, result, stop=stop, artifacts=str(tmp_path))
+    assert (result.outcome, result.checkpoints[-1].step) == ("stopped", step)
+    assert step not in result.points["eval/return"]
+    train_one(spec, result, artifacts=str(tmp_path))
+    assert (result.outcome, result.started.step) == ("succeeded", step)
+    assert result.curves == train_one(spec).curves
+    final = Policy.from_bytes(Artifacts(str(tmp_path)).read("0", result.policies["final"]))
+    assert final.info["step"] == 300
+
+
+def test_a_cancel_does_not_wait_for_the_evaluation_of_another_run_of_its_pack(tmp_path):
+    specs = [small_spec("TD3", seed=seed) for seed in (0, 1)]
+    with cancelled_while_evaluating(100, run="1") as stop:
+        first, second = train_pack(specs, stop=stop, artifacts=str(tmp_path))
+    assert (second.outcome, second.checkpoints[-1].step) == ("stopped", 100)
+    assert 100 not in second.points["eval/return"]
+    assert first.curves == train_pack(specs)[0].curves
 
 
 def test_a_task_that_does_not_repeat_begins_a_new_episode_and_says_so(train_to):

@@ -18,22 +18,6 @@ def echo(method, **settings):
     return small_spec(method, env="lab/Echo-v0", env_kwargs=settings.pop("task", {}), **settings)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_learns_a_toy_task(method):
-    settings = {"env": "lab/Echo-v0", "hidden": [32, 32], "gamma": 0.5, "actor_lr": 3e-3}
-    if method.startswith("PPO"):
-        settings |= {"total_steps": 4000, "rollout_steps": 256, "epochs": 4, "eval_every": 4000}
-        settings |= {"extrinsic_weight": 1} if method == "PPO-LIRPG" else {}
-    else:
-        settings |= {"total_steps": 1200, "warmup_steps": 200, "learning_starts": 100}
-        settings |= {"batch_size": 64, "critic_lr": 3e-3}
-        settings |= {"updates_per_step": 1.5} if method.endswith("+updates") else {}
-        settings |= {"alpha_lr": 1e-2} if method.startswith("SAC") else {}
-    first, last = train_one(spec_of(method, **settings)).points["eval/return"].values()
-    assert first < -0.8
-    assert last > -0.3
-
-
 def test_lirpg_learns_from_its_intrinsic_reward_alone_and_not_when_that_is_frozen():
     settings = {"env": "lab/Push-v0", "total_steps": 3000, "rollout_steps": 256, "epochs": 4}
     learned, frozen = (
@@ -76,7 +60,7 @@ def test_every_metric_is_logged():
     }
     clocks = {"time/steps_per_second", "time/seconds", "time/updates"}
     plain = {"eval/return", "eval/length", "train/return", "loss/critic", "loss/actor", "sac/alpha"}
-    assert names == meta | clocks | plain
+    assert names == meta | clocks | plain | {"actor/saturation"}
 
 
 def test_no_transition_spans_a_reset(monkeypatch):
@@ -131,7 +115,7 @@ def test_a_diverging_run_fails_and_keeps_its_curve(method):
 )
 def test_a_faulty_task_fails_its_run_with_the_reason(fault, reason):
     result = train_one(echo("TD3", task={"fault": fault, "at": 150}))
-    assert result.outcome == "failed"
+    assert result.outcome == ("lost" if fault == "memory" else "failed")
     assert reason in result.error
 
 

@@ -1,0 +1,62 @@
+"""Why a run failed, in words for its owner, and whether the method or the machinery is to blame."""
+
+import errno
+import logging
+import re
+import sys
+import traceback
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+
+from critlab.agents.envs.task import TaskError
+from critlab.errors import Conflict, CritlabError, Unavailable
+from critlab.records import Outcome
+
+log = logging.getLogger(__name__)
+
+TRACEBACK_CHARACTERS = 6000
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
+
+
+class Diverged(Exception):
+    def __init__(self, step: int, what: str) -> None:
+        super().__init__(step, what)
+
+    def __str__(self) -> str:
+        step, what = self.args
+        return f"diverged at step {step}: {what} is not finite. Lower the learning rates."
+
+
+def explained(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
+    """A run is `lost` where it might have succeeded on another machine, or another day."""
+    if isinstance(error, Unavailable | Conflict):
+        return "lost", str(error)
+    if isinstance(error, CritlabError | TaskError | Diverged):
+        return "failed", str(error)
+    text = f"{type(error).__name__}: {error}"
+    if own_code:
+        details = f"\n\n{_traceback(error)}"
+    else:
+        log.error("Training failed.", exc_info=error)
+        details = ""
+    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", text):
+        return "lost", f"out of memory ({text}). Lower buffer_size, batch_size or hidden.{details}"
+    if isinstance(error, ModuleNotFoundError):
+        return "lost", f"{text}. Install it for the Python that trains, {sys.executable}.{details}"
+    disk_failed = isinstance(error, OSError) and error.errno in _DISK_ERRORS
+    lost = disk_failed or isinstance(error, BrokenExecutor)
+    return "lost" if lost else "failed", text[:1000] + details
+
+
+def _traceback(error: BaseException) -> str:
+    """From the first line of the user's that ran, with their files named as they name them."""
+    described = traceback.TracebackException.from_exception(error)
+    folder, ours = f"{Path.cwd()}/", (str(Path(__file__).parents[1]), "<frozen")
+    frames = described.stack
+    theirs = [
+        number
+        for number, frame in enumerate(frames)
+        if frame.filename.startswith(folder) and not frame.filename.startswith(ours)
+    ]
+    del frames[: min(theirs, default=0)]
+    return "".join(described.format()).replace(f'File "{folder}', 'File "')[-TRACEBACK_CHARACTERS:]

@@ -1,0 +1,154 @@
+"""What the training loop needs of an algorithm, from a user's class."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from critlab import limits
+from critlab.agents.learner import BaseLearner, Diagnostics, Setup
+from critlab.agents.own import randomness, state
+from critlab.agents.own.loading import algo_of, load_class
+from critlab.agents.own.policies import Acting, own_policy
+from critlab.agents.replay import Batch, Replay, Transition
+from critlab.agents.streams import Streams, generator
+from critlab.errors import InvalidInput
+from critlab.policy import Array, Policy
+from critlab.spec.envs import check_buffer
+from critlab.spec.values import MetricName, parse
+
+PLAIN_BUFFER_SIZE = 1_000_000  # for a class that has no `buffer_size` setting
+PROBES = 16  # stored observations, and as many random ones, on which a traced policy is checked
+_LOOP_METRICS = (
+    *("eval/return", "eval/length", "train/return"),
+    *("time/seconds", "time/updates", "time/steps_per_second"),
+)
+
+
+class StoredSteps:
+    """The run's transitions, as `learn` gets them. Batches are [transitions, size]."""
+
+    def __init__(self, replay: Replay, streams: Streams, device: str) -> None:
+        self._replay, self._streams, self._device = replay, streams, device
+
+    def __len__(self) -> int:
+        return len(self._replay)
+
+    @property
+    def steps(self) -> int:
+        """Environment steps so far, including those that the buffer has dropped."""
+        return self._replay.added
+
+    def sample(self, count: int) -> Batch:
+        """Transitions drawn uniformly, with replacement."""
+        return self._batch(self._streams.indices("batch", len(self), count))
+
+    def latest(self, count: int) -> Batch:
+        """The newest transitions, oldest first: `count` of them, or all that there are."""
+        numbers = np.arange(self.steps - min(count, len(self)), self.steps)
+        return self._batch(numbers[None] % self._replay.capacity)
+
+    def _batch(self, indices: Array) -> Batch:
+        stacked = self._replay.batch(torch.from_numpy(indices).to(self._device))
+        return Batch(*(column[0] for column in stacked))
+
+
+class OwnLearner(BaseLearner):
+    """One seed. The class's file is found from the working directory."""
+
+    def __init__(self, setup: Setup) -> None:
+        spec, sizes = setup.spec, (setup.observation_size, setup.action_size)
+        (seed,) = setup.seeds
+        capacity = min(spec.buffer_size or PLAIN_BUFFER_SIZE, spec.total_steps)
+        check_buffer(capacity, *sizes)
+        super().__init__(setup, capacity)
+        kind = load_class(spec.agent, Path.cwd())
+        if algo_of(kind) != spec.algo:
+            cause = f"What {kind.__name__} derives from could not be read from its source."
+            fix = "Name DDPG, TD3 or SAC of critlab.reference among the bases of its class."
+            raise InvalidInput(cause, fix, field="agent")
+        randomness.seed(seed)
+        self.agent = kind(spec.model_copy(update={"device": setup.device}), *sizes)
+        if isinstance(self.agent, nn.Module):
+            self.agent.to(setup.device)
+        self._acting = Acting(self.agent, setup.action_size, setup.device)
+        self._stored = StoredSteps(self.replay, self.streams, setup.device)
+        self._metric_names = set(_LOOP_METRICS)
+        self._said: set[str] = set()
+        state.pack(self.agent.state_dict())  # fail now, and not at the first checkpoint
+
+    def act(self, observation: Array) -> Array:
+        if self.replay.added < (self.spec.warmup_steps or 0):
+            size = self.setup.action_size
+            uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
+            return uniform.astype(np.float32)
+        action = self._acting.action(observation[0], explore=True)
+        if np.abs(action).max() > 1:
+            self._say_once(
+                "act gave an action outside [-1, 1], which was clipped. "
+                "critlab stretches that range to the task's own."
+            )
+        return action[None]
+
+    def learn(self, transition: Transition) -> list[Diagnostics]:
+        self.replay.add(transition)
+        metrics = self.agent.learn(self._stored)
+        if metrics is None:
+            return []
+        if not isinstance(metrics, Mapping):
+            fix = "Return a dict of metrics, such as {'loss/critic': loss}, or None."
+            raise InvalidInput(f"learn returned {type(metrics).__name__}.", fix)
+        self.updates = self.agent.updates if self.spec.algo else self.updates + bool(metrics)
+        return [{name: self._metric(name, value) for name, value in metrics.items()}]
+
+    def export_policy(self, member: int, info: dict[str, Any]) -> Policy:
+        size, seed = self.setup.observation_size, self.setup.seeds[0]
+        probes = generator(seed, "probes").standard_normal((PROBES, size), np.float32)
+        if len(self.replay):
+            probes = np.concatenate([self._stored.latest(PROBES).observation.cpu().numpy(), probes])
+        policy = own_policy(self._acting, seed, probes, info | {"observation_size": size})
+        if policy.agent:
+            self._say_once(
+                f"The policy file of this run needs your class, since act {policy.agent['reason']}."
+                " Open it with critlab.load_policy(file, agent=YourClass)."
+            )
+        return policy
+
+    def save(self, member: int) -> tuple[dict[str, Array], dict[str, Any]]:
+        agent, arrays = state.pack(self.agent.state_dict())
+        generators, more = state.pack(randomness.get_state(self.setup.device), "generators")
+        return arrays | more, {"agent": agent, "generators": generators}
+
+    def restore(self, member: int, arrays: dict[str, Array], values: dict[str, Any]) -> None:
+        device = self.setup.device
+        self.agent.load_state_dict(state.unpack(values["agent"], arrays, device))
+        randomness.set_state(state.unpack(values["generators"], arrays, device), device)
+
+    def parameter_counts(self) -> dict[str, int]:
+        parts = self.agent.named_children() if isinstance(self.agent, nn.Module) else []
+        counts = {n: sum(p.numel() for p in x.parameters() if p.requires_grad) for n, x in parts}
+        return {name: count for name, count in counts.items() if count}
+
+    def _metric(self, name: str, value: Any) -> Tensor:
+        if name in _LOOP_METRICS:
+            raise InvalidInput(f"learn returned {name}, which critlab logs itself.", "Rename it.")
+        if name not in self._metric_names:
+            if not isinstance(name, str) or parse(MetricName, name).root != name:
+                raise InvalidInput(f"learn returned a metric named {name!r}.", "Name it in words.")
+            self._metric_names.add(name)
+            fix = "Put what varies in the value, not in the name."
+            limits.check(len(self._metric_names), limits.METRICS_PER_RUN, "metric names", fix)
+        try:
+            number = torch.as_tensor(value).detach().reshape(1)
+        except (TypeError, ValueError, RuntimeError):
+            cause = f"learn returned a {name} that is not one number."
+            raise InvalidInput(cause, "Give its mean, say.") from None
+        return number.to(self.setup.device, torch.float32)
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.notices.append(text)
