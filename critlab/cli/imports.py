@@ -1,11 +1,11 @@
 """Commands that bring in runs trained elsewhere."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from critlab.cli.output import AsJson, show
+from critlab.cli.output import AsJson, show, table
 from critlab.cli.runs import connect
 
 app = typer.Typer()
@@ -24,6 +24,9 @@ def import_files(
         str | None, typer.Option(help="The one to take as eval/return.")
     ] = None,
     decimal_mark: Annotated[str | None, typer.Option(help="'.' or ',', if it is unclear.")] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show how the files are read, and store nothing.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Import runs that were trained elsewhere."""
@@ -37,7 +40,54 @@ def import_files(
         step_column=step_column,
         value_column=value_column,
         decimal_mark=decimal_mark,
+        preview=preview,
     )
+    lines = _previewed(found, study) if preview else _imported(found, study)
+    show(found, as_json, "\n".join(lines))
+
+
+def _imported(found: dict[str, Any], study: str) -> list[str]:
     text = f"Imported {len(found['run_ids'])} runs with {found['points']:,} points into {study}."
     text += f" {found['already_there']} were already there." if found["already_there"] else ""
-    show(found, as_json, "\n".join([text, *found["notices"]]))
+    undo = [f"To undo it: critlab undo-import {found['id']}"] if found["id"] else []
+    return [text, *found["notices"], *undo]
+
+
+def _previewed(found: dict[str, Any], study: str) -> list[str]:
+    head = ("run", "method", "task", "seed", "score", "step column", "steps", "files")
+    rows = [
+        (
+            run["name"],
+            run["method"],
+            run["env"],
+            "already there" if run["already_there"] else run["seed"],
+            f"{run['score_column']} as {run['score']}" if run["score"] else "none",
+            run["step_column"],
+            f"{run['first_step']:,} to {run['last_step']:,}",
+            len(run["files"]),
+        )
+        for run in found["runs"]
+    ]
+    new = sum(not run["already_there"] for run in found["runs"])
+    end = f"Nothing was stored. Without --preview, this adds {new} runs to {study}."
+    return [table(head, rows), *found["notices"], end]
+
+
+@app.command("imports")
+def list_imports(
+    study: Annotated[str | None, typer.Option(help="Only this study's.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the imports that can be undone."""
+    found = connect().imports(study)
+    rows = [(each["id"], each["study"], each["runs"], each["created_at"]) for each in found]
+    show(found, as_json, table(("id", "study", "runs", "imported"), rows))
+
+
+@app.command("undo-import")
+def undo_import(
+    imported: Annotated[str, typer.Argument(metavar="ID", help="As `critlab imports` lists it.")],
+) -> None:
+    """Remove the runs that an import added."""
+    connect().undo_import(imported)
+    print(f"Undid import {imported}.")

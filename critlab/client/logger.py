@@ -1,62 +1,76 @@
-"""Sends a script's metrics in the background. No fault of the network reaches its training."""
+"""A script's handle on its run. No fault of the network reaches its training."""
 
-import atexit
-import csv
-import itertools
-import logging
-import math
+import multiprocessing
+import multiprocessing.util
+import os
 import sys
-import threading
-import time
 import traceback
 import uuid
-from collections import deque
 from collections.abc import Mapping
-from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self
 
 from critlab import limits
-from critlab.client.transport import Transport, route
-from critlab.errors import CritlabError, InvalidInput, Unavailable
-from critlab.importers.cells import guarded
-from critlab.schemas.outside import ExternalRun
+from critlab.client.config import as_setting
+from critlab.client.sender import Sender
+from critlab.client.transport import Transport
+from critlab.errors import InvalidInput, Unavailable
+from critlab.schemas.outside import ExternalRun, Finish
+from critlab.series import TRAIN_RETURN
 from critlab.spec.values import MetricName, parse
 
-log = logging.getLogger("critlab")
-
-SEND_SECONDS = 1.0
-BATCH = 50_000
-
-Point = tuple[str, int, float]
+_REMEMBERED_STEPS = 1000  # at which a further episode may still end
+_IMPORTING_PROCESS = os.getpid()
+_LOGGERS: dict[
+    str, "RunLogger"
+] = {}  # so that a process has one for a run, however often it is sent
 
 
 class RunLogger:
-    """What `Client.start_run` returns. `id` is None until the server has answered."""
+    """What `Client.start_run` returns. Child processes may use it, also from a pickle."""
 
-    def __init__(self, api: Transport, run: dict[str, Any]) -> None:
-        run["config"] = {str(name): _setting(value) for name, value in run["config"].items()}
-        self._request = parse(ExternalRun, run | {"heartbeat": True})
-        self._api, self._key = api, uuid.uuid4().hex
-        self.id: str | None = None
-        self._points: deque[Point] = deque()
+    def __init__(self, sender: Sender, owner: int | None) -> None:
+        self._sender = sender
+        self._owner = owner  # the process whose end is the run's end
+        self._process: int | None = None  # the one that `_sender` works in
+        self._in_with_block = False
         self._names: dict[str, str] = {}
-        self._warned: set[str] = set()
-        self._lease = math.inf
-        self._closing = threading.Event()
+        self._latest: dict[str, tuple[int, float]] = {}
+        self._episodes: dict[int, tuple[float, int]] = {}  # the sum of returns, and their count
+        _LOGGERS[sender.key] = self
+
+    @classmethod
+    def start(cls, api: Transport, run: dict[str, Any]) -> Self:
+        run["config"] = {str(name): as_setting(value) for name, value in run["config"].items()}
+        sender = Sender(api, parse(ExternalRun, run | {"heartbeat": True}), uuid.uuid4().hex)
         try:
-            self._open()  # a wrong token is raised here, before any training is spent
+            sender.open()  # a wrong token is raised here, before any training is spent
         except Unavailable as error:
-            self._warn(f"{error} Points are kept until it answers.")
-        self._sender = threading.Thread(target=self._send_until_closed, daemon=True)
-        self._sender.start()
-        atexit.register(self._finish_at_exit)
+            sender.warn(f"{error} Points are kept until it answers.")
+        logger = cls(sender, os.getpid())
+        logger._enter_process()
+        return logger
+
+    @property
+    def id(self) -> str | None:
+        """None until the server has answered."""
+        return self._sender.run
+
+    @property
+    def step(self) -> int:
+        """The highest step so far, also of the jobs that this one resumes."""
+        return max([self._sender.resumed_at, *(step for step, _ in self._latest.values())])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._sender.copy(),)
 
     def __enter__(self) -> Self:
+        self._in_with_block = True
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        if error is None or (isinstance(error, SystemExit) and not error.code):
+        exits_cleanly = isinstance(error, SystemExit) and not error.code
+        if error is None or exits_cleanly or self._owner != os.getpid():
             self.finish()
         elif isinstance(error, KeyboardInterrupt):
             self.finish("cancelled")
@@ -65,13 +79,16 @@ class RunLogger:
 
     def log(self, metrics: Mapping[str, Any], step: int) -> None:
         """Values are numbers, or NumPy or torch scalars. Others are skipped, with a warning."""
-        if self._closing.is_set():
-            return self._warn("The run has finished, so nothing more is logged.")
+        self._enter_process()
+        if self._sender.is_closed:
+            return self._sender.warn("The run has finished, so nothing more is logged.")
         for name, value in metrics.items():
             try:
-                self._points.append((self._name(name), _step(step), float(_scalar(value))))
+                self._add(self._name(name), _step(step), float(_scalar(value)))
             except (TypeError, ValueError, RuntimeError, OverflowError) as error:
-                self._warn(f"{name!r} is skipped: {error}", about=repr(name))
+                self._sender.warn(f"{name!r} is skipped: {error}", about=repr(name))
+        if self._may_end_unannounced:
+            self._sender.send_now()
         return None
 
     def finish(
@@ -81,26 +98,57 @@ class RunLogger:
         *,
         timeout: float = 120,
     ) -> None:
-        """Send what is left. What the server has not taken in time is saved, to be imported."""
-        if self._closing.is_set():
-            return None
-        self._closing.set()
-        atexit.unregister(self._finish_at_exit)
-        self._sender.join()
-        deadline = time.monotonic() + timeout
-        while True:
-            try:
-                end = {"status": status, "error": error and error[:10_000]}
-                self._api.post(route("runs", self._flush(), "finish"), end)
-                return None
-            except (CritlabError, RuntimeError) as failure:  # httpx's, for a closed client
-                self._warn(str(failure))
-                if not isinstance(failure, Unavailable) or time.monotonic() > deadline:
-                    return self._save_the_rest()
-                time.sleep(SEND_SECONDS)
+        """Send what is left. What the server has not taken in time is saved, to be imported.
 
-    def _finish_at_exit(self) -> None:
-        self.__exit__(None, getattr(sys, "last_value", None), None)
+        A child that was given the run can fail or cancel it. Its success is only of its own part.
+        """
+        end = parse(Finish, {"status": status, "error": error and error[:10_000]})
+        self._enter_process()
+        ends_the_run = self._owner == os.getpid() or status != "succeeded"
+        self._sender.close(end if ends_the_run else None, timeout)
+        self._exit_hook.cancel()
+        _LOGGERS.pop(self._sender.key, None)
+        if not ends_the_run:
+            self._process = None  # a pool's worker may be given the run again
+
+    def _enter_process(self) -> None:
+        """A child has neither its parent's thread nor its exit hook."""
+        if self._process == os.getpid():
+            return
+        self._process = os.getpid()
+        if self._owner != os.getpid():
+            self._sender = self._sender.copy()
+        self._sender.start(heartbeat=self._owner == os.getpid())
+        # Unlike atexit, this runs in multiprocessing's children, and in a parent after they end.
+        self._exit_hook = multiprocessing.util.Finalize(None, self._at_exit, exitpriority=-1)
+
+    def _at_exit(self) -> None:
+        self.__exit__(None, sys.exception() or getattr(sys, "last_value", None), None)
+
+    @property
+    def _may_end_unannounced(self) -> bool:
+        """A pool kills its workers, and a forked child often leaves by os._exit."""
+        if self._owner != os.getpid():
+            return True
+        is_child = os.getpid() != _IMPORTING_PROCESS or multiprocessing.parent_process() is not None
+        return is_child and not self._in_with_block
+
+    def _add(self, name: str, step: int, value: float) -> None:
+        last, last_value = self._latest.get(name, (self._sender.resumed_at, value))
+        if name == TRAIN_RETURN:
+            total, count = self._episodes.get(step, (0.0, 0))
+            self._episodes[step] = total + value, count + 1
+            if len(self._episodes) > _REMEMBERED_STEPS:
+                del self._episodes[next(iter(self._episodes))]
+            value = (total + value) / (count + 1)
+        elif step == last and repr(value) != repr(last_value):
+            self._sender.warn(f"{name} has two values at step {step:,}; the later stays.", "twice")
+        if step < last:
+            text = f"{name} goes back from step {last:,} to {step:,}."
+            self._sender.warn(f"{text} A point replaces an earlier one at its step.", "back")
+        else:
+            self._latest[name] = step, value
+        self._sender.add(name, step, value)
 
     def _name(self, name: str) -> str:
         if name not in self._names:
@@ -109,61 +157,9 @@ class RunLogger:
             self._names[name] = parse(MetricName, name).root
         return self._names[name]
 
-    def _open(self) -> str:
-        if self.id is None:
-            body = self._request.model_dump(mode="json")
-            opened = self._api.send("POST", "runs/external", body, key=self._key).json()
-            self.id, self._lease = str(opened["id"]), opened["lease_seconds"]
-        return self.id
 
-    def _send_until_closed(self) -> None:
-        while not self._closing.wait(min(SEND_SECONDS, self._lease / 4)):
-            try:
-                self._flush()
-            except (CritlabError, RuntimeError) as error:
-                self._warn(f"{error} Points are kept.")
-
-    def _flush(self) -> str:
-        """A point leaves the queue once it is stored. Sent twice, it replaces itself."""
-        run = self._open()
-        while True:
-            batch = list(itertools.islice(self._points.copy(), BATCH))
-            body: dict[str, dict[str, list[float]]] = {}
-            for name, step, value in batch:
-                series = body.setdefault(name, {"steps": [], "values": []})
-                series["steps"].append(step)
-                series["values"].append(value)
-            self._api.post(route("runs", run, "metrics"), body)  # if empty, it is the heartbeat
-            for _ in batch:
-                self._points.popleft()
-            if len(batch) < BATCH:
-                return run
-
-    def _save_the_rest(self) -> None:
-        if not self._points:
-            return None
-        path, run = Path(f"critlab-unsent-{self._key[:8]}.csv").resolve(), self._request
-        try:
-            with path.open("w", newline="", encoding="utf-8") as file:
-                writer = csv.writer(file)
-                writer.writerow(["run", "method", "env", "seed", "metric", "step", "value"])
-                for name, *point in self._points:
-                    cells = map(
-                        guarded, [self.id or self._key, run.method, run.env, str(run.seed), name]
-                    )
-                    writer.writerow([*cells, *point])
-        except OSError as error:
-            return self._warn(
-                f"{len(self._points):,} points could be neither sent nor saved: {error}"
-            )
-        return self._warn(
-            f"{len(self._points):,} unsent points are in {path}, for `critlab import`."
-        )
-
-    def _warn(self, text: str, about: str | None = None) -> None:
-        if (about or text) not in self._warned:
-            self._warned.add(about or text)
-            log.warning("critlab: %s", text)
+def _unpickled(sender: Sender) -> RunLogger:
+    return _LOGGERS.get(sender.key) or RunLogger(sender, owner=None)
 
 
 def _scalar(value: Any) -> Any:
@@ -175,11 +171,3 @@ def _step(step: Any) -> int:
     if not 0 <= number <= limits.STEPS or number % 1:
         raise InvalidInput(f"{step!r} is no step.", "Give a whole number from 0.")
     return int(number)
-
-
-def _setting(value: Any) -> Any:
-    """A config's value as JSON can hold it: itself, or else its text."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if value is None or (isinstance(value, int | float) and math.isfinite(value)):
-        return value
-    return " ".join(str(value).split())[: limits.NAME_LENGTH] or None

@@ -1,6 +1,7 @@
 """HTTP to the service, with its errors raised as ours."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
@@ -32,11 +33,21 @@ class Transport:
         if not self.url.startswith(("http://", "https://")):
             fix = "Write it like http://127.0.0.1:8000."
             raise errors.InvalidInput(f"{url!r} is not a web address.", fix, field="CRITLAB_URL")
-        self._http = httpx.Client(
-            base_url=f"{self.url}/api/v1/",
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            timeout=httpx.Timeout(120, connect=5),
-        )
+        self._token = token
+        self._clients: dict[int, httpx.Client] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Transport, (self.url, self._token)
+
+    @property
+    def _http(self) -> httpx.Client:
+        """This process's own: a forked child must not talk on its parent's connections."""
+        if os.getpid() not in self._clients:
+            self._clients[os.getpid()] = httpx.Client(
+                base_url=f"{self.url}/api/v1/",
+                headers={"Authorization": f"Bearer {self._token.strip()}"} if self._token else {},
+            )
+        return self._clients[os.getpid()]
 
     def send(
         self,
@@ -45,12 +56,14 @@ class Transport:
         body: Any = None,
         query: Mapping[str, Any] | None = None,
         key: str | None = None,
+        timeout: float = 120,
         **more: Any,
     ) -> httpx.Response:
         headers = {"Idempotency-Key": key} if key else {}
         if body is not None:
             headers["Content-Type"] = "application/json"
             more["content"] = json.dumps(body)  # httpx's own encoder refuses NaN
+        more["timeout"] = httpx.Timeout(timeout, connect=5)
         given = {name: value for name, value in (query or {}).items() if value is not None}
         try:
             response = self._http.request(method, path, params=given, headers=headers, **more)

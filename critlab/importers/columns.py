@@ -20,7 +20,8 @@ _BETWEEN_CELLS = "\0"
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)")
 _ADDRESS = re.compile(r"\d+(\.\d+){2,}")
-_TIDY = str.maketrans({"−": "-"} | dict.fromkeys("\u00a0\u202f'’"))
+_FULL_WIDTH = {chr(ord(character) + 0xFEE0): character for character in "0123456789+-.,"}
+_TIDY = str.maketrans(_FULL_WIDTH | {"−": "-"} | dict.fromkeys("\u00a0\u202f'’"))
 _SPACED = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _OTHER = {".": ",", ",": "."}
 # Cells in which the mark can only be decimal, and those that could have it between thousands.
@@ -38,6 +39,10 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def _is_booked_as_negative(cell: str) -> bool:
+    return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", _tidy(cell)))
+
+
 class Numbers(NamedTuple):
     """The cells of a column that are not empty."""
 
@@ -50,6 +55,7 @@ class Table:
 
     def __init__(self, decimal_mark: str | None, separator: str = ",", title: str = "") -> None:
         self.title = title
+        self.notices: list[str] = []
         self._mark, self._separator = decimal_mark, separator
         self._blocks: dict[str, list[tuple[int, str]]] = {}  # with the row of its first cell
         self._lines: list[NDArray[np.int32]] = []
@@ -85,7 +91,8 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         cells = self.sample(name)
-        return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
+        plain = sum(map(is_number, cells))  # a column all in brackets may be deviations
+        return plain > 0 and 2 * (plain + sum(map(_is_booked_as_negative, cells))) >= len(cells)
 
     def categories(self, name: str) -> tuple[list[str], NDArray[np.int32]]:
         """A column's distinct texts, the empty one first, and each row's index into them."""
@@ -93,7 +100,9 @@ class Table:
         codes = np.zeros(self._rows, np.int32)
         for start, block in self._blocks[name]:
             cells = block.split(_BETWEEN_CELLS)
-            code = {c: known.setdefault(c.strip(), len(known)) for c in dict.fromkeys(cells)}
+            code = {
+                c: known.setdefault(" ".join(c.split()), len(known)) for c in dict.fromkeys(cells)
+            }
             codes[start : start + len(cells)] = list(map(code.__getitem__, cells))
             limits.check(len(known), limits.SERIES_PER_IMPORT, f"values of {name}", FEWER)
         return list(known), codes
@@ -115,6 +124,8 @@ class Table:
         for row, written in enumerate(cells, start):
             if (cell := _tidy(written)) in _MISSING:
                 continue
+            if cell[-1] in ")-" and _is_booked_as_negative(cell):
+                cell = "-" + cell.strip("()-")
             if _GROUPED[_OTHER[mark]].fullmatch(cell):
                 cell = cell.replace(_OTHER[mark], "")
             try:

@@ -38,12 +38,14 @@ def read_logs(name: str, file: IO[bytes], options: ImportOptions) -> list[Log]:
     with as_text(file) as text:
         if _is_json(name, start.lstrip(_BLANK)):
             return _read_json_table(name, text, options)
-        return read_table(name, read_sheet(text, options.decimal_mark), options)
+        table = read_sheet(text, options.decimal_mark)
+    logs = read_table(name, table, options)
+    logs[0].notices += dict.fromkeys(table.notices)
+    return logs
 
 
 def _is_json(name: str, start: bytes) -> bool:
-    is_named = name.lower().endswith((".json", ".jsonl", ".ndjson"))
-    return start.startswith((b"{", b"[") if is_named else (b'{"', b"[["))
+    return name.lower().endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[["))
 
 
 def _read_json_table(name: str, text: IO[str], options: ImportOptions) -> list[Log]:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
@@ -11,6 +12,7 @@ from critlab.importers.columns import CELLS_PER_BLOCK, Table
 from critlab.importers.log import NotALog
 
 _DOWNLOAD = ("Wall time", "Step", "Value")  # TensorBoard's, as its CSV names them
+_NO_JSON = re.compile(r"^[ \t]*((```|//|#).*)?$", re.MULTILINE)  # blank, a comment or a fence
 _RUN_SETTINGS = ("env", "seed")  # of all that RLlib repeats in each line, under `config`
 
 
@@ -46,7 +48,7 @@ def read_json(text: IO[str]) -> Table:
 
 
 def _rows(text: IO[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    lines = ((number, line) for number, line in enumerate(text, 1) if line.strip())
+    lines = (each for each in enumerate(text, 1) if not _NO_JSON.match(each[1]))
     first = list(itertools.islice(lines, 2))
     if len(first) == 2 and first[0][1].strip().endswith("}") and first[0][1].strip()[0] == "{":
         for number, line in itertools.chain(first, lines):
@@ -55,12 +57,13 @@ def _rows(text: IO[str]) -> Iterator[tuple[int, dict[str, Any]]]:
             yield number, row
     else:
         text.seek(0)
-        yield from enumerate(_rows_of(_loaded(text.read(limits.BODY_BYTES + 1), 1)), 1)
+        whole = text.read(limits.BODY_BYTES + 1)
+        fix = "Write it as JSON Lines, with an object in each line."
+        limits.check(len(whole), limits.BODY_BYTES, "characters in one JSON value", fix)
+        yield from enumerate(_rows_of(_loaded(_NO_JSON.sub("", whole), 1)), 1)
 
 
 def _loaded(text: str, line: int) -> Any:
-    fix = "Write it as JSON Lines, with an object in each line."
-    limits.check(len(text), limits.BODY_BYTES, "characters in one JSON value", fix)
     try:
         return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
@@ -76,6 +79,7 @@ def _rows_of(document: Any) -> Iterable[dict[str, Any]]:
             labels = {name: document[name] for name in _RUN_SETTINGS if name in document}
             return (labels | dict(zip(columns, row, strict=True)) for row in rows)
         return [document]
+    document = document if isinstance(document, list) else []
     if document and all(isinstance(row, dict) for row in document):
         return list(document)
     if document and all(isinstance(row, list) and len(row) == 3 for row in document):

@@ -13,7 +13,9 @@ from critlab.importers.log import UNNAMED, NotALog
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _ONE_COLUMN = "\x1f"  # a separator that no file has
+_BLANK = " \t-`"  # also a rule, or the end of a code fence
 _TITLE_ROWS = 40
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _TOP_CHARACTERS = 2**22
 
 Row = tuple[int, list[str]]  # with the number of its line
@@ -31,7 +33,8 @@ def read_sheet(text: IO[str], decimal_mark: str | None) -> Table:
         if count > 1:
             raise InvalidInput(f"Two columns are named {name!r}.", "Rename one.")
     table = Table(decimal_mark, separator, title)
-    body = (row for row in rows if row[1] != written)  # joined files repeat the header
+    unrepeated = (row for row in rows if row[1] != written)  # joined files repeat the header
+    body = _without_totals(unrepeated, table.notices)
     widths: Counter[int] = Counter()
     last: Row = (0, [])
     while block := list(itertools.islice(body, CELLS_PER_BLOCK // len(head) + 16)):
@@ -47,6 +50,14 @@ def read_sheet(text: IO[str], decimal_mark: str | None) -> Table:
             f"It is cut off in line {last[0]}.", "Copy it again, or delete that line."
         )
     return table
+
+
+def _without_totals(rows: Iterable[Row], notices: list[str]) -> Iterator[Row]:
+    for row in rows:
+        if (first := row[1][0].strip(" :").lower()) in _TOTALS:
+            notices.append(f"Rows that begin with `{first}` are no points, and are skipped.")
+        else:
+            yield row
 
 
 def _is_whole(text: IO[str], last: Row, widths: Counter[int], columns: int) -> bool:
@@ -69,7 +80,7 @@ def _rows(lines: Iterable[str], separator: str, strict: bool, start: int = 0) ->
     )
     try:
         for row in reader:
-            if row and (row[0].strip(" \t-") or "".join(row).strip(" \t-")):
+            if row and (row[0].strip(_BLANK) or "".join(row).strip(_BLANK)):
                 yield skipped + reader.line_num, row
     except csv.Error as error:
         if strict:

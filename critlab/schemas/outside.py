@@ -1,19 +1,35 @@
 """The shapes of runs that train elsewhere: logged live, or imported."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     Field,
     FiniteFloat,
     StrictBool,
 )
 
 from critlab import limits
+from critlab.errors import InvalidInput
 from critlab.schemas.common import Request
 from critlab.schemas.runs import Run
 from critlab.series import Series
 from critlab.spec.values import Count, Name, Seed
+
+UNSENT_FILE = (
+    "critlab-unsent-"  # how the name of a file of points that a script could not send begins
+)
+
+
+def _storable_number(value: Any) -> Any:
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise InvalidInput("The number has more than 64 bits.", "Give it as text.")
+    return value
+
+
+Setting = Annotated[StrictBool | int | FiniteFloat | Name | None, BeforeValidator(_storable_number)]
 
 
 class ExternalRun(Request):
@@ -23,15 +39,19 @@ class ExternalRun(Request):
     seed: Seed = 0
     name: Name | None = None
     tags: list[Name] = Field([], max_length=50)
-    config: dict[Name, StrictBool | int | FiniteFloat | Name | None] = Field({}, max_length=200)
+    config: dict[Name, Setting] = Field({}, max_length=200)
     total_steps: Count | None = Field(None, ge=1, le=limits.STEPS)
     heartbeat: bool = Field(
         False, description="A promise to post metrics, if only {}, once per `lease_seconds`."
+    )
+    resume: bool = Field(
+        False, description="Go on with the run of this method, config, task and seed, if it exists."
     )
 
 
 class OpenedRun(Run):
     lease_seconds: float = Field(description="The silence after which the run counts as vanished.")
+    warning: str | None = Field(None, description="Such as that the study has this seed already.")
 
 
 class Stored(BaseModel):
@@ -72,8 +92,38 @@ class ImportedRun(NamedTuple):
     end: Finish
     origin: Origin
 
+    @property
+    def points(self) -> int:
+        return sum(len(series.steps) for series in self.metrics.values())
+
+
+class PreviewedRun(Origin):
+    name: str | None
+    method: str
+    env: str
+    seed: int
+    score: str | None = Field(description="eval/return, or else train/return, if it has either.")
+    first_step: int
+    last_step: int
+    points: int
+    already_there: bool
+
+
+class ImportPreview(BaseModel):
+    runs: list[PreviewedRun]
+    notices: list[str] = Field(description="What is skipped, averaged or assumed.")
+
+
+class Import(BaseModel):
+    id: str
+    study_id: str
+    study: str
+    runs: int
+    created_at: datetime
+
 
 class Imported(BaseModel):
+    id: str | None = Field(description="To undo it by. Null if it added no run.")
     study_id: str
     run_ids: list[str]
     already_there: int

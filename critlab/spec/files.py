@@ -1,6 +1,7 @@
 """Spec files: YAML, JSON or TOML."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -26,6 +27,11 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _yaml(text: str) -> Any:
+    """YAML allows no tab in an indent. Where the file indents by one width only, a tab is that."""
+    widths = {len(indent) for indent in re.findall(r"^( +)[^\s#]", text, re.MULTILINE)} or {2}
+    if len(widths) == 1:
+        indent = " " * widths.pop()
+        text = re.sub(r"^\t+", lambda tabs: indent * len(tabs[0]), text, flags=re.MULTILINE)
     return YAML(typ="safe", pure=True).load(text)
 
 
@@ -41,6 +47,12 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
+def _as_meant(text: str) -> str:
+    """Without what copying from a web page adds: a code fence, and no-break spaces."""
+    fenced = re.fullmatch(r"(\s*)```\w*(\n.*)```\s*", text, re.DOTALL)
+    return (fenced[1] + fenced[2] if fenced else text).replace("\u00a0", " ")
+
+
 def read_mapping(path: Path) -> dict[str, Any]:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
@@ -48,7 +60,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     try:
         size = path.stat().st_size
         limits.check(size, limits.SPEC_FILE_BYTES, "bytes in a spec", "Is this the right file?")
-        data = reader(path.read_text(encoding="utf-8-sig"))
+        data = reader(_as_meant(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -8,7 +8,7 @@ The caller holds the run's row lock.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ def write(
     _put(connection, run, merged)
     changes: dict[str, Any] = {"metrics": names}
     if RETURN in merged:
-        changes["last_return"] = _last_value(merged[RETURN])
+        changes["last_return"] = last_return(merged)
     return changes
 
 
@@ -53,7 +53,7 @@ def drop_after(
     later = chunks.c.until > step
     tails = _take(connection, run, later if name is None else later & (chunks.c.name == name))
     _put(connection, run, {name: tail.where(tail.steps <= step) for name, tail in tails.items()})
-    return {"last_return": _last_value(read(connection, [run], RETURN).get(run, EMPTY))}
+    return {"last_return": last_return(read_run(connection, run, [RETURN]))}
 
 
 def read(connection: Connection, runs: Sequence[str], name: str) -> dict[str, Series]:
@@ -75,16 +75,18 @@ def _take(connection: Connection, run: str, which: ColumnElement[bool]) -> dict[
 
 
 def _put(connection: Connection, run: str, points: Mapping[str, Series]) -> None:
-    rows = []
+    if rows := list(chunks_of(run, points)):
+        connection.execute(insert(chunks), rows)
+
+
+def chunks_of(run: str, points: Mapping[str, Series]) -> Iterator[dict[str, Any]]:
     for name, series in points.items():
         packed = np.empty(len(series.steps), _POINT)
         packed["step"], packed["value"] = series
         for start in range(0, len(packed), CHUNK):
             part = packed[start : start + CHUNK]
             until = int(part["step"][-1]) if len(part) == CHUNK else OPEN
-            rows.append({"run_id": run, "name": name, "until": until, "points": part.tobytes()})
-    if rows:
-        connection.execute(insert(chunks), rows)
+            yield {"run_id": run, "name": name, "until": until, "points": part.tobytes()}
 
 
 def _decoded(rows: Iterable[Sequence[Any]]) -> dict[str, Series]:
@@ -97,6 +99,7 @@ def _decoded(rows: Iterable[Sequence[Any]]) -> dict[str, Series]:
     }
 
 
-def _last_value(series: Series) -> float | None:
+def last_return(points: Mapping[str, Series]) -> float | None:
+    series = points.get(RETURN, EMPTY)
     last = float(series.values[-1]) if len(series.values) else math.nan
     return last if math.isfinite(last) else None

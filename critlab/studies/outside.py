@@ -1,0 +1,73 @@
+"""Operations on runs that a script trains elsewhere: start, log and finish."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from critlab.caller import Caller
+from critlab.errors import Conflict
+from critlab.schemas.outside import ExternalRun, Finish, OpenedRun
+from critlab.schemas.runs import Run
+from critlab.series import Series
+from critlab.store import arms, external, runs, studies
+from critlab.store.runs import RunRecord
+from critlab.store.tables import runs as table
+from critlab.studies.views import run_view
+
+
+def start(connection: Connection, caller: Caller, run: ExternalRun, lease: float) -> OpenedRun:
+    """`lease` holds if the run promises a heartbeat."""
+    lease = lease if run.heartbeat else external.SILENT_SECONDS
+    study = studies.obtain(connection, run.study, caller.name)
+    caller.require_owner(study.owner, f"The study {study.name!r}")
+    (arm,) = arms.for_outside_runs(connection, study.id, [(run.method, run.config)])
+    same_seed = (
+        (table.c.method == run.method) & (table.c.env == run.env) & (table.c.seed == run.seed)
+    )
+    earlier = runs.find(connection, studies.members(study.id), table.c.external, same_seed)
+    twins = [row for row in earlier if row.arm_id == arm]
+    if run.resume and twins:
+        key = twins[-1].id
+        external.resume(connection, runs.get(connection, key, lock=True), run, lease)
+    else:
+        studies.check_size(sum(studies.counts(connection, [study.id])[study.id].values()) + 1)
+        key = external.create(connection, study, arm, run, lease)
+    warning = _warning(run, earlier, twins)
+    return OpenedRun(**dict(run_view(connection, key)), lease_seconds=lease, warning=warning)
+
+
+def _warning(run: ExternalRun, earlier: list[RunRecord], twins: list[RunRecord]) -> str | None:
+    what = f"seed {run.seed} of {run.method} on {run.env}"
+    if twins and not run.resume:
+        fix = "To go on with that one, pass resume=True; otherwise give another seed."
+        return f"Run {twins[-1].id} is {what} too, so the study now has that seed twice. {fix}"
+    if earlier and not twins and run.resume:
+        return f"Run {earlier[-1].id} is {what}, but has another config. So this is a new run."
+    return None
+
+
+def log(connection: Connection, caller: Caller, key: str, points: Mapping[str, Series]) -> None:
+    row = _owned_outside_run(connection, caller, key)
+    if not external.is_open(row):
+        fix = "Start a new run, or go on with this one by `resume`."
+        raise Conflict(f"Run {key} has ended as {row.status}.", fix)
+    external.add_points(connection, row, points)
+    external.renew(connection, row)
+
+
+def finish(connection: Connection, caller: Caller, key: str, end: Finish) -> Run:
+    row = _owned_outside_run(connection, caller, key)
+    if external.is_open(row):
+        external.end(connection, row, end)
+    elif row.status != end.status:
+        raise Conflict(f"Run {key} has already ended as {row.status}.")
+    return run_view(connection, key)
+
+
+def _owned_outside_run(connection: Connection, caller: Caller, key: str) -> RunRecord:
+    """Its study is not locked, since many runs of one study log at once."""
+    row = runs.get(connection, key, lock=True)
+    caller.require_owner(row.owner, f"Run {key}")
+    if not row.external:
+        raise Conflict(f"critlab trains run {key} itself.", "Make a run with POST /runs/external.")
+    return row
