@@ -5,6 +5,7 @@ import { go, link } from "../location.js";
 import { Card, Facts, Method, Pending, Problem, Progress, Status, Title, Writer } from "../parts.js";
 import { Plot, SaveFigure, useColumns } from "../plot.js";
 import { Smoothing, smoothingOf } from "../study/controls.js";
+import { Code, Log } from "./code.js";
 
 // Nested values become rows of their own.
 const flat = (values) =>
@@ -73,7 +74,8 @@ export function RunPage({ id, view }) {
   const { data: run, error } = useLive(url(`runs/${id}`));
   const options = { ...smoothingOf(view), columns: useColumns(), max_points: 1000 };
   const { data: figure } = useLive(run && url(`runs/${id}/_figure`, options));
-  const { data: log } = useLive(run && !run.external && url(`runs/${id}/log`), 3);
+  const ownCode = Boolean(run && !run.external && (run.spec.agent || run.spec.command));
+  const { data: log } = useLive(run && !run.external && url(`runs/${id}/log`), ownCode && isActive(run) ? 1 : 3);
   const action = useAction();
   if (!run) return html`<${Pending} error=${error} />`;
   const title = run.name ?? `${run.method} on ${run.env}, seed ${run.seed}`;
@@ -94,13 +96,15 @@ export function RunPage({ id, view }) {
     <//>
     <${Problem} error=${action.error ?? error} />
     <${Problem} error=${run.error && { message: run.error }} />
-    ${[run.waiting, ...run.notices].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
+    ${[run.waiting, ...run.notices, ...(run.warnings ?? [])].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
     ${run.meta_critic && html`<${Health} health=${run.meta_critic} />`}
     <div class="card tiles"><${Facts} facts=${facts} /></div>
     <${Card} title="Metrics" tools=${html`<${SaveFigure} name="metrics" file=${title} />`}>
       <div class="controls"><${Smoothing} view=${view} /></div>
       ${figure ? html`<${Plot} name="metrics" figure=${figure} />` : html`<${Pending} />`}
     <//>
+    ${ownCode && log && html`<${Log} title="Output" text=${log} />`}
+    ${ownCode && html`<${Code} run=${run} />`}
     ${run.policies.length > 0 && html`<${Policy} run=${run} />`}
     <div class="columns">
       ${Object.entries({ Spec: run.spec, Resolved: run.resolved, Provenance: record }).map(
@@ -108,5 +112,5 @@ export function RunPage({ id, view }) {
           Object.keys(values).length > 0 && html`<${Card} title=${heading}><${Facts} facts=${flat(values)} /><//>`,
       )}
     </div>
-    ${log && html`<${Card} title="Log"><pre tabindex="0">${log}</pre><//>`}`;
+    ${!ownCode && log && html`<${Log} title="Log" text=${log} />`}`;
 }

@@ -5,11 +5,11 @@ import { Card, Pending, Problem, Table, Title } from "../parts.js";
 import { RUN_COLUMNS } from "./runs.js";
 
 function Worker({ worker }) {
-  const { name, alive, slots, gpus, version, seen_at, problem, runs, envs } = worker;
+  const { name, alive, slots, gpus, version, seen_at, problem, runs, envs, runs_code } = worker;
   const state = html`<span class="status ${alive ? "succeeded" : "cancelled"}">${alive ? "alive" : "gone"}</span>`;
   return html`<${Card} title=${name} tools=${state}>
     <p class="muted">
-      ${[plural(slots, "slot"), gpus.join(", ") || "CPU", plural(envs.length, "task"), `critlab ${version}`, `seen ${moment(seen_at)}`].join(" · ")}
+      ${[plural(slots, "slot"), gpus.join(", ") || "CPU", plural(envs.length, "task"), ...(runs_code ? ["runs code"] : []), `critlab ${version}`, `seen ${moment(seen_at)}`].join(" · ")}
     </p>
     ${problem && html`<p class="warning">${problem}</p>`}
     ${runs.length ? html`<${Table} columns=${RUN_COLUMNS.map((c) => ({ ...c, cell: c.cell ?? c.by, by: null }))} rows=${runs} />` : alive && html`<p>Idle.</p>`}
