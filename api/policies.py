@@ -17,13 +17,14 @@ router = APIRouter(prefix="/runs", tags=["policies"])
 Which = Annotated[Literal["best", "final"], Query(description="By evaluation return, or the last.")]
 
 
-def _file(row: runs.RunRow, which: str) -> File:
+def _file(row: runs.RunRecord, which: str) -> File:
     if which not in row.policies:
-        fix = (
-            "It was trained elsewhere."
-            if row.external
-            else "It gets one with its first checkpoint."
-        )
+        if row.external:
+            fix = "It was trained elsewhere."
+        elif "command" in row.spec:
+            fix = "critlab cannot read the policy of a command."
+        else:
+            fix = "It gets one with its first checkpoint."
         raise NotFound(f"Run {row.id} has no policy.", fix)
     file: File = row.policies[which]
     return file
@@ -59,7 +60,7 @@ def download_policy(run: RunId, service: ServiceDep, which: Which = "best") -> R
 def request_video(run: RunId, service: ServiceDep, which: Which = "best") -> Video:
     """Have a worker record the policy."""
     with service.database.write() as connection:
-        _file(runs.lock(connection, run), which)
+        _file(runs.get(connection, run, lock=True), which)
         videos.request(connection, run, which)
         return _video(connection, run)
 

@@ -23,6 +23,7 @@ from critlab.policy import Policy
 from critlab.spec.files import parse_spec, read_mapping
 from tests.agents.helpers import Result, cancelled_while_evaluating, stopped_at, train_one
 from tests.agents.test_reference import ACTORS, with_hidden
+from tests.test_docs import blocks
 
 SUBCLASSES = """
 import random
@@ -111,7 +112,7 @@ def folder(tmp_path, monkeypatch):
     for name, text in {"own": SUBCLASSES, "beside": BESIDE, "plain": PLAIN}.items():
         (tmp_path / f"{name}.py").write_text(text)
     yield tmp_path
-    for name in ("own", "beside", "plain", "broken", "lab", "lab.agent", "lab.parts"):
+    for name in ("own", "beside", "plain", "broken", "manual", "lab", "lab.agent", "lab.parts"):
         sys.modules.pop(name, None)
 
 
@@ -333,6 +334,30 @@ def test_a_class_in_a_package_or_in_a_file_named_like_a_module_is_found(folder):
     assert sys.modules["json"] is json
 
 
+def test_the_examples_of_the_manual_train(folder):
+    huber, climber, _ = blocks("own-agent.md", "python")
+    (folder / "manual.py").write_text(huber + climber)
+    for kind, name in (("TD3-MC", "HuberTD3"), ("plain", "HillClimber")):
+        result = train_one(spec_of(kind, agent=f"manual.py:{name}", total_steps=60))
+        assert (result.outcome, result.notices) == ("succeeded", []), result.error
+
+
+def train_command(*arguments, typed):
+    command = [sys.executable, "-m", "critlab", "train", *arguments]
+    return subprocess.run(command, input=typed, capture_output=True, text=True)
+
+
+def test_a_command_trains_in_the_foreground(folder):
+    (folder / "idea").mkdir()
+    (folder / "idea/run.yaml").write_text("command: python run.py {config.gain}\nenv: Mine")
+    (folder / "idea/run.py").write_text(
+        "import sys, critlab\nbreakpoint()\ncritlab.log({'eval/return': float(sys.argv[1])}, 5)"
+    )
+    done = train_command("idea/run.yaml", "--config={gain: 7}", typed="p 6 * 7\ncontinue\n")
+    assert "(Pdb) 42" in done.stdout, done.stderr
+    assert "run on Mine succeeded at step 5, with a return of 7.0" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("file", "base", "name"),
     [("my_td3.py", "td3", "MyTD3"), ("sac", "SAC", "MySAC"), ("2nd try.py", "DDPG", "My2ndTry")],
@@ -353,11 +378,8 @@ def test_a_starter_trains_in_the_foreground_under_a_debugger(folder):
     hook = "        return super().critic_loss"
     source.write_text(source.read_text().replace(hook, f"        breakpoint()\n{hook}"))
     flags = ["--method=MyTD3", "--total-steps=9", "--learning-starts=9", "--eval-episodes=1"]
-    done = subprocess.run(
-        [sys.executable, "-m", "critlab", "train", "idea/my_td3.yaml", *flags, "-o", "best"],
-        input="p batch.reward.shape\ncontinue\n",
-        capture_output=True,
-        text=True,
+    done = train_command(
+        "idea/my_td3.yaml", *flags, "-o", "best", typed="p batch.reward.shape\ncontinue\n"
     )
     assert "(Pdb) torch.Size([100, 1])" in done.stdout, done.stderr
     assert "MyTD3 on Pendulum-v1 succeeded at step 9" in done.stdout
