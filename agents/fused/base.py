@@ -10,8 +10,8 @@ from critlab.agents.adam import Adam
 from critlab.agents.fused.critics import Critics
 from critlab.agents.fused.graphs import CapturedUpdates, Draws
 from critlab.agents.fused.meta_critic import MetaCritic
-from critlab.agents.fused.mlp import Mlp
-from critlab.agents.fused.objective import Objective, actor_gradient
+from critlab.agents.fused.mlp import Mlp, Pass
+from critlab.agents.fused.objective import ActorPass, Objective
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.replay import Batch, Transition
@@ -34,8 +34,10 @@ class OffPolicyLearner(Learner):
         self.actor = Mlp.initial(setup, "actor", sizes, start)
         self.actor_gradient = self.actor.zeros_like()
         self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
+        self.actor_pass = ActorPass(self.actor, spec.batch_size, self.actor_gradient)
+        self._acting = Pass(self.actor, 1)
         self.critics = Critics(setup, critics, start)
-        self.meta_critic = MetaCritic(setup, self.actor) if spec.variant == "mc" else None
+        self.meta_critic = MetaCritic(setup, self.actor_pass) if spec.variant == "mc" else None
         self.captured: CapturedUpdates | None = None
         if setup.device.startswith("cuda"):
             self.captured = CapturedUpdates(self.update, self.state, self.notices.append)
@@ -57,7 +59,7 @@ class OffPolicyLearner(Learner):
         if self.replay.added < self.spec.warmup_steps:
             uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
             return uniform.astype(np.float32)
-        output = self.actor.forward(self.setup.tensor(observation[:, None]))[-1]
+        output = self._acting(self.setup.tensor(observation[:, None]))
         return self.explore(output.cpu().numpy()[:, 0], self.streams.normal("exploration", size))
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
@@ -85,15 +87,15 @@ class OffPolicyLearner(Learner):
 
     def update_actor(self, batch: Batch, objective: Objective, draws: Draws) -> Diagnostics:
         """Step φ with ∇φ L_critic, plus ∇φ L_aux where there is a meta-critic."""
-        loss, activations = actor_gradient(self.actor, objective, self.actor_gradient)
+        loss = self.actor_pass.loss_and_gradient(objective)
         gradient = self.actor_gradient.flat
-        before_tanh = activations[-1][:, :, : self.setup.action_size]  # not SAC's log stds
+        before_tanh = self.actor_pass.output[:, :, : self.setup.action_size]  # not SAC's log stds
         saturation = before_tanh.abs().gt_(SATURATED_BEYOND).mean((1, 2))
         diagnostics = {"loss/actor": loss, "actor/saturation": saturation}
         if self.meta_critic:
             states = self.replay.batch(draws["validation"]).observation
             validation = self.objective(states, draws.get("validation_noise"))
-            diagnostics |= self.meta_critic.update(batch, activations, gradient, validation)
+            diagnostics |= self.meta_critic.update(batch, gradient, validation)
         self.actor_optimiser.step(gradient)
         return diagnostics
 

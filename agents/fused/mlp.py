@@ -1,27 +1,27 @@
 """A stack of ReLU networks, with its forward, backward and tangent passes written out.
 
-Without autograd an update is a fixed sequence of products, with no graph to build and no
-gradient that nobody uses. Tensors are [stack, batch, width].
+Without autograd an update is a fixed sequence of products on fixed buffers, with no graph to
+build and no gradient that nobody uses. Tensors are [stack, batch, width].
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from critlab.agents.fused.products import layer_product, weight_gradient
+from critlab.agents.fused.products import Product, Products
 from critlab.agents.layers import Initialiser, unflatten
 from critlab.agents.learner import Setup
 from critlab.agents.streams import generator
 
 
 class Mlp:
+    """The parameters of a stack of networks, or something of their shape, such as a gradient."""
+
     def __init__(self, flat: Tensor, sizes: Sequence[int]) -> None:
         self.flat, self.sizes = flat, sizes
         self.weights, self.biases = unflatten(flat, sizes)
-        self._transposed = [weight.mT for weight in self.weights]
 
     @classmethod
     def initial(
@@ -37,47 +37,97 @@ class Mlp:
     def zeros_like(self) -> "Mlp":
         return Mlp(torch.zeros_like(self.flat), self.sizes)
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        """The input, each hidden activation, and the output."""
-        activations = [x]
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            hidden = weight is not self.weights[-1]
-            activations.append(layer_product(activations[-1], weight, bias, relu=hidden))
-        return activations
 
-    def backward(self, activations: Sequence[Tensor], delta: Tensor) -> list[Tensor]:
-        """From the gradient at the last of `activations`, the one at each pre-activation."""
-        deltas = [delta]
-        for layer in range(len(activations) - 2, 0, -1):
-            below = layer_product(deltas[0], self._transposed[layer], None, gate=activations[layer])
-            deltas.insert(0, below)
-        return deltas
+class Pass:
+    """A network on batches of one size. Each call overwrites the results of the last.
 
-    def input_gradient(
-        self, deltas: Sequence[Tensor], columns: slice, gate: Tensor | None = None
-    ) -> Tensor:
-        return layer_product(deltas[0], self._transposed[0][:, :, columns], None, gate=gate)
+    `activations` are the input, each hidden activation and the output; `deltas` are the gradients
+    at each layer's pre-activation. Passes that take turns can be given one's hidden layers as
+    `scratch`, so that less memory passes through the cache.
+    """
 
-    def write_gradient(self, activations: Sequence[Tensor], deltas: Sequence[Tensor]) -> None:
-        """Make this network's buffer the gradient of the layers that `deltas` covers."""
-        for layer, delta in enumerate(deltas):
-            weight_gradient(activations[layer], delta, self.weights[layer])
-            torch.sum(delta, 1, keepdim=True, out=self.biases[layer])
+    def __init__(
+        self, network: Mlp, batch: int, scratch: "Pass | None" = None, x: Tensor | None = None
+    ) -> None:
+        self.network = network
+        stack = len(network.flat)
 
-    def feature_tangent(self, activations: Sequence[Tensor], direction: "Mlp") -> Tensor:
-        """The derivative of the last hidden activation as the parameters move along `direction`."""
-        tangent = None
-        for layer, (x, h) in enumerate(pairwise(activations[:-1])):
-            moved = layer_product(x, direction.weights[layer], direction.biases[layer], gate=h)
-            if tangent is not None:
-                moved += layer_product(tangent, self.weights[layer], None, gate=h)
-            tangent = moved
-        assert tangent is not None
-        return tangent
+        def buffer(width: int) -> Tensor:
+            return network.flat.new_zeros((stack, batch, width))
 
-    def input_tangents(self, activations: Sequence[Tensor], tangent: Tensor) -> list[Tensor]:
-        """The derivative of each of `activations` as the input moves along `tangent`."""
-        tangents = [tangent]
-        for weight, gate in zip(self.weights, [*activations[1:-1], None], strict=True):
-            tangents.append(layer_product(tangents[-1], weight, None, gate=gate))
-        return tangents
+        inputs, *hidden, outputs = network.sizes
+        if scratch:
+            activations = [each[:stack] for each in scratch.activations[1:-1]]
+            deltas = [each[:stack] for each in scratch.deltas[:-1]]
+        else:
+            activations, deltas = list(map(buffer, hidden)), list(map(buffer, hidden))
+        self.input, self.output = buffer(inputs) if x is None else x, buffer(outputs)
+        self.activations: list[Tensor] = [self.input, *activations, self.output]
+        self.deltas: list[Tensor] = [*deltas, buffer(outputs)]
+        layers = zip(
+            self.activations, network.weights, self.activations[1:], network.biases, strict=False
+        )
+        self.forward = Products(
+            Product(x, weight, out, bias, relu=out is not self.output)
+            for x, weight, out, bias in layers
+        )
+
+    def __call__(self, x: Tensor) -> Tensor:
+        self.input.copy_(x)
+        self.forward()
+        return self.output
+
+    def backward(self, layers: int) -> list[Product]:
+        """The products that take the delta of the last of so many layers back to the first."""
+        weights, deltas = self.network.weights, self.deltas
+        return [
+            Product(deltas[i], weights[i].mT, deltas[i - 1], gate=self.activations[i])
+            for i in range(layers - 1, 0, -1)
+        ]
+
+    def input_gradient(self, columns: slice, out: Tensor, gate: Tensor | None = None) -> Products:
+        """From the last delta, the gradient at some columns of the input."""
+        last = Product(self.deltas[0], self.network.weights[0].mT[:, :, columns], out, gate=gate)
+        return Products([*self.backward(len(self.deltas)), last])
+
+
+class Gradient:
+    """Writes the gradient of a pass's parameters into `out`, from the delta of its last layer.
+
+    With `trunk`, the output layer is left out, and the delta is that of the last hidden one.
+    """
+
+    def __init__(self, of: Pass, out: Mlp, trunk: bool = False) -> None:
+        deltas = of.deltas[:-1] if trunk else of.deltas
+        self.delta = deltas[-1]
+        layers = zip(of.activations, deltas, out.weights, strict=False)
+        weights = [Product(x.mT, delta, weight) for x, delta, weight in layers]
+        self._products = Products(of.backward(len(deltas)) + weights)
+        self._biases = list(zip(deltas, out.biases, strict=False))
+
+    def write(self) -> None:
+        self._products()
+        for delta, bias in self._biases:
+            torch.sum(delta, 1, keepdim=True, out=bias)
+
+
+class FeatureTangent:
+    """Writes how the last hidden activation changes as the parameters move along `direction`."""
+
+    def __init__(self, of: Pass, direction: Mlp, out: Tensor) -> None:
+        hidden = of.activations[1:-1]
+        tangents = [*map(torch.zeros_like, hidden[:-1]), out]
+        self._layers: list[tuple[Products, Tensor, Tensor | None]] = []
+        for i, (tangent, gate) in enumerate(zip(tangents, hidden, strict=True)):
+            x, weight, bias = of.activations[i], direction.weights[i], direction.biases[i]
+            products = [Product(x, weight, tangent, bias, gate=gate)]
+            carried = torch.zeros_like(gate) if i else None  # what the layers below add
+            if carried is not None:
+                products.append(Product(tangents[i - 1], of.network.weights[i], carried, gate=gate))
+            self._layers.append((Products(products), tangent, carried))
+
+    def write(self) -> None:
+        for products, tangent, carried in self._layers:
+            products()
+            if carried is not None:
+                tangent.add_(carried)

@@ -1,10 +1,10 @@
 """L_critic: the loss that the critics give the actor. Each algorithm has its own."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from torch import Tensor
 
-from critlab.agents.fused.mlp import Mlp
+from critlab.agents.fused.mlp import Gradient, Mlp, Pass
 
 
 class Objective(Protocol):
@@ -20,14 +20,14 @@ class Objective(Protocol):
         """That, and its gradient with respect to the output."""
 
 
-class ActorPass(NamedTuple):
-    loss: Tensor
-    activations: list[Tensor]
+class ActorPass(Pass):
+    def __init__(self, actor: Mlp, batch: int, gradient: Mlp) -> None:
+        super().__init__(actor, batch)
+        self._gradient = Gradient(self, gradient)
 
-
-def actor_gradient(actor: Mlp, objective: Objective, out: Mlp) -> ActorPass:
-    """Write ∇φ L_critic into `out`."""
-    activations = actor.forward(objective.observation)
-    loss, delta = objective.loss_and_gradient(activations[-1])
-    out.write_gradient(activations, actor.backward(activations, delta))
-    return ActorPass(loss, activations)
+    def loss_and_gradient(self, objective: Objective) -> Tensor:
+        """Return L_critic, and write ∇φ L_critic into the gradient."""
+        loss, delta = objective.loss_and_gradient(self(objective.observation))
+        self._gradient.delta.copy_(delta)
+        self._gradient.write()
+        return loss

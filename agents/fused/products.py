@@ -1,4 +1,4 @@
-"""The two matrix products of a ReLU network, for stacks of matrices.
+"""The matrix products of a ReLU network, for stacks of matrices.
 
 In float32 on an x86 CPU with a C compiler they go through `sparse_product.c`, which skips the
 zeros that ReLU leaves. Everywhere else they go through torch.
@@ -11,8 +11,9 @@ import os
 import struct
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,75 +25,80 @@ _ABSENT = (0, 0, 0, 0)
 
 
 @functools.cache
-def sparse_kernel() -> Callable[[bytes], int] | None:
+def sparse_kernel() -> Callable[[bytes, int], int] | None:
     """Compile the kernel for this very CPU. It is not cached on disk, which nodes may share."""
     source = Path(__file__).with_name("sparse_product.c")
     flags = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC"]
     # The rows that are copied are too short to repay a call of memcpy.
     flags += ["-mprefer-vector-width=512", "-fno-tree-loop-distribute-patterns"]
-    with tempfile.TemporaryDirectory() as folder:
+    # NFS keeps a stand-in for a deleted file while it is loaded, so the folder may have to stay.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         library = os.path.join(folder, "sparse_product.so")
         command = [os.environ.get("CC", "cc"), *flags, str(source), "-o", library]
         try:
             subprocess.run(command, check=True, capture_output=True)
-            return ctypes.CDLL(library).product
+            return ctypes.CDLL(library).products
         except (OSError, subprocess.CalledProcessError) as error:
             log.info("Using torch's matrix products; the sparse kernel did not build: %s", error)
             return None
 
 
-def layer_product(
-    x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool = False, gate: Tensor | None = None
-) -> Tensor:
-    """x @ weight + bias; then ReLU, or zero wherever the activations `gate` are zero."""
-    if _sparse(x):
-        out = x.new_empty((x.shape[0], x.shape[1], weight.shape[2]))
-        _call(x, weight, out, bias, relu, gate)
-        return out
-    out = torch.bmm(x, weight) if bias is None else torch.baddbmm(bias, x, weight)
+class Product(NamedTuple):
+    """out = x @ weight + bias; then ReLU, or zero wherever the activations `gate` are zero."""
+
+    x: Tensor
+    weight: Tensor
+    out: Tensor
+    bias: Tensor | None = None
+    relu: bool = False
+    gate: Tensor | None = None
+
+
+class Products:
+    """Products that are done in turn, on the same tensors at every call.
+
+    They are described to the kernel once. It then takes each matrix of the stack through all of
+    them, while that one's activations are still in the cache.
+    """
+
+    def __init__(self, products: Iterable[Product]) -> None:
+        self._products = list(products)  # which keeps alive the memory that the kernel points to
+        x = self._products[0].x
+        self._kernel = sparse_kernel() if x.is_cpu and x.dtype is torch.float32 else None
+        if self._kernel:
+            assert all(len(each.out) == len(x) for each in self._products)
+            self._described = b"".join(map(_described, self._products))
+
+    def __call__(self) -> None:
+        if not self._kernel:
+            for product in self._products:
+                _multiply(product)
+        elif self._kernel(self._described, len(self._products)):
+            raise MemoryError("no memory for a matrix product")
+
+
+def _multiply(product: Product) -> None:
+    x, weight, out, bias, relu, gate = product
+    if bias is None:
+        torch.bmm(x, weight, out=out)
+    else:
+        torch.baddbmm(bias, x, weight, out=out)
     if gate is not None:
-        return gated(out, gate)
-    return out.relu_() if relu else out
+        torch.ops.aten.threshold_backward.grad_input(out, gate, 0, grad_input=out)
+    elif relu:
+        out.relu_()
 
 
-def weight_gradient(x: Tensor, delta: Tensor, out: Tensor) -> None:
-    """out = xᵀ @ delta."""
-    if not _sparse(x):
-        torch.bmm(x.mT, delta, out=out)
-    elif x.shape[2] < 64 <= delta.shape[2]:  # few long rows suit the kernel, not many short ones
-        _call(x.mT, delta, out)
-    else:  # the gradient is the sparser factor
-        _call(delta.mT, x, out.mT)
-
-
-def gated(x: Tensor, activations: Tensor) -> Tensor:
-    """Zero x, in place, wherever a ReLU's activations are zero."""
-    torch.ops.aten.threshold_backward.grad_input(x, activations, 0, grad_input=x)
-    return x
-
-
-def _sparse(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype is torch.float32 and sparse_kernel() is not None
-
-
-def _call(
-    a: Tensor,
-    b: Tensor,
-    c: Tensor,
-    bias: Tensor | None = None,
-    relu: bool = False,
-    gate: Tensor | None = None,
-) -> None:
-    kernel = sparse_kernel()
+def _described(product: Product) -> bytes:
+    a, b, c, bias, relu, gate = product
     stack, m, k = a.shape
     n = c.shape[2]
-    assert kernel
-    assert b.shape == (stack, k, n)
-    arguments = _PRODUCT.pack(
-        *(stack, m, k, n, relu),
-        *(a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride(), c.data_ptr(), *c.stride()),
-        *(_ABSENT if bias is None else (bias.data_ptr(), *bias.stride())),
-        *(_ABSENT if gate is None else (gate.data_ptr(), *gate.stride())),
+    assert (b.shape, c.shape) == ((stack, k, n), (stack, m, n))
+    plain = bias is None and gate is None and not relu
+    if plain and a.stride(2) != 1 and not m < 64 <= n:
+        # A weight's gradient, xᵀ δ. As (δᵀ x)ᵀ it skips the zeros of δ, the sparser factor.
+        a, b, c, m, n = b.mT, a.mT, c.mT, n, m
+    matrices = (
+        _ABSENT if x is None else (x.data_ptr(), *x.stride()) for x in (a, b, c, bias, gate)
     )
-    if kernel(arguments):
-        raise MemoryError("no memory for a matrix product")
+    return _PRODUCT.pack(stack, m, k, n, relu, *(word for each in matrices for word in each))

@@ -87,16 +87,16 @@ class Sac(OffPolicyLearner):
     def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
         batch = self.replay.batch(draws["batch"])
         objective = self.objective(batch.observation, draws["actor_noise"])
-        following = sample(self.actor.forward(batch.next_observation)[-1], draws["target_noise"])
+        following = sample(self.actor_pass(batch.next_observation), draws["target_noise"])
         next_q = self.critics.target.value(batch.next_observation, following.action)
         next_value = next_q - objective.alpha * following.log_probability
         diagnostics = {"loss/critic": self.critics.update(batch, next_value)}
+        self.critics.update_target()
         diagnostics |= self.update_actor(batch, objective, draws)
         if self.alpha_optimiser:
             # J = -log α × mean(log π + target entropy), and the target entropy is -dim A.
             mean_log_probability = objective.log_probability.mean(1, keepdim=True)
             self.alpha_optimiser.step(self.setup.action_size - mean_log_probability)
-        self.critics.update_target()
         return diagnostics | {"sac/alpha": objective.alpha.flatten()}
 
     def state(self) -> dict[str, Tensor]:

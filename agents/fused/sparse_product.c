@@ -1,9 +1,10 @@
 /* C = A B for stacks of float32 matrices, skipping the zeros of A.
  *
  * Behind a ReLU, half to nine tenths of the activations and of their gradients are exactly zero,
- * and a BLAS multiplies them all the same. Here each row of A gets a bit mask of its non-zeros,
- * and each set bit adds one scaled row of a tile of B that is small enough to stay in L1.
- * Every output is summed in the order of k, whatever the thread count or the stack's height.
+ * and a BLAS multiplies them all the same. Here the rows of A are taken a few at a time, with a bit
+ * mask of the columns in which any of them is non-zero. Each set bit adds one row of a panel of B,
+ * scaled, to sums that stay in registers. Every output is summed in the order of k, whatever the
+ * grouping, the thread count or the stack's height, so none of those changes a result.
  */
 #include <immintrin.h>
 #include <stdint.h>
@@ -12,27 +13,51 @@
 
 #if defined(__AVX512F__)
 #define LANES 16
-#define VECTORS 8
-#define NONZERO(p) _mm512_cmp_ps_mask(_mm512_loadu_ps(p), _mm512_setzero_ps(), _CMP_NEQ_UQ)
+#define ROWS 5    /* of A, in a group */
+#define VECTORS 5 /* across a panel; ROWS x VECTORS sums must leave a few registers free */
+typedef __m512 Vector; /* which may alias floats */
+typedef __mmask16 Lanes;
+#define FIRST(count) ((Lanes)((1u << (count)) - 1))
+#define LOAD(p, lanes) _mm512_maskz_loadu_ps(lanes, p)
+#define STORE(p, lanes, x) _mm512_mask_storeu_ps(p, lanes, x)
+#define NONZERO(x) _mm512_cmp_ps_mask(x, (Vector){0}, _CMP_NEQ_UQ)
+#define WHERE(x, test, y) /* y where x passes the test against 0, and 0 elsewhere */ \
+    _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, (Vector){0}, test), y)
 #elif defined(__AVX2__) && defined(__FMA__)
 #define LANES 8
-#define VECTORS 12
-#define NONZERO(p) \
-    _mm256_movemask_ps(_mm256_cmp_ps(_mm256_loadu_ps(p), _mm256_setzero_ps(), _CMP_NEQ_UQ))
+#define ROWS 4
+#define VECTORS 3
+typedef __m256 Vector;
+typedef __m256i Lanes;
+#define FIRST(count) \
+    _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7))
+#define LOAD(p, lanes) _mm256_maskload_ps(p, lanes)
+#define STORE(p, lanes, x) _mm256_maskstore_ps(p, lanes, x)
+#define NONZERO(x) _mm256_movemask_ps(_mm256_cmp_ps(x, (Vector){0}, _CMP_NEQ_UQ))
+#define WHERE(x, test, y) _mm256_and_ps(_mm256_cmp_ps(x, (Vector){0}, test), y)
 #else
 #error "needs AVX2 and FMA"
 #endif
 
-#define WIDTH (LANES * VECTORS) /* columns of a tile */
-#define DEPTH 64                /* rows of a tile: the bits of one mask */
-#define HEIGHT 512              /* rows of A that share one packing of a tile */
+#define BITS 64   /* of one mask */
+#define DEPTH 512 /* rows of a panel */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define COUNT(items, each) (((items) + (each) - 1) / (each))
+#define INLINE static inline __attribute__((always_inline))
+#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
-typedef float Vector __attribute__((vector_size(LANES * 4), may_alias));
 typedef struct { float *data; int64_t stack, row, column; } Matrix; /* strides, in floats */
 typedef struct { int64_t stack, m, k, n, relu; Matrix a, b, c, bias, gate; } Product;
 
-static inline void transpose8(float *to, int64_t to_row, const float *from, int64_t from_row) {
+/* Where the non-zeros of A are. */
+typedef struct {
+    int64_t groups, words; /* a group has `words` masks */
+    int64_t *rows;         /* ROWS for each group; those that are all zero come last */
+    uint64_t *masks;
+    uint64_t *used; /* the union of all groups' masks */
+} Pattern;
+
+INLINE void transpose8(float *to, int64_t to_row, const float *from, int64_t from_row) {
     for (int half = 0; half < 8; half += 4) {
         __m256 r[4];
         for (int i = 0; i < 4; i++)
@@ -47,125 +72,170 @@ static inline void transpose8(float *to, int64_t to_row, const float *from, int6
     }
 }
 
-/* Copy a matrix of any strides into rows that are contiguous. */
+/* Copy a matrix of any strides into rows that are contiguous. Transposing is the fast case. */
 static void gather(float *restrict to, int64_t to_row, const float *restrict from, int64_t row,
                    int64_t column, int64_t rows, int64_t columns) {
-    if (column == 1) {
+    if (row != 1 || rows < 8 || columns < 8) {
         for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < columns; j++) to[i * to_row + j] = from[i * row + j];
+            for (int64_t j = 0; j < columns; j++) to[i * to_row + j] = from[i * row + j * column];
         return;
     }
-    int64_t rows8 = row == 1 ? rows & ~7 : 0, columns8 = columns & ~7;
-    for (int64_t i = 0; i < rows8; i += 8)
-        for (int64_t j = 0; j < columns8; j += 8)
-            transpose8(to + i * to_row + j, to_row, from + j * column + i, column);
-    for (int64_t i = 0; i < rows; i++)
-        for (int64_t j = i < rows8 ? columns8 : 0; j < columns; j++)
-            to[i * to_row + j] = from[i * row + j * column];
+    for (int64_t top = 0; top < rows; top += 16)
+        for (int64_t left = 0; left < columns; left += 8)
+            for (int64_t half = top; half < MIN(top + 16, rows); half += 8) {
+                int64_t i = MIN(half, rows - 8), j = MIN(left, columns - 8); /* the last overlap */
+                transpose8(to + i * to_row + j, to_row, from + j * column + i, column);
+            }
 }
 
-static inline uint64_t nonzeros(const float *a, int64_t count) {
+INLINE uint64_t nonzeros(const float *a, int64_t count) {
     uint64_t mask = 0;
-    int64_t j = 0;
-    for (; j + LANES <= count; j += LANES) mask |= (uint64_t)NONZERO(a + j) << j;
-    for (; j < count; j++) mask |= (uint64_t)(a[j] != 0) << j;
+    if (count >= BITS)
+        EACH(v, BITS / LANES)
+            mask |= (uint64_t)NONZERO(LOAD(a + v * LANES, FIRST(LANES))) << v * LANES;
+    else
+        for (int64_t j = 0; j < count; j += LANES)
+            mask |= (uint64_t)NONZERO(LOAD(a + j, FIRST(MIN(LANES, count - j)))) << j;
     return mask;
 }
 
-/* Inlined once per value of `vectors`, so that the sums live in registers. */
-static inline __attribute__((always_inline)) void accumulate(
-    const int vectors, Vector *sums, const Vector *start, int64_t start_row, const Vector *tile,
-    const float *a, int64_t a_row, const uint64_t *masks, int64_t rows) {
-    for (int64_t i = 0; i < rows; i++, a += a_row) {
-        Vector sum[VECTORS];
-        for (int j = 0; j < DEPTH; j += 16) __builtin_prefetch(a + 2 * a_row + j);
-        for (int v = 0; v < vectors; v++) sum[v] = start[i * start_row + v];
-        for (uint64_t mask = masks[i]; mask; mask &= mask - 1) {
-            int64_t j = __builtin_ctzll(mask);
-            for (int v = 0; v < vectors; v++) sum[v] += a[j] * tile[j * vectors + v];
+static void survey(const Product *p, const Pattern *pattern) {
+    int64_t words = pattern->words, front = 0, back = p->m;
+    memset(pattern->masks, 0, pattern->groups * words * 8);
+    memset(pattern->used, 0, words * 8);
+    for (int64_t i = 0; i < p->m; i++) {
+        uint64_t any = 0, *masks = pattern->masks + front / ROWS * words;
+        for (int64_t w = 0; w < words; w++) {
+            uint64_t mask = nonzeros(p->a.data + i * p->a.row + w * BITS, p->k - w * BITS);
+            masks[w] |= mask, pattern->used[w] |= mask, any |= mask;
         }
-        for (int v = 0; v < vectors; v++) sums[i * vectors + v] = sum[v];
+        pattern->rows[any ? front++ : --back] = i;
     }
+    /* The last group is filled up with copies of a row, which compute and store the same. */
+    for (int64_t i = p->m; i < pattern->groups * ROWS; i++) pattern->rows[i] = pattern->rows[i - 1];
 }
 
-static void store(const Product *p, int64_t s, int64_t top, int64_t rows, int64_t left,
-                  int64_t columns, const float *sums, int64_t width) {
-    float *c = p->c.data + s * p->c.stack + top * p->c.row + left * p->c.column;
-    if (p->c.column != 1) {
-        gather(c, p->c.column, sums, 1, width, columns, rows);
+/* The two functions below are inlined once per value of `vectors`, the width of their panel, so
+ * that their loops unroll and the sums live in registers. */
+#define PART(v) ((v) == vectors - 1 ? tail : FIRST(LANES)) /* the lanes that are inside C */
+#define EACH_SUM EACH(r, ROWS) EACH(v, vectors)
+#define IN(matrix) ((matrix).data + rows[r] * (matrix).row + v * LANES)
+
+/* Copy `depth` rows of B from `top`, or at least those that A uses. */
+INLINE void pack(const int vectors, Lanes tail, Vector *panel, const Product *p,
+                 const Pattern *pattern, int64_t top, int64_t depth) {
+    const float *b = p->b.data + top * p->b.row;
+    if (p->b.column != 1) {
+        if (p->n % LANES)
+            for (int64_t j = 1; j <= depth; j++) panel[j * vectors - 1] = (Vector){0};
+        gather((float *)panel, vectors * LANES, b, p->b.row, p->b.column, depth, p->n);
         return;
     }
-    for (int64_t i = 0; i < rows; i++) {
-        float *restrict to = c + i * p->c.row;
-        const float *sum = sums + i * width;
-        if (p->gate.data) {
-            const float *gate = p->gate.data + s * p->gate.stack + (top + i) * p->gate.row + left;
-            for (int64_t j = 0; j < columns; j++) to[j] = gate[j] <= 0 ? 0 : sum[j];
-        } else if (p->relu) {
-            for (int64_t j = 0; j < columns; j++) to[j] = sum[j] < 0 ? 0 : sum[j];
-        } else {
-            memcpy(to, sum, columns * 4);
+    for (int64_t w = 0; w * BITS < depth; w++)
+        for (uint64_t mask = pattern->used[top / BITS + w]; mask; mask &= mask - 1) {
+            int64_t j = w * BITS + __builtin_ctzll(mask);
+            EACH(v, vectors) panel[j * vectors + v] = LOAD(b + j * p->b.row + v * LANES, PART(v));
         }
-    }
 }
 
-/* The columns of C from `left`, for matrix s of the stack. */
-static void strip(const Product *p, int64_t s, int64_t left, int64_t columns, const float *a,
-                  int64_t a_row, const uint64_t *masks) {
-    Vector tile[DEPTH * VECTORS], sums[HEIGHT * VECTORS], bias[VECTORS] = {0};
-    int vectors = (columns + LANES - 1) / LANES;
-    if (p->bias.data) memcpy(bias, p->bias.data + s * p->bias.stack + left, columns * 4);
-    for (int j = 1; j <= DEPTH; j++) tile[j * vectors - 1] = (Vector){0};
-    for (int64_t top = 0; top < p->m; top += HEIGHT) {
-        int64_t rows = MIN(HEIGHT, p->m - top);
-        for (int64_t k = 0; k < p->k; k += DEPTH) {
-            const float *b = p->b.data + s * p->b.stack + k * p->b.row + left * p->b.column;
-            gather((float *)tile, vectors * LANES, b, p->b.row, p->b.column, MIN(DEPTH, p->k - k),
-                   columns);
-#define CASE(count)                                                                         \
-    case count:                                                                             \
-        accumulate(count, sums, k ? sums : bias, k ? count : 0, tile, a + top * a_row + k,  \
-                   a_row, masks + k / DEPTH * p->m + top, rows);                            \
-        break;
-            switch (vectors) {
-                CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8)
-#if VECTORS == 12
-                CASE(9) CASE(10) CASE(11) CASE(12)
-#endif
+/* Add to C what the panel of B's rows from `top` gives. The last panel applies ReLU or the gate. */
+INLINE void multiply(const int vectors, Vector *panel, const Product *p, const Pattern *pattern,
+                     int64_t top) {
+    const int64_t depth = MIN(DEPTH, p->k - top), words = COUNT(depth, BITS);
+    const Lanes tail = FIRST(p->n - (vectors - 1) * LANES);
+    const Matrix c = p->c, gate = p->gate;
+    const float *bias = p->bias.data;
+    const int last = top + depth == p->k, relu = last && p->relu, gated = last && gate.data;
+    pack(vectors, tail, panel, p, pattern, top, depth);
+    for (int64_t group = 0; group < pattern->groups; group++) {
+        const int64_t *rows = pattern->rows + group * ROWS;
+        const uint64_t *masks = pattern->masks + group * pattern->words + top / BITS;
+        const float *a[ROWS];
+        EACH(r, ROWS) a[r] = p->a.data + rows[r] * p->a.row + top;
+        EACH_SUM __builtin_prefetch(IN(c), 1, 2);
+        if (gated) EACH_SUM __builtin_prefetch(IN(gate), 0, 2);
+
+        Vector sum[ROWS][VECTORS];
+        if (top) EACH_SUM sum[r][v] = LOAD(IN(c), PART(v));
+        else if (bias) EACH_SUM sum[r][v] = LOAD(bias + v * LANES, PART(v));
+        else EACH_SUM sum[r][v] = (Vector){0};
+        for (int64_t w = 0; w < words; w++)
+            for (uint64_t mask = masks[w]; mask; mask &= mask - 1) {
+                int64_t j = w * BITS + __builtin_ctzll(mask);
+                EACH_SUM sum[r][v] += a[r][j] * panel[j * vectors + v];
             }
-        }
-        store(p, s, top, rows, left, columns, (float *)sums, vectors * LANES);
+        if (gated) EACH_SUM sum[r][v] = WHERE(LOAD(IN(gate), PART(v)), _CMP_NLE_UQ, sum[r][v]);
+        if (relu) EACH_SUM sum[r][v] = WHERE(sum[r][v], _CMP_NLT_UQ, sum[r][v]);
+        EACH_SUM STORE(IN(c), PART(v), sum[r][v]);
     }
 }
 
-/* C, bias and gate have contiguous rows; or C has contiguous columns, and no ReLU or gate.
- * Returns 0, or 1 when out of memory. */
-int product(const Product *p) {
-    int64_t words = (p->k + DEPTH - 1) / DEPTH * p->m;
-    int64_t vectors = (p->n + LANES - 1) / LANES, strips = (vectors + VECTORS - 1) / VECTORS;
-    int64_t copied = p->a.column == 1 ? 0 : p->m * p->k;
-    uint64_t *masks = malloc(words * 8 + copied * 4);
-    if (!masks) return 1;
-    unsigned denormal_mode = _mm_getcsr();
-    for (int64_t s = 0; s < p->stack; s++) {
-        float *a = p->a.data + s * p->a.stack;
-        int64_t a_row = p->a.row;
-        if (copied) {
-            gather((float *)(masks + words), p->k, a, a_row, p->a.column, p->m, p->k);
-            a = (float *)(masks + words);
-            a_row = p->k;
-        }
-        for (int64_t i = 0; i < p->m; i++)
-            for (int64_t k = 0; k < p->k; k += DEPTH)
-                masks[k / DEPTH * p->m + i] = nonzeros(a + i * a_row + k, MIN(DEPTH, p->k - k));
-#pragma omp parallel for if (strips > 1 && p->m * p->k > 8192)
-        for (int64_t t = 0; t < strips; t++) {
-            int64_t left = t * vectors / strips * LANES;
-            int64_t right = MIN((t + 1) * vectors / strips * LANES, p->n);
-            _mm_setcsr(denormal_mode);
-            strip(p, s, left, right - left, a, a_row, masks);
-        }
+static Matrix moved(Matrix matrix, int64_t stack, int64_t column) {
+    if (matrix.data) matrix.data += stack * matrix.stack + column * matrix.column;
+    return matrix;
+}
+
+/* The product that gives `columns` columns of C from `left`, in matrix s of the stack. */
+static Product part(Product p, int64_t s, int64_t left, int64_t columns) {
+    p.a = moved(p.a, s, 0), p.b = moved(p.b, s, left), p.c = moved(p.c, s, left);
+    p.bias = moved(p.bias, s, left), p.gate = moved(p.gate, s, left), p.n = columns;
+    return p;
+}
+
+/* A product that is at most one panel wide. Returns 0, or 1 when out of memory. */
+static int strip(Product p, const Pattern *pattern) {
+    int vectors = COUNT(p.n, LANES);
+    Vector panel[DEPTH * VECTORS];
+    Matrix c = p.c;
+    if (c.column != 1) { /* it is computed in rows, and transposed at the end */
+        float *rows = aligned_alloc(sizeof(Vector), p.m * vectors * sizeof(Vector));
+        if (!rows) return 1;
+        p.c = (Matrix){rows, 0, vectors * LANES, 1};
     }
-    free(masks);
+    for (int64_t top = 0; top < p.k; top += DEPTH) {
+#define CASE(count) \
+    if (count <= VECTORS && vectors == count) multiply(count, panel, &p, pattern, top);
+        CASE(1) CASE(2) CASE(3) CASE(4) CASE(5)
+    }
+    if (c.column != 1) {
+        gather(c.data, c.column, p.c.data, 1, p.c.row, p.n, p.m);
+        free(p.c.data);
+    }
+    return 0;
+}
+
+/* The product of one pair of matrices. Returns 0, or 1 when out of memory. */
+static int product(Product p) {
+    int64_t m = p.m, k = p.k, groups = COUNT(m, ROWS), words = COUNT(k, BITS);
+    int64_t vectors = COUNT(p.n, LANES), strips = COUNT(vectors, VECTORS);
+    int64_t copied = p.a.column == 1 ? 0 : m * k;
+    uint64_t *memory = malloc((groups * ROWS + (groups + 1) * words) * 8 + copied * 4);
+    if (!memory) return 1;
+    uint64_t *masks = memory + groups * ROWS, *used = masks + groups * words;
+    if (copied) {
+        gather((float *)(used + words), k, p.a.data, p.a.row, p.a.column, m, k);
+        p.a = (Matrix){(float *)(used + words), 0, k, 1};
+    }
+    Pattern pattern = {groups, words, (int64_t *)memory, masks, used};
+    survey(&p, &pattern);
+    unsigned denormal_mode = _mm_getcsr();
+    int failed = 0;
+#pragma omp parallel for if (strips > 1 && m * k > 8192) reduction(| : failed)
+    for (int64_t t = 0; t < strips; t++) {
+        int64_t left = t * vectors / strips * LANES;
+        int64_t right = MIN((t + 1) * vectors / strips * LANES, p.n);
+        _mm_setcsr(denormal_mode);
+        failed |= strip(part(p, 0, left, right - left), &pattern);
+    }
+    free(memory);
+    return failed;
+}
+
+/* Each matrix of the stack, through `count` products in turn. C, bias and gate have contiguous
+ * rows; or C has contiguous columns, and no ReLU or gate. Returns 0, or 1 when out of memory. */
+int products(const Product *all, int count) {
+    for (int64_t s = 0; s < all->stack; s++)
+        for (const Product *p = all; p < all + count; p++)
+            if (product(part(*p, s, 0, p->n))) return 1;
     return 0;
 }

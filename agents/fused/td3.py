@@ -11,6 +11,7 @@ from torch.nn import functional
 from critlab.agents.fused.base import OffPolicyLearner
 from critlab.agents.fused.critics import QFunction
 from critlab.agents.fused.graphs import Draws
+from critlab.agents.fused.mlp import Pass
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array
@@ -54,6 +55,7 @@ class Td3(OffPolicyLearner):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.action_size, self.critic_count, fan_in_uniform)
         self.target_actor = self.actor.clone()
+        self._target_pass = Pass(self.target_actor, self.spec.batch_size, self.actor_pass)
 
     def explore(self, output: Array, noise: Array) -> Array:
         action: Array = np.tanh(output) + self.spec.exploration_noise * noise
@@ -64,7 +66,7 @@ class Td3(OffPolicyLearner):
 
     def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
         batch = self.replay.batch(draws["batch"])
-        next_action = self.target_actor.forward(batch.next_observation)[-1].tanh_()
+        next_action = self._target_pass(batch.next_observation).tanh_()
         if "target_noise" in draws:
             bound = self.spec.target_noise_clip
             noise = (draws["target_noise"] * self.spec.target_noise).clamp_(-bound, bound)
@@ -72,8 +74,8 @@ class Td3(OffPolicyLearner):
         next_value = self.critics.target.value(batch.next_observation, next_action)
         diagnostics = {"loss/critic": self.critics.update(batch, next_value)}
         if actor_turn:
+            self.critics.update_target()  # now, while the critics are in the cache
             diagnostics |= self.update_actor(batch, self.objective(batch.observation, None), draws)
-            self.critics.update_target()
             self.target_actor.flat.lerp_(self.actor.flat, self.spec.tau)
         return diagnostics
 

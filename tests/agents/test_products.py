@@ -1,16 +1,30 @@
+import errno
+import functools
+import os
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from critlab.agents.fused import products
+from critlab.agents.fused.products import Product, Products
 from tests.agents.helpers import small_spec, train_one
 
 sizes = st.sampled_from([1, 2, 7, 16, 17, 63, 64, 65, 100, 129, 300, 513])
 
 
 def sparse(*shape):
-    return torch.randn(shape).relu()
+    """As behind a ReLU: with scattered zeros, and with whole rows and columns of them."""
+    stack, rows, columns = shape
+    alive = (torch.rand(stack, rows, 1) < 0.8) & (torch.rand(stack, 1, columns) < 0.8)
+    return torch.randn(shape).relu() * alive
+
+
+def computed(x, weight, *ending):
+    out = torch.full((*x.shape[:2], weight.shape[2]), torch.nan)
+    Products([Product(x, weight, out, *ending)])()
+    return out
 
 
 @settings(max_examples=80)
@@ -23,18 +37,26 @@ def test_products_equal_torchs_at_any_shape(stack, m, k, n, transposed, ending):
     weight = torch.randn(stack, n, k).mT if transposed else torch.randn(stack, k, n)
     expected = x.double() @ weight.double() + bias
     expected = {"relu": expected.relu(), "gate": expected * (gate > 0), None: expected}[ending]
-    found = products.layer_product(
-        x, weight, bias, ending == "relu", gate if ending == "gate" else None
-    )
+    found = computed(x, weight, bias, ending == "relu", gate if ending == "gate" else None)
     torch.testing.assert_close(found, expected.float(), rtol=1e-4, atol=1e-3)
-    gradient = torch.full((stack, k, n), torch.nan)
-    products.weight_gradient(x, gate, gradient)
-    torch.testing.assert_close(gradient, x.mT @ gate, rtol=1e-4, atol=1e-3)
+    torch.testing.assert_close(computed(x.mT, gate), x.mT @ gate, rtol=1e-4, atol=1e-3)
+
+
+def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run():
+    if not products.sparse_kernel():
+        pytest.skip("the sparse kernel did not build")
+    torch.manual_seed(0)
+    # With these factors every product is exact, so a fused multiply-add rounds as an addition does.
+    x, weight = (sparse(2, 23, 600) > 0) * 4.0, torch.randn(2, 600, 90)
+    expected = bias = torch.randn(2, 1, 90)
+    for j in range(600):
+        expected = expected + x[:, :, j, None] * weight[:, None, j]
+    assert torch.equal(computed(x, weight, bias), expected)
 
 
 def test_a_nan_is_no_zero():
     x = torch.tensor([[[torch.nan, 0.0]]])
-    assert products.layer_product(x, torch.ones(1, 2, 3), None, relu=True).isnan().all()
+    assert computed(x, torch.ones(1, 2, 3), None, True).isnan().all()
 
 
 def test_without_a_compiler_torch_does_the_same_maths(monkeypatch):
@@ -42,9 +64,22 @@ def test_without_a_compiler_torch_does_the_same_maths(monkeypatch):
     expected = train_one(spec)
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.setattr(
-        products, "sparse_kernel", products.functools.cache(products.sparse_kernel.__wrapped__)
+        products, "sparse_kernel", functools.cache(products.sparse_kernel.__wrapped__)
     )
     assert products.sparse_kernel() is None
     assert train_one(spec).points["loss/critic"] == pytest.approx(
         expected.points["loss/critic"], rel=1e-4
     )
+
+
+def test_the_kernel_builds_where_a_loaded_file_keeps_its_folder_as_on_nfs(monkeypatch, tmp_path):
+    if not products.sparse_kernel():
+        pytest.skip("the sparse kernel did not build")
+
+    def not_empty(path, **_):
+        raise OSError(errno.ENOTEMPTY, "Directory not empty", path)
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "rmdir", not_empty)
+    assert products.sparse_kernel.__wrapped__()
+    assert len(list(tmp_path.iterdir())) == 1
