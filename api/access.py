@@ -23,6 +23,7 @@ SESSION_SECONDS = 30 * 86400
 _PUBLIC = ("/", "/docs", "/healthz", "/api/v1/session")  # and the dashboard's own files
 _BODY_LIMITS = {
     "/api/v1/imports": limits.UPLOAD_BYTES,
+    "/api/v1/imports/preview": limits.UPLOAD_BYTES,
     "/api/v1/code": limits.CODE_BYTES + 8 * 2**20,  # with the zip's own index, and the diff
 }
 _READING = ("GET", "HEAD")

@@ -172,7 +172,7 @@ def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
 @pytest.mark.parametrize(
     ("source", "fields", "outcome", "message"),
     [
-        ("import no_such", {}, "failed", f"Python, {sys.executable}, has no module no_such."),
+        ("import no_such", {}, "lost", f"Python, {sys.executable}, has no module no_such."),
         (f"{SCORE}1 / 0", {}, "failed", 'main.py", line 4, in <module>\n    1 / 0'),
         (
             "print('a\\nlast words'); sys.exit(3)",
@@ -181,7 +181,7 @@ def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
             "3. Its last output:\na\nlast words",
         ),
         ("os.kill(os.getpid(), 9)", {}, "crashed", "ran out of memory"),
-        ("", {"command": "no-such-program"}, "failed", "no-such-program cannot be started"),
+        ("", {"command": "no-such-program"}, "lost", "no-such-program cannot be started"),
         ("", {}, "failed", "logged nothing. Call `critlab.log`"),
         ("critlab.log({'a': 1, 'b': 2}, 1)", {}, "failed", "a, b. Name its tag with `score:`"),
         ("critlab.log({'reward': 1}, 1)", {"score": "rewrd"}, "failed", "Did you mean 'reward'"),

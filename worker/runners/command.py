@@ -19,7 +19,6 @@ from critlab.worker.runners.logs import Logs
 from critlab.worker.runners.script import GRACE_SECONDS, Script
 
 TICK_SECONDS = 0.25
-_KILLED_FROM_OUTSIDE = (-9, -15)  # by the kernel, a scheduler or a person: worth another attempt
 
 
 def run_command(job: Job, emit: Emit, stop: set[str], folder: Path) -> None:
@@ -52,7 +51,7 @@ class CommandRun:
         try:
             script = Script(words, self._job, self._folder, self._variables)
         except InvalidInput as error:
-            return self._end("failed", str(error))
+            return self._end("lost", str(error))
         try:
             self._announce(script)
             interruption = self._follow(script)
@@ -69,8 +68,7 @@ class CommandRun:
         if interruption:
             return self._end(*interruption)
         if status:
-            outcome: Outcome = "crashed" if status in _KILLED_FROM_OUTSIDE else "failed"
-            return self._end(outcome, script.failure(status))
+            return self._end(*script.failure(status))
         return self._end_well()
 
     def _restore(self) -> CheckpointDir | None:

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from critlab.errors import InvalidInput
-from critlab.records import Job
+from critlab.records import Job, Outcome
 from critlab.worker.output import Output
 from critlab.worker.process import how_it_ended, thread_environment
 from critlab.worker.runners.environment import WORKSPACE, joined_path, without_secrets
@@ -18,6 +18,8 @@ from critlab.worker.tree import ProcessTree
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
 _TAIL_CHARACTERS, _TAIL_LINES = 4000, 40
+# By the kernel, a scheduler or a person, and so worth another attempt.
+_SENT_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
 # Kills its process group when its input closes, as that does even if we are killed outright.
 _DEAD_MANS_SWITCH = ["sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0"]
 
@@ -94,15 +96,17 @@ class Script:
         self._pass_on_output()
         return status
 
-    def failure(self, status: int) -> str:
+    def failure(self, status: int) -> tuple[Outcome, str]:
+        outcome: Outcome = "crashed" if -status in _SENT_FROM_OUTSIDE else "failed"
         text = f"The command {how_it_ended(status)}."
-        if missing := re.findall(r"No module named '?([\w.]+)", self._tail):
+        lines = self._tail.strip().splitlines()[-_TAIL_LINES:]
+        if lines and (missing := re.search(r"No module named '?([\w.]+)", lines[-1])):
+            outcome = "lost"  # which says nothing of the method
             text += (
-                f" The worker's Python, {self.python}, has no module {missing[-1]}. Install it "
+                f" The worker's Python, {self.python}, has no module {missing[1]}. Install it "
                 "there, or start the worker with another in CRITLAB_PYTHON."
             )
-        lines = self._tail.strip().splitlines()[-_TAIL_LINES:]
-        return "\n".join([f"{text} Its last output:", *lines]) if lines else text
+        return outcome, "\n".join([f"{text} Its last output:", *lines]) if lines else text
 
     def _kill_group(self) -> None:
         if self._switch:
