@@ -109,7 +109,7 @@ def test_slots_share_the_visible_gpus_and_the_cores(monkeypatch):
     ]
 
 
-def test_a_run_resumes_from_s3_on_another_worker(single):
+def test_a_run_waits_for_its_bucket_and_resumes_from_s3_on_another_worker(single):
     port = free_port()
     single.start([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port])
     until(lambda: listening(port))
@@ -128,8 +128,16 @@ def test_a_run_resumes_from_s3_on_another_worker(single):
     worker = single.worker()
     run = under_way(single)
     worker.stop()
+    files = {path: s3.cat_file(path) for path in s3.find("lab")}
+    s3.rm(list(files))
+    s3.call_s3("delete_bucket", Bucket="lab")
     single.worker()
-    assert_whole(single, run, [2])
+    waiting = single.when(run, lambda now: "restore the bucket" in (now["waiting"] or ""))
+    assert waiting["checkpoint_step"]
+    assert single.curves(run)["eval/return"]
+    s3.call_s3("create_bucket", Bucket="lab")
+    s3.pipe(files)
+    assert_whole(single, run, range(3, 20))
     assert "Restarting" not in str(single.client.run(run)["notices"])
     assert single.client.policy(run, "final").info["step"] == 1500
     assert s3.find("lab")
