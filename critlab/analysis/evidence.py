@@ -161,12 +161,19 @@ def _sample(group: Group, points: Mapping[str, Series], metric: str) -> Sample:
 def _horizon(group: Group, logged: Sequence[tuple[Run, Series]]) -> int | None:
     if _trained_by_critlab(group.runs[0]):
         return planned_steps(group.runs)
-    ends = [int(s.steps[-1]) for run, s in logged if run.status == "succeeded" and len(s.steps)]
-    typical = median_high(ends) if ends else None
     # A command logs where it likes, and need not heed total_steps at all.
+    typical = _typical_end([series for run, series in logged if run.status == "succeeded"])
     if not group.external and "total_steps" in placeholders(group.settings["command"]):
         return min(planned_steps(group.runs), typical) if typical else planned_steps(group.runs)
+    if typical is None and not any(run.status in ACTIVE for run in group.runs):
+        # None will ever finish, as when a script leaves without saying so. Their scores still show.
+        return _typical_end([s for run, s in logged if run.lost or run.status == "cancelled"])
     return typical
+
+
+def _typical_end(curves: Sequence[Series]) -> int | None:
+    ends = [int(curve.steps[-1]) for curve in curves if len(curve.steps)]
+    return median_high(ends) if ends else None
 
 
 def _trained_by_critlab(run: Run) -> bool:

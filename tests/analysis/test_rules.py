@@ -127,6 +127,13 @@ def test_a_win_must_hold_with_failed_seeds_at_their_lowest(kind, curve, fields, 
     assert said in found.warnings[0]
 
 
+def test_outside_runs_that_never_said_they_had_finished_have_scores_but_do_not_win():
+    study = Study().add("TD3", *map(rising, LOW))
+    found = study.add("TD3-MC", *map(rising, HIGH), status="failed", lost=True).verdict()
+    assert (found.verdict, found.difference) == ("inconclusive", 1000)
+    assert "none of its seeds has finished" in found.text
+
+
 def test_a_failure_of_the_loser_takes_nothing_from_the_winner():
     study = finished().add("TD3", rising(10, until(5000)), first_seed=5, status="failed")
     assert study.verdict().verdict == "better"

@@ -2,7 +2,7 @@ import { html } from "../lib.js";
 import { link } from "../location.js";
 import { Card, Method, Table, ViewSelect } from "../parts.js";
 
-export const Warnings = ({ texts }) => texts.map((text) => html`<p class="warning">${text}</p>`);
+export const Warnings = ({ texts }) => texts.length > 0 && html`<div class="warning lines">${texts.map((text) => html`<p>${text}</p>`)}</div>`;
 
 const List = ({ title, comparisons }) =>
   html`<h3>${title}</h3>
