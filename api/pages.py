@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from critlab.api.service import RunId, ServiceDep
-from critlab.api.views import run_view
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.store import metrics, runs
+from critlab.studies.views import run_view
 from critlab.web import figures
 from critlab.web.panels import Figure
 from critlab.web.styles import colours

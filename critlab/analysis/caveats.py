@@ -111,9 +111,7 @@ def _health(sample: Sample) -> list[str]:
             f"In {stuck} {of_all} the critic's gradient has vanished, "
             "and only the meta-critic moves the actor."
         )
-    for warning, count in Counter(
-        each for run in runs for each in getattr(run, "warnings", ())
-    ).items():
+    for warning, count in Counter(each for run in runs for each in run.warnings).items():
         found.append(f"In {count} {of_all}: {warning}")
     if len({run.seed for run in runs}) < len(runs):
         found.append(

@@ -103,6 +103,18 @@ def test_a_failed_seed_a_repeated_seed_and_an_inactive_meta_critic_are_named(api
     )
 
 
+def test_a_run_and_its_study_say_that_its_actor_stays_saturated(api):
+    sound, stuck = (
+        add_run(api, "s", "TD3", [0, 1, 2], seed, more={"actor/saturation": [share] * 3})
+        for seed, share in enumerate([0.01, 0.9])
+    )
+    (warning,) = get(api, f"runs/{stuck}")["warnings"]
+    assert ("saturation_penalty" in warning, get(api, f"runs/{sound}")["warnings"]) == (True, [])
+    assert get(api, "studies/s/summary")["rows"][0]["warnings"] == [
+        f"In 1 of 2 TD3 runs: {warning}"
+    ]
+
+
 def test_one_seed_whose_critic_has_no_gradient_does_not_hide_the_others_influence(api):
     for seed, value in enumerate([1e25, 1e-6, 1e-7]):
         add_run(api, "s", "TD3-MC", [0], seed, more={"meta/influence": [value]})
@@ -198,6 +210,11 @@ def test_picked_runs_are_compared_with_their_differences(api):
         ["TD3 gamma=0.9", "TD3 gamma=0.5"],
     )
     assert api.get("compare/summary?runs=gone").status_code == 404
+
+
+def test_picked_runs_of_several_studies_are_one_group_if_their_settings_are_equal(api):
+    ids = [add_run(api, study, "m", [seed], seed) for seed, study in enumerate("ab")]
+    assert [row["n"] for row in get(api, "compare/summary", runs=",".join(ids))["rows"]] == [2]
 
 
 def test_an_export_of_120_runs_is_complete_and_imports_back_equal(api):
