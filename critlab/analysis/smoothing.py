@@ -36,11 +36,12 @@ def thinned(values: NDArray[np.float64], limit: int) -> NDArray[Any]:
     gaps = ~np.isfinite(values)
     size = -(-len(values) // max((limit - 2) // (3 if gaps.any() else 2), 1))
     starts = np.arange(0, len(values), size)
-
-    def buckets(array: NDArray[Any]) -> NDArray[Any]:
-        return np.pad(array, (0, -len(values) % size), "edge").reshape(-1, size)
-
-    lowest = starts + buckets(np.where(gaps, np.inf, values)).argmin(1)
-    highest = starts + buckets(np.where(gaps, -np.inf, values)).argmax(1)
-    first_gaps = (starts + buckets(gaps).argmax(1))[buckets(gaps).any(1)]
-    return np.unique(np.concatenate([[0, len(values) - 1], lowest, highest, first_gaps]))
+    # The last bucket is filled up with the last point.
+    buckets = np.minimum(starts[:, None] + np.arange(size), len(values) - 1)
+    values, gaps, kept = values[buckets], gaps[buckets], np.zeros(len(values), bool)
+    kept[[0, -1]] = True
+    kept[starts + np.where(gaps, np.inf, values).argmin(1)] = True
+    kept[starts + np.where(gaps, -np.inf, values).argmax(1)] = True
+    if gaps.any():
+        kept[(starts + gaps.argmax(1))[gaps.any(1)]] = True
+    return np.flatnonzero(kept)
