@@ -46,7 +46,7 @@ def test_a_frozen_meta_critic_never_moves_yet_acts():
 
 @pytest.mark.parametrize(("continues", "target"), [(1, 10.9), (0, 1.0)])
 def test_the_target_bootstraps_past_a_time_limit_but_not_past_a_termination(continues, target):
-    learner = filled_learner("DDPG")
+    learner = filled_learner("DDPG", batch_size=64)
     learner.critics.network.flat.zero_()
     batch = learner.replay.everything()
     batch.reward.fill_(1), batch.continues.fill_(continues), batch.ended.fill_(1)
