@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -9,7 +10,20 @@ from types import ModuleType
 from critlab.agents.reference.base import ActorCritic
 from critlab.errors import InvalidInput, suggestion
 
-METHODS = ("act", "learn", "state_dict", "load_state_dict")
+# The methods that critlab calls, with what it passes.
+PROTOCOL = {
+    "__init__": ("spec", "observation_size", "action_size"),
+    "act": ("observation", "explore"),
+    "learn": ("replay",),
+    "state_dict": (),
+    "load_state_dict": ("state",),
+}
+HOOKS = {
+    "make_actor": ("inputs", "outputs"),
+    "make_critic": ("inputs",),
+    "actor_loss": ("batch",),
+    "critic_loss": ("batch",),
+}
 
 
 def load_class(agent: str, folder: Path) -> type:
@@ -23,10 +37,24 @@ def load_class(agent: str, folder: Path) -> type:
     if name not in classes:
         fix = suggestion(name, classes, f"It has {', '.join(classes) or 'none'}.")
         raise InvalidInput(f"{file} has no class {name}.", fix, field="agent")
-    if missing := [each for each in METHODS if not callable(getattr(classes[name], each, None))]:
-        fix = "Add what it lacks, or derive it from DDPG, TD3 or SAC of critlab.reference."
-        raise InvalidInput(f"{name} has no {' or '.join(missing)}.", fix, field="agent")
-    return classes[name]
+    kind = classes[name]
+    for method, arguments in (PROTOCOL | HOOKS if algo_of(kind) else PROTOCOL).items():
+        if not _takes(kind, method, arguments):
+            wanted = f"{method}({', '.join(['self', *arguments])})"
+            fix = "Define it so. DDPG, TD3 and SAC of critlab.reference have each, to inherit."
+            raise InvalidInput(f"{name} has no {wanted}.", fix, field="agent")
+    return kind
+
+
+def _takes(kind: type, method: str, arguments: tuple[str, ...]) -> bool:
+    function = inspect.getattr_static(kind, method, None)
+    if not inspect.isfunction(function):  # such as a static method, which is taken on trust
+        return function not in (None, object.__init__)
+    try:
+        inspect.signature(function).bind("self", *arguments)
+    except TypeError:
+        return False
+    return True
 
 
 def algo_of(kind: type) -> str | None:

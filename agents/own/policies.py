@@ -39,7 +39,7 @@ class Acting:
 
     def call(self, observation: Tensor, explore: bool = False) -> Any:
         with torch.no_grad():
-            return self.agent.act(observation, explore=explore)
+            return self.agent.act(observation, explore)
 
     def noiseless(self, seed: int) -> Act:
         aside = Aside(seed, self.device)
@@ -60,6 +60,10 @@ def own_policy(acting: Acting, seed: int, probes: Array, info: dict[str, Any]) -
         if not _agrees(traced, arrays, probes, expected):
             raise Untraceable("gives other actions than a trace of it does")
     except Untraceable as reason:
+        if not _close(acting.noiseless(seed)(probes), expected):
+            cause = "With explore false, act gave other actions when asked the same again."
+            fix = "It must remember nothing then, since evaluation plays episodes side by side."
+            raise InvalidInput(cause, fix) from None
         tree, arrays = state.pack(acting.agent.state_dict())
         saved = {"state": tree, "reason": str(reason)}
         return Policy(arrays, None, info, agent=saved, act=acting.noiseless(seed))
@@ -83,4 +87,8 @@ def _agrees(traced: graph.Graph, arrays: dict[str, Array], probes: Array, expect
             found = np.array([graph.run(traced, arrays, each) for each in probes])
     except (TypeError, ValueError, IndexError):  # arguments that the operation's twin does not take
         return False
-    return found.shape == expected.shape and np.allclose(found, expected, 0, TOLERANCE, True)
+    return _close(found, expected)
+
+
+def _close(one: Array, other: Array) -> bool:
+    return one.shape == other.shape and np.allclose(one, other, 0, TOLERANCE, equal_nan=True)

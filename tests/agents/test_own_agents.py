@@ -63,6 +63,11 @@ class OwnSAC(Hooks, reference.SAC): ...
 
 
 class Unchanged(reference.TD3): ...
+
+
+class Untraceable(reference.TD3):
+    def make_actor(self, inputs, outputs):
+        return nn.Sequential(nn.Linear(inputs, 8), nn.GroupNorm(2, 8), nn.Linear(8, outputs))
 """
 BESIDE = """
 from torch import nn
@@ -190,6 +195,14 @@ def test_an_untraceable_policy_asks_for_its_class_and_its_video_needs_none(folde
         video.record(without_class, "episode.mp4")
 
 
+def test_a_subclass_with_a_layer_that_no_graph_has_runs_by_its_class(folder):
+    spec = spec_of("TD3-MC", agent="own.py:Untraceable", total_steps=40)
+    result = train_one(spec, artifacts=str(folder))
+    assert "uses torch's native_group_norm" in result.notices[0]
+    policy = load_policy(policy_file(result, folder), agent=load_class(spec.agent, folder))
+    assert Evaluator(spec).evaluate(policy, 0)[0] == result.points["eval/return"][40]
+
+
 class Acts:
     def __init__(self, function):
         self.function = function
@@ -297,7 +310,10 @@ def broken(folder, body):
         ("def learn(self, replay): return {'eval/return': 1}", "critlab logs itself"),
         ("def learn(self, replay): return {3: 1}", "a metric named 3"),
         ("def state_dict(self): return {'a': [print]}", "state_dict()['a'][0] is of type"),
-        ("learn = None", "Broken has no learn"),
+        ("learn = None", "Broken has no learn(self, replay)"),
+        ("def act(self, x): ...", "Broken has no act(self, observation, explore)"),
+        ("__init__ = object.__init__", "no __init__(self, spec, observation_size, action_size)"),
+        ("def act(self, x, explore): self.gain += 1; return self.gain[0]", "must remember nothing"),
         ("raise SystemExit(2)", 'File "broken.py", line 3'),
         ("def", "SyntaxError"),
     ],
