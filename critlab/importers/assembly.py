@@ -14,7 +14,7 @@ from critlab.errors import InvalidInput
 from critlab.importers import mlflow
 from critlab.importers.formats import as_text, naming, read_logs
 from critlab.importers.labels import Labelled, label
-from critlab.importers.log import FEWER, Log, NotALog
+from critlab.importers.log import FEWER, Log, NotALog, listing
 from critlab.importers.merging import Merged, merge
 from critlab.importers.returns import no_such_return
 from critlab.importers.trainings import Training, find_trainings, tell_copies_apart
@@ -51,6 +51,7 @@ def read_runs(
             " ".join([*_condensed(notices), "The files hold no points."]),
             "A table needs a column of values beside its steps.",
         )
+    _check_scores_are_alike([merged for _, merged in read])
     twins: Counter[str] = Counter()
     labels = label([training for training, _ in read], options)
     runs = [_run(*each, labelled, twins) for each, labelled in zip(read, labels, strict=True)]
@@ -63,6 +64,15 @@ def read_runs(
             f"{len(lacking)} of the runs have no {RETURN}. {other}, or give --value-column."
         )
     return runs, _condensed(notices)
+
+
+def _check_scores_are_alike(read: Sequence[Merged]) -> None:
+    """A named column falls to the training log only where no seed has an evaluation log."""
+    logs = [each.score.log for each in read if each.score and RETURN in each.metrics]
+    trained = [log.file for log in logs if log.role == "train"]
+    if 0 < len(trained) < len(logs):
+        cause = f"{listing(trained, 3)} has training returns, where other runs have evaluations."
+        raise InvalidInput(cause, "Add its evaluation log, or leave it out.")
 
 
 def _read_files(

@@ -14,9 +14,8 @@ from critlab.importers.events import EventReader
 from critlab.importers.formats import naming, read_logs
 from critlab.importers.log import Log, NotALog
 from critlab.importers.merging import merge
-from critlab.importers.returns import no_such_return
 from critlab.schemas.outside import ImportOptions
-from critlab.series import RETURN, Series
+from critlab.series import Series
 
 _FOLLOWED = re.compile(r"tfevents|(monitor\.csv|progress\.(csv|txt|json)|evaluations\.npz)$")
 _SHARE_OF_A_CORE = 0.02
@@ -38,6 +37,11 @@ class LogFollower:
         self._logs: dict[str, list[Log]] = {}
         self._reported: dict[str, Series] = {}
         self._next_poll = -math.inf
+
+    @property
+    def tags(self) -> set[str]:
+        """As they were logged, which is how `score` names them."""
+        return {name for logs in self._logs.values() for log in logs for name in log.metrics}
 
     def poll(self, final: bool = False) -> dict[str, Series]:
         """The points that are new or have changed. Only a `final` poll is never put off."""
@@ -99,10 +103,7 @@ class LogFollower:
         logs = [log for each in self._logs.values() for log in each]
         notices = [f"{log.file}: {notice}" for log in logs for notice in log.notices]
         metrics = self._merged(logs, notices)
-        wanted = self._options.value_column
         if final:  # until then, their counts would change with each poll
-            if wanted and metrics and RETURN not in metrics:
-                notices.append(str(no_such_return(logs, wanted)))
             for notice in notices:
                 self._tell(notice)
         for name in metrics.keys() & self._reported.keys():

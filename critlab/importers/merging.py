@@ -50,7 +50,7 @@ def merge(
             if log.kind == "monitor":
                 series = series._replace(steps=series.steps + monitors_from)
             sources[name].append(Source(log, column, series))
-    metrics = {}
+    metrics: dict[str, Series] = {}
     shared_returns = any(len(sources.get(name, ())) > 1 for name in _RETURNS)
     for name, each in sources.items():
         if name == TRAIN_RETURN:
@@ -102,7 +102,8 @@ def _other_name(column: str, log: Log, logs: Sequence[Log]) -> str:
     if column in _RETURNS:
         return f"{column} (as logged)"
     shared = any(other.role != log.role and column in other.metrics for other in logs)
-    return f"{log.role}/{column}" if log.role and shared and "/" not in column else column
+    prefix = f"{log.role}/" if log.role and shared else ""
+    return prefix + column.removeprefix(prefix)
 
 
 def _of_one_kind(sources: list[Source]) -> tuple[list[Source], list[Source]]:

@@ -8,7 +8,7 @@ import numpy as np
 from critlab.errors import InvalidInput
 from critlab.importers.log import UNNAMED, Log, letters, listing, matching, no_such_column
 from critlab.importers.monitors import EPISODE_RETURN
-from critlab.importers.paths import is_spread, words
+from critlab.importers.paths import is_spread, role_of, words
 from critlab.series import RETURN, TRAIN_RETURN
 
 _PLAIN = r"(average|avg|mean|total)?(episod(e|ic)|ep)?(return|reward|rew|ret)s?(mean|avg)?"
@@ -30,13 +30,17 @@ Names = dict[str, str]  # from the name in the file to the name in critlab
 
 def name_returns(logs: Sequence[Log], wanted: str | None, notices: list[str]) -> list[Names]:
     """For each log of a training, the metrics to rename. `wanted` names the evaluation return."""
-    chosen = _chosen(logs, wanted) if wanted else {}
+    named = _named(logs, wanted) if wanted else {}
+    # Where a training log and an evaluation log both have the column, the score is the latter's.
+    chosen = {log: name for log, name in named.items() if log.role != "train"} or named
     found: list[Names] = []
     for log in logs:
         names = {chosen[log]: RETURN} if log in chosen else {}
         if not chosen and (not wanted or wanted == RETURN or log.kind in ("curve", "evaluations")):
             names = _evaluation_return(log, logs, notices)
         trainings = _candidates(log, _TRAINING, "train", without=names)
+        if log in named and log not in chosen:
+            trainings = [named[log]]
         if len(trainings) == 1 or TRAIN_RETURN in trainings:
             names[TRAIN_RETURN if TRAIN_RETURN in trainings else trainings[0]] = TRAIN_RETURN
         elif trainings:
@@ -54,8 +58,7 @@ def no_such_return(logs: Sequence[Log], wanted: str) -> InvalidInput:
     return InvalidInput(*no_such_column("--value-column", wanted, names), field=logs[0].file)
 
 
-def _chosen(logs: Sequence[Log], wanted: str) -> dict[Log, str]:
-    """Where a training log and an evaluation log both have the column, it is the latter's."""
+def _named(logs: Sequence[Log], wanted: str) -> dict[Log, str]:
     found = {}
     for log in logs:
         names = {name: name for name in log.metrics}
@@ -67,7 +70,7 @@ def _chosen(logs: Sequence[Log], wanted: str) -> dict[Log, str]:
             )
         if name := matching(wanted, names):
             found[log] = names[name]
-    return {log: name for log, name in found.items() if log.role != "train"} or found
+    return found
 
 
 def _candidates(log: Log, pattern: re.Pattern[str], role: str, without: Names) -> list[str]:
@@ -77,7 +80,7 @@ def _candidates(log: Log, pattern: re.Pattern[str], role: str, without: Names) -
     if "status" in log.labels and log.kind == "table":  # critlab's export has its own names
         return [name for name in log.metrics if name == f"{role}/return" and name not in without]
     names = [n for n in log.metrics if n not in without and not _SPREAD.search(letters(n))]
-    plain = [name for name in names if _UNQUALIFIED.fullmatch(letters(name))]
+    plain = [name for name in names if _is_unqualified(name)]
     found = [name for name in names if pattern.fullmatch(letters(name))]
     if log.role == "eval" and log.kind != "progress" and role == "train":
         found = [name for name in found if name not in plain]
@@ -87,6 +90,13 @@ def _candidates(log: Log, pattern: re.Pattern[str], role: str, without: Names) -
     for name in sorted(found, key=lambda name: name not in (RETURN, TRAIN_RETURN)):
         distinct.setdefault(log.metrics[name].values.tobytes() if found[1:] else b"", name)
     return list(distinct.values())
+
+
+def _is_unqualified(name: str) -> bool:
+    """As `reward` and `charts/episodic_return` are, which mean what their file's role says."""
+    group, _, last = name.rpartition("/")
+    says_which = any(role_of(word) or word == "rollout" for word in words(group))
+    return not says_which and bool(_UNQUALIFIED.fullmatch(letters(last)))
 
 
 def _evaluation_return(log: Log, logs: Sequence[Log], notices: list[str]) -> Names:
@@ -114,7 +124,7 @@ def _counts_calls(log: Log, name: str, logs: Sequence[Log]) -> bool:
 def _only_curve(log: Log, alone: bool, notices: list[str]) -> Names:
     """A table that does not say what it holds is the evaluation return, if it has one column."""
     names = list(log.metrics)
-    if not alone and not any(_UNQUALIFIED.fullmatch(letters(name)) for name in names):
+    if not alone and not any(map(_is_unqualified, names)):
         return {}
     if len(names) > 1:
         cause = f"Any of {listing(names, 20)} could be the evaluation return."

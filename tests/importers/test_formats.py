@@ -1,16 +1,12 @@
-import io
 import pickle
 
 import numpy as np
 import pytest
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from critlab import InvalidInput, limits
-from critlab.importers.assembly import read_runs
 from critlab.importers.finding import find_files
-from critlab.schemas.outside import ImportOptions
-from tests.helpers import get, real_logs
+from tests.helpers import real_logs
+from tests.importers.helpers import events, only, points, read, saved
 
 CLEAN = "step,return\n0,-1.5\n5000,1234.25\n10000,7\n"
 POINTS = {"eval/return": [(0, -1.5), (5000, 1234.25), (10000, 7)]}
@@ -18,41 +14,6 @@ MONITOR = '#{"t_start": 100.0, "env_id": "Hopper-v3"}\nr,l,t\r\n1.5,10,1.0\r\n2.
 PROGRESS = (
     "rollout/ep_rew_mean,time/total_timesteps,train/loss,eval/mean_reward\n1,10,,\n2,20,0.5,9\n"
 )
-
-
-def read(files, **options):
-    files = [
-        (name, data.encode() if isinstance(data, str) else data) for name, data in files.items()
-    ]
-    return read_runs(files, ImportOptions(**{"study": "s", "method": "m", "env": "e"} | options))
-
-
-def points(run):
-    return {
-        k: list(zip(s.steps.tolist(), s.values.tolist(), strict=True))
-        for k, s in run.metrics.items()
-    }
-
-
-def only(data, name="a.csv", **options):
-    (run,), _ = read({name: data}, **options)
-    return points(run)
-
-
-def saved(save, *arrays, **named):
-    save(file := io.BytesIO(), *arrays, **named)
-    return file.getvalue()
-
-
-def events(*records):
-    writer = RecordWriter(file := io.BytesIO())
-    for tag, step, value in records:
-        writer.write(
-            Event(
-                step=step, summary={"value": [{"tag": tag, "simple_value": value}]}
-            ).SerializeToString()
-        )
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -75,6 +36,15 @@ def events(*records):
         CLEAN.replace("\n", "\n-,-\n", 1),
         "# step return\n0 -1.5\n5000 1234.25\n10000 7\n",
         "return,note,step\n7,ok,10000\nNA,,20\n-1.5,first try,0\n1234.25,,5000\n",
+        f"```csv\n{CLEAN}```\n",
+        CLEAN + "Total,1239.75\n",
+        CLEAN.replace("-1.5", "(1.5)"),
+        CLEAN.replace("-1.5", "－１．５"),
+        "step,return\n10000,7\n5000,1234.25\n0,-1.5\n",
+        '{"step": 0, "return": -1.5}\n\n// a note\n{"step": 5e3, "return": "1234.25"}\n'
+        '{"step": 7000, "return": null}\n{"step": 10000, "return": 7}',
+        "[[1.7e9, 0, -1.5], [1.7e9, 5000, 1234.25],\n[1.7e9, 10000, 7]]",
+        '{"steps": [0, 5000, 10000], "returns": [-1.5, 1234.25, 7]}',
         "step,return\n0,-1.5\nstep,return\n5000,1234.25\n10000,7\n",
     ],
 )
@@ -127,6 +97,8 @@ def test_a_mark_that_could_be_either_is_not_guessed():
         (CLEAN + "phase,two\n20000,1\n", "Line 5 has 'phase'"),
         (CLEAN + "20000,1,5\n", "Line 5 has 3 cells"),
         (CLEAN + "-1,1\n", "-1 is no step"),
+        ('{"step": 0, "return": 1}\n{"step": 1, "return": 1}\n{"st', "Line 3 is cut off"),
+        ("[[" * 10**4, "nested too deeply"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (pickle.dumps([1.0]), "pickled"),
         (saved(np.save, np.array([{}]), allow_pickle=True), "pickled"),
@@ -151,6 +123,23 @@ def test_an_oversized_import_is_refused(monkeypatch, tmp_path):
         find_files([tmp_path])
     with pytest.raises(InvalidInput, match="unpacked bytes"):
         only(saved(np.savez_compressed, timesteps=[1], results=[[1]]))
+
+
+def test_a_table_of_many_blocks_keeps_its_lines_and_its_decimal_mark():
+    text = "step;return\n" + "".join(f"{step};{step},5\n" for step in range(70_000))
+    assert only(text)["eval/return"] == [(step, step + 0.5) for step in range(70_000)]
+    with pytest.raises(InvalidInput, match="Line 70002 has 'x'"):
+        only(text + "70000;x\n")
+
+
+def test_a_folder_gives_its_logs_once_and_no_hidden_copies(tmp_path):
+    run = f"mlruns/0/{'a' * 32}"
+    logs = ["s1/a.csv", "s1/result.json", "s1/events.out.tfevents.1", f"{run}/metrics/eval/return"]
+    for name in [*logs, "s1/.ipynb_checkpoints/a.csv", "s1/model.zip", f"{run}/tags/user"]:
+        (tmp_path / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "logs" / name).touch()
+    found = find_files([tmp_path / "logs", tmp_path / "logs" / "s1" / ".." / logs[0]])
+    assert sorted(found) == sorted(f"logs/{name}" for name in logs)
 
 
 def test_each_formats_returns_get_their_own_names():
@@ -217,24 +206,6 @@ def test_a_folder_gives_one_run_per_seed():
     assert [run.run.seed for run in read({"a.csv": "seed,step,return\n4,0,1\n5,0,2\n"})[0]] == [
         4,
         5,
-    ]
-
-
-def test_an_import_is_all_or_nothing_and_a_repeat_adds_nothing(api_on_both):
-    def upload(*texts):
-        files = [("files", ("a.csv", text)) for text in texts]
-        return api_on_both.post(
-            "imports", data={"study": "s", "method": "m", "env": "e"}, files=files
-        )
-
-    assert upload(CLEAN, "").status_code == 422
-    assert get(api_on_both, "studies")["items"] == []
-    assert upload(CLEAN).json()["points"] == 3
-    again = upload(CLEAN.replace(",", ";"), CLEAN + "20000,1\n").json()
-    assert (again["already_there"], len(again["run_ids"])) == (1, 1)
-    assert [(run["seed"], run["status"]) for run in get(api_on_both, "runs")["items"]] == [
-        (1, "succeeded"),
-        (0, "succeeded"),
     ]
 
 
