@@ -63,7 +63,7 @@ def main() -> None:
                 http.get(route, params=sampled).raise_for_status()
 
             def compare_ours() -> None:  # a new address each time, which no cache has seen
-                query = {"seeds": True, "max_points": 320, "weight": 1 / next(numbers)}
+                query = {"seeds": True, "max_points": 320, "window": next(numbers)}
                 lab.http.get("studies/s0/curves", params=query).raise_for_status()
 
             compared = interleaved(
