@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 BETA1, BETA2 = 0.9, 0.999
 
@@ -17,15 +18,14 @@ class Adam:
         self.steps = torch.zeros((), dtype=torch.float32, device=parameters.device)
 
     def step(self, gradient: Tensor) -> None:
-        self.steps += 1
-        # torch.optim.Adam(fused=True) makes this same call, after much bookkeeping in Python.
-        torch._fused_adam_(
+        adam(
             [self.parameters],
             [gradient],
             [self.mean],
             [self.square],
             [],
             [self.steps],
+            fused=True,
             lr=self.lr,
             beta1=BETA1,
             beta2=BETA2,
