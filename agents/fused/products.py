@@ -71,22 +71,20 @@ class Products:
 
     def __call__(self) -> None:
         if not self._kernel:
-            for product in self._products:
-                _multiply(product)
+            self.in_torch()
         elif self._kernel(self._described, len(self._products)):
             raise MemoryError("no memory for a matrix product")
 
-
-def _multiply(product: Product) -> None:
-    x, weight, out, bias, relu, gate = product
-    if bias is None:
-        torch.bmm(x, weight, out=out)
-    else:
-        torch.baddbmm(bias, x, weight, out=out)
-    if gate is not None:
-        torch.ops.aten.threshold_backward.grad_input(out, gate, 0, grad_input=out)
-    elif relu:
-        out.relu_()
+    def in_torch(self) -> None:
+        for x, weight, out, bias, relu, gate in self._products:
+            if bias is None:
+                torch.bmm(x, weight, out=out)
+            else:
+                torch.baddbmm(bias, x, weight, out=out)
+            if gate is not None:
+                torch.ops.aten.threshold_backward.grad_input(out, gate, 0, grad_input=out)
+            elif relu:
+                out.relu_()
 
 
 def _described(product: Product) -> bytes:
