@@ -39,7 +39,7 @@ class OffPolicyLearner(Learner):
         self.critics = Critics(setup, critics, start)
         self.meta_critic = MetaCritic(setup, self.actor_pass) if spec.variant == "mc" else None
         self.captured: CapturedUpdates | None = None
-        if setup.device.startswith("cuda"):
+        if setup.device != "cpu":
             self.captured = CapturedUpdates(self.update, self.state, self.notices.append)
 
     @abstractmethod
