@@ -53,7 +53,7 @@ def read_runs(
         )
     _check_scores_are_alike([merged for _, merged in read])
     twins: Counter[str] = Counter()
-    labels = label([training for training, _ in read], options)
+    labels = label([training for training, _ in read], options, notices)
     runs = [_run(*each, labelled, twins) for each, labelled in zip(read, labels, strict=True)]
     if copies := twins.total() - len(twins):
         notices.append(f"{copies} of the runs have the very points of another. Are they copies?")

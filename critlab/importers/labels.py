@@ -24,7 +24,9 @@ class Labelled:
     has_seed: bool  # stated, and not only a number in its name
 
 
-def label(trainings: Sequence[Training], options: ImportOptions) -> list[Labelled]:
+def label(
+    trainings: Sequence[Training], options: ImportOptions, notices: list[str]
+) -> list[Labelled]:
     if options.seed is not None and len(trainings) > 1:
         cause = f"The files hold {len(trainings)} runs."
         raise InvalidInput(cause, "Leave out --seed.", field="seed")
@@ -37,19 +39,13 @@ def label(trainings: Sequence[Training], options: ImportOptions) -> list[Labelle
     found = [_labelled(t, each | given) for t, each in zip(trainings, said, strict=True)]
     groups = defaultdict(list)
     for training, each in zip(trainings, found, strict=True):
-        if not _is_export(training):
+        if not training.logs[0].exported:
             groups[each.run.method, each.run.env, repr(each.run.config)].append((training, each))
     for group in groups.values():
         _check_marks([training for training, _ in group])
         _number_seeds(group)
+        _check_families([training for training, _ in group], notices)
     return found
-
-
-def _is_export(training: Training) -> bool:
-    """critlab's own, which states all that there is to know."""
-    return all(
-        log.kind == "table" and {"run", "status"} <= log.labels.keys() for log in training.logs
-    )
 
 
 def _said(training: Training) -> dict[str, Any]:
@@ -108,6 +104,25 @@ def _check_marks(trainings: Sequence[Training]) -> None:
             what = _PLURALS.get(kind, f"values of {kind}")
             cause = f"By their names, the runs are of several {what} ({listing(values)})"
             raise InvalidInput(f"{cause}, as {listing(values.values(), 2)} show.", _ONE_AT_A_TIME)
+
+
+def _check_families(trainings: Sequence[Training], notices: list[str]) -> None:
+    """As in ours/seed_0 and base/seed_5. Words with digits are only dates, ids or hosts."""
+    families: dict[str, list[Training]] = defaultdict(list)
+    for training in trainings:
+        names = _names(training)
+        if any(paths.seed_in(name) is not None for name in names) or _number(names) is not None:
+            words = (word for name in names for word in paths.telling_words(name))
+            families[" ".join(filter(str.isalpha, words))].append(training)
+    large = [family for family in families.values() if len(family) > 1]
+    shown = large if len(large) > 1 else families.values()
+    examples = listing((_shown(family[0]) for family in shown), 3)
+    if len(large) > 1:
+        raise InvalidInput(f"{examples} may be of different methods or tasks.", _ONE_AT_A_TIME)
+    if len(families) > 1:
+        notices.append(
+            f"Despite their names, {examples} are taken as seeds of one method and task."
+        )
 
 
 def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:

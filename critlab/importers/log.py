@@ -62,6 +62,7 @@ class Log:
     part: str = ""  # what tells it from the other trainings in its file
     role: Role | None = None  # where the file's content says so, and not its path
     one_curve: bool = False  # a plain table, whose only column may be taken for the return
+    exported: bool = False  # by critlab, so its names and labels are final
     started: float = 0.0
     restarts: list[int] = field(default_factory=list)  # earlier files are void from these steps
     episodes: Episodes | None = None

@@ -13,18 +13,18 @@ _ROLES: dict[str, Role] = {
 # Words for a part of a training's output, which do not tell one training from another.
 _PART = re.compile(
     r"(log|monitor|result|metric|scalar|score|return|reward|curve|episode|event|output|stat)s?"
-    r"|rew|progress|history|loss(es)?|tb|tensorboard|summaries|csv|data"
+    r"|rew|progress|history|loss(es)?|tb|tensorboard|summaries|csv|data|envs?"
 )
 _SEED = re.compile(r"(?:seed[ _=:-]{0,2}|(?<![a-z])s)(\d{1,10})(?![a-z\d])", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"(?:^|run|trial|_)[ _-]?(?<!\d\d_\d\d_)(\d{1,9})$", re.IGNORECASE)
 _TASK = re.compile(r"[A-Za-z][A-Za-z\d]*-v\d+")
 _TOOLS_FOLDERS = (
     re.compile(r"(?P<env>.+?)__(?P<method>.+)__(?P<seed>\d+)__\d{9,}"),  # CleanRL
-    re.compile(r"(?:(?P<env>.+-v\d+)|.+)_(?P<seed>\d+)_\d{4}(_\d\d){5}"),  # Meta-Critic
+    re.compile(r"(?:(?P<env>.+(-v\d+|Env))|.+)_(?P<seed>\d+)_\d{4}(_\d\d){5}"),  # Meta-Critic
 )
 _ALGORITHM = re.compile(
     r"(?<![a-z\d])(a[23]c|a?ppo|crossq|d4pg|ddpg|dqn|dreamer|dr[oq]q?|impala|mpo|redq|sac|td[37]"
-    r"|tqc|trpo|vpg)([_-]?(mc|lirpg))?(?![a-z])",
+    r"|tqc|trpo|vpg)([_-]?(mc(_sa)?|lirpg))?(?![a-z])",
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"(?:^|(?<=[,_]))([A-Za-z][\w.]*?)=([^,/]+?)(?=,|_\d{4}-\d\d-|_[a-z]+=|$)")
@@ -61,7 +61,9 @@ def stem_of(path: str) -> str:
 
 def place_of(path: str) -> Place:
     parts = [*path.split("/")[:-1], stem_of(path)]
-    kept = [(index, key) for index, part in enumerate(parts) if (key := _identifying(part))]
+    kept = [
+        (index, key) for index, part in enumerate(parts) if (key := " ".join(telling_words(part)))
+    ]
     seeds = [seed_in(parts[index]) for index, _ in kept]
     if named := [seed for seed in seeds if seed is not None]:
         # All that lies in a seed's folder is that seed's, unless it names a method or a task.
@@ -76,8 +78,8 @@ def _is_part(word: str) -> bool:
     return word in _ROLES or bool(_PART.fullmatch(word))
 
 
-def _identifying(name: str) -> str:
-    return " ".join(word for word in words(_SEED.sub(r" seed\1 ", name)) if not _is_part(word))
+def telling_words(name: str) -> list[str]:
+    return [word for word in words(_SEED.sub(r" seed\1 ", name)) if not _is_part(word)]
 
 
 def _without_parts(name: str) -> str:
@@ -128,10 +130,14 @@ def marks_in(name: str) -> dict[str, str]:
     return marks
 
 
+def names_a_return(path: str) -> bool:
+    return any(word.startswith(("rew", "return")) for word in words(stem_of(path)))
+
+
 def names_another_quantity(path: str) -> bool:
     """As actor_loss.npy does."""
     said = words(stem_of(path)) or [""]
-    if any(word.startswith(("rew", "return")) for word in said) or said[-1][-1:].isdigit():
+    if names_a_return(path) or said[-1][-1:].isdigit():
         return False
     return said[0] == "loss" or bool(_OTHER_QUANTITY.fullmatch(said[-1]))
 
@@ -142,5 +148,5 @@ def is_spread(word: str) -> bool:
 
 def is_statistic(name: str) -> bool:
     """Whether the name ends like `td3_mean`, `std_return` or `5seeds`."""
-    last = _identifying(name).rpartition(" ")[2]
+    last = "".join(telling_words(name)[-1:])
     return is_spread(last) or bool(_CENTRE.fullmatch(last))

@@ -8,7 +8,7 @@ import numpy as np
 from critlab.errors import InvalidInput
 from critlab.importers.log import UNNAMED, Log, letters, listing, matching, no_such_column
 from critlab.importers.monitors import EPISODE_RETURN
-from critlab.importers.paths import is_spread, role_of, words
+from critlab.importers.paths import is_spread, names_a_return, role_of, words
 from critlab.series import RETURN, TRAIN_RETURN
 
 _PLAIN = r"(average|avg|mean|total)?(episod(e|ic)|ep)?(return|reward|rew|ret)s?(mean|avg)?"
@@ -47,7 +47,10 @@ def name_returns(logs: Sequence[Log], wanted: str | None, notices: list[str]) ->
             notices.append(f"{log.file}: any of {listing(trainings)} may be {TRAIN_RETURN}.")
         found.append(names)
     if not any(RETURN in names.values() for names in found):
+        by_name = [log for log in logs if names_a_return(log.file) and log.role != "train"]
         for log, names in zip(logs, found, strict=True):
+            if log.kind == "curve" and by_name and log not in by_name:
+                continue
             if not names and (log.kind == "curve" or (log.one_curve and not wanted)):
                 names |= _only_curve(log, len(logs) == 1, notices)
     return found
@@ -77,7 +80,7 @@ def _candidates(log: Log, pattern: re.Pattern[str], role: str, without: Names) -
     """Those that differ: RLlib logs the same numbers under several names."""
     if log.kind == "monitor":
         return [EPISODE_RETURN] if role == "train" and not without else []
-    if "status" in log.labels and log.kind == "table":  # critlab's export has its own names
+    if log.exported:
         return [name for name in log.metrics if name == f"{role}/return" and name not in without]
     names = [n for n in log.metrics if n not in without and not _SPREAD.search(letters(n))]
     plain = [name for name in names if _is_unqualified(name)]

@@ -28,7 +28,6 @@ _LABELS = {
     "status": re.compile("status"),
     "settings": re.compile("settings"),
     "metric": re.compile("metric|tag|key"),
-    "role": re.compile("phase|mode|split|stage"),
 }
 _OF_THE_RUN = ("run", "method", "env", "seed", "settings")
 _DOWNLOAD = re.compile(r"(?:run[-_])?(?P<run>.*)-tag-(?P<tag>.+?)( ?\(\d+\))?", re.IGNORECASE)
@@ -55,8 +54,9 @@ def read_table(name: str, table: Table, options: ImportOptions) -> list[Log]:
             log.labels = _described(groups[0][0]) | log.labels
     else:
         logs = _read_rows(name, table, groups, numeric, step)
-        if "status" not in labels:  # which critlab's exports have
+        if not logs[0].exported and not step.of_a_trainer:
             _check_for_a_column_of_runs(table, others, groups, step)
+            wide_tables.check_is_no_summary(table, numeric, options)
     if wordy and logs:
         verb = (
             "holds no plain numbers, and is"
@@ -77,8 +77,10 @@ def _label_columns(table: Table) -> dict[str, str]:
             found[label] = min(columns, key=lambda c: (letters(c) != label, "id" not in letters(c)))
     if "metric" in found and UNNAMED not in map(letters, table.names):
         del found["metric"]
-    if "role" in found and not any(paths.role_of(c.strip()) for c in table.sample(found["role"])):
-        del found["role"]
+    for column in table.names:  # such as `phase`, with `train` and `eval` under it
+        cells = table.sample(column)
+        if cells and column not in found.values() and all(paths.role_of(c.strip()) for c in cells):
+            found.setdefault("role", column)
     return found
 
 
@@ -90,7 +92,7 @@ def _groups(table: Table, labels: dict[str, str]) -> Iterator[tuple[dict[str, st
     for label, (texts, codes) in columns.items():
         if label in ("run", "method", "env", "seed") and len(texts) == 2:
             codes[:] = 1  # said once, it holds for the whole file
-        elif len(texts) > 1:
+        elif len(texts) > 1 and label != "status":
             group = np.unique(group * len(texts) + codes, return_inverse=True)[1]
             unlabelled &= (codes == 0) | (label not in _OF_THE_RUN)
     telling = [labels[k] for k in _OF_THE_RUN[:4] if k in columns and len(columns[k][0]) > 2]
@@ -100,7 +102,7 @@ def _groups(table: Table, labels: dict[str, str]) -> Iterator[tuple[dict[str, st
     limits.check(int(group.max(initial=0)) + 1, limits.SERIES_PER_IMPORT, "curves", FEWER)
     order = np.argsort(group, kind="stable").astype(np.int32)
     for rows in sorted(np.split(order, np.bincount(group).cumsum()[:-1]), key=lambda r: r[0]):
-        yield {k: unguarded(texts[codes[rows[0]]]) for k, (texts, codes) in columns.items()}, rows
+        yield {k: unguarded(texts[codes[rows[-1]]]) for k, (texts, codes) in columns.items()}, rows
 
 
 def _read_rows(
@@ -127,6 +129,7 @@ def _read_rows(
             log.labels, log.role = _described(cells), paths.role_of(role)
             log.part = repr(run) if len(runs) > 1 else ""
             log.one_curve = not step.of_a_trainer and "metric" not in cells
+            log.exported = cells.keys() >= {"run", "status", "metric"}
             logs[*run, role] = log
         targets.append((log, cells.get("metric"), _after_restarts(table, step, rows, log)))
     points = 0
@@ -182,7 +185,7 @@ def _check_for_a_column_of_runs(
     table: Table, columns: Sequence[str], groups: Sequence[tuple[Any, Rows]], step: Steps
 ) -> None:
     """Steps that repeat are episodes of one training, unless a column tells their curves apart."""
-    if step.values is None or step.of_a_trainer:
+    if step.values is None:
         return
     for _, rows in groups:
         at = step.values[rows]

@@ -5,6 +5,7 @@ A log's place is its path without the words that only name a part of a training,
 trainer's own files. `merging` then refuses a training whose logs contradict each other.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from critlab.importers.json_tables import NotRows
 from critlab.importers.log import Log, NoSteps, NotALog, listing
 
 _TRAINERS_FILES = ("events", "progress", "monitor", "evaluations")
+_SECOND_DOWNLOAD = re.compile(r"\(\d+\)$")  # as in `progress (1).csv`
 
 Key = tuple[str, ...]
 
@@ -34,7 +36,7 @@ class Training:
         for name, error in self.unread.items():
             needed = not any(log.metrics for log in self.logs)
             needed |= isinstance(error, NoSteps) and not has_score
-            if needed and not isinstance(error, NotRows):
+            if needed and not (isinstance(error, NotRows) or paths.names_another_quantity(name)):
                 raise error
             notices.append(f"{name} is skipped. {error.problems[0].cause}")
 
@@ -65,7 +67,8 @@ def _enclosing(
     key: Key, inner: Training, found: dict[tuple[Key, str], Training]
 ) -> Training | None:
     for length in reversed(range(len(key))):
-        if paths.seed_in(inner.place.names[length]) is not None and inner.logs:
+        name = inner.place.names[length]
+        if inner.logs and (paths.seed_in(name) is not None or _SECOND_DOWNLOAD.search(name)):
             return None
         outer = found.get((key[:length], ""))
         if outer and (outer.names_its_seed or _has_a_trainers_file(outer)):
@@ -86,12 +89,14 @@ def _leave_out_statistics(found: dict[tuple[Key, str], Training], notices: list[
     for (key, part), training in list(found.items()):
         if part:
             continue
-        beside_seeds = not training.names_its_seed and trainings_below[key[:-1]] > 2
-        for log in [log for log in training.logs if log.kind in ("table", "curve")]:
+        beside_seeds = not training.names_its_seed and trainings_below[key[:-1]] > 1
+        for log in list(training.logs):
             name = log.labels.get("run") or paths.stem_of(log.path or log.file)
-            last = (paths.words(name) or [""])[-1]
-            of_seeds = beside_seeds or last.endswith("seeds")
-            if paths.is_spread(last) or (of_seeds and paths.is_statistic(name)):
+            last = "".join(paths.telling_words(name)[-1:])
+            is_certain = paths.is_spread(last) or last.endswith("seeds")
+            if not is_certain:
+                name = "".join(training.place.names[-1:]) if beside_seeds else ""
+            if paths.is_statistic(name):
                 notices.append(f"{log.file} is skipped: by its name, {name} is no seed's curve.")
                 training.logs.remove(log)
         if not training.logs and not training.unread:

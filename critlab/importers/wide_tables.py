@@ -9,12 +9,14 @@ import numpy as np
 from critlab.errors import InvalidInput
 from critlab.importers import paths
 from critlab.importers.columns import Numbers, Table
-from critlab.importers.log import UNNAMED, Log, listing, matching
+from critlab.importers.log import UNNAMED, Log, letters, listing, matching
 from critlab.importers.step_columns import Steps, is_step
 from critlab.schemas.outside import ImportOptions
 
 _WANDB = re.compile(r"(?P<run>.+) - (?P<metric>.+?)(?P<bound>__MIN|__MAX)?", re.IGNORECASE)
 _WANDB_GROUP = re.compile(r"[\w./ -]+: (.+)")  # the setting that it groups by, and its value
+_COUNT_OF_SEEDS = re.compile("(n|num|number|numberof)(seeds|runs)|seeds|seedcount")
+_NUMBERED_RETURN = re.compile(r"(eval|test)?[ _/]?(return|reward|score)[ _]?\d+", re.IGNORECASE)
 _TIANSHOU = re.compile(r"(?P<metric>\w+):(?P<file>.+\.csv)")
 _NUMBERED = re.compile(r"(?<![a-z])(seed|run|trial|s)[ _=#-]?\d+(?![a-z\d])", re.IGNORECASE)
 
@@ -109,6 +111,19 @@ def read_seeds(name: str, table: Table, columns: Sequence[str], step: Steps) -> 
         cause = "It holds the mean and deviation of several seeds, and not the seeds."
         raise InvalidInput(cause, "Import each seed's own log.")
     return logs
+
+
+def check_is_no_summary(table: Table, columns: Sequence[str], options: ImportOptions) -> None:
+    """Of a table that is about to be taken for a single training."""
+    for column in columns:
+        if _COUNT_OF_SEEDS.fullmatch(letters(column)) and table.numbers(column).values.max() > 1:
+            cause = f"By its column {column}, it holds means over seeds, and not the seeds."
+            raise InvalidInput(cause, "Import each seed's own log.")
+    numbered = [column for column in columns if _NUMBERED_RETURN.fullmatch(column)]
+    if len(numbered) > 1 and not options.value_column and "seed" not in map(letters, table.names):
+        cause = f"{listing(numbered, 3)} may be seeds, or episodes of one."
+        fix = "Name seeds' columns seed_0, seed_1 and so on, or give --value-column."
+        raise InvalidInput(cause, fix)
 
 
 def _seeds_column(file: str, column: str) -> tuple[str, str]:

@@ -102,7 +102,7 @@ READ = {
     "by a column": (
         {
             "a.csv": table(
-                "step,return,phase", [(*p, "eval") for p in A] + [(*p, "train") for p in B]
+                "step,return,kind", [(*p, "eval") for p in A] + [(*p, "train") for p in B]
             )
         },
         {0: (A, B)},
@@ -150,6 +150,20 @@ READ = {
         {"x/seed_0.csv": CSV_A, "x/seed_1.csv": CSV_B, "x/mean.csv": CSV_A, "x/std.csv": CSV_B},
         {0: (A, None), 1: (B, None)},
         "mean.csv is skipped",
+    ),
+    "a mean in event files": (
+        {f"x/{n}/{EVENTS}": events(*tagged(EVAL, A)) for n in ("run1", "all-mean", "all-std")},
+        {1: (A, None)},
+        "all-mean is no seed",
+    ),
+    "a status that changes": (
+        {
+            "a.csv": table(
+                "step,return,status", [(*A[0], "running"), *((*p, "done") for p in A[1:])]
+            )
+        },
+        {0: (A, None)},
+        "",
     ),
     "a mean among the columns": (
         {"a.csv": table("step,seed 1,seed 2,mean,std", [(*row, 0, 1) for row in BOTH])},
@@ -268,6 +282,15 @@ REFUSED = {
         "mine, theirs",
     ),
     "two methods in a seed's folder": ({"seed_0/a.csv": CSV_A, "seed_0/b.csv": CSV_B}, "a.csv and"),
+    "two methods of unknown names, with other seeds": (
+        {f"x/{m}/seed_{s}.csv": CSV_A for s, m in enumerate(["ours", "ours", "base", "base"])},
+        "x/base/seed_2, x/ours/seed_0",
+    ),
+    "means over seeds": ({"a.csv": table("step,eval_return,n_seeds", BOTH)}, "means over seeds"),
+    "numbered returns": (
+        {"a.csv": table("step,return_0,return_1,eval_return", [(*row, 1) for row in BOTH])},
+        "may be seeds",
+    ),
     "two tasks": ({"Ant-v5_0.csv": CSV_A, "Hopper-v5_1.csv": CSV_B}, "Ant-v5, Hopper-v5"),
     "two tasks by their monitors": (
         {"a/monitor.csv": monitor(A), "b/monitor.csv": monitor(B, env="Ant-v4")},
