@@ -1,3 +1,4 @@
+import signal
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -131,12 +132,14 @@ def test_a_run_waits_for_its_bucket_and_resumes_from_s3_on_another_worker(single
     files = {path: s3.cat_file(path) for path in s3.find("lab")}
     s3.rm(list(files))
     s3.call_s3("delete_bucket", Bucket="lab")
-    single.worker()
+    other = single.worker()
     waiting = single.when(run, lambda now: "restore the bucket" in (now["waiting"] or ""))
     assert waiting["checkpoint_step"]
     assert single.curves(run)["eval/return"]
+    other.send(signal.SIGSTOP)  # so that it does not see the bucket half filled
     s3.call_s3("create_bucket", Bucket="lab")
     s3.pipe(files)
+    other.send(signal.SIGCONT)
     assert_whole(single, run, range(3, 20))
     assert "Restarting" not in str(single.client.run(run)["notices"])
     assert single.client.policy(run, "final").info["step"] == 1500
