@@ -2,8 +2,9 @@
 
 from itertools import pairwise
 
-from critlab.reference import TD3
 from torch import nn
+
+from critlab.reference import TD3
 
 
 class LayerNormTD3(TD3):

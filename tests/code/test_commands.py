@@ -157,6 +157,12 @@ def test_logs_are_read_as_they_grow_but_not_those_that_came_with_the_code(comman
     assert (run.outcome, run.curves) == ("stopped", {"eval/return": {10: 2.5}})
 
 
+def test_a_training_return_is_listed_by_its_own_tag_which_can_be_the_score(command):
+    source = "Path('progress.csv').write_text('time/total_timesteps,rollout/ep_rew_mean\\n10,2\\n')"
+    assert "only rollout/ep_rew_mean. Name" in command(source).run().notices[-1]
+    assert command(source, score="rollout/ep_rew_mean").run().curves == {"eval/return": {10: 2}}
+
+
 def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
     source = f"""
         Path("progress.csv").write_text("time/total_timesteps,eval/mean_reward\\n10,2.5\\n")

@@ -67,7 +67,7 @@ class Logs:
                 "The command logged nothing. Call `critlab.log`, or write TensorBoard or "
                 "Stable-Baselines3 logs under its working folder, and name the tag with `score:`."
             )
-        tags = sorted(self.names)
+        tags = sorted(self._follower.tags | self._logged or self.names)
         listed = ", ".join(tags[:40]) + (f" and {len(tags) - 40} more" if len(tags) > 40 else "")
         if self._score:
             fix = suggestion(self._score, tags, "Give one of those as `score:`.")
