@@ -1,7 +1,8 @@
-import { html } from "../lib.js";
+import { html, useState } from "../lib.js";
 import { send, url } from "../api.js";
 import { go } from "../location.js";
 import { Writer } from "../parts.js";
+import { AddDialog, ArmsDialog, ExtendDialog } from "./arms.js";
 import { Upload } from "./upload.js";
 
 const EXPORTS = {
@@ -31,10 +32,8 @@ export function Export({ path, options, scored }) {
 
 export function Manage({ path, id, counts, act }) {
   const post = (what, body) => act(() => send("POST", `${path}/${what}`, body));
-  function add(axis, question) {
-    const answer = prompt(question);
-    if (answer) post("runs", { [axis]: answer });
-  }
+  const [Open, setOpen] = useState(null);
+  const open = (dialog) => () => setOpen(() => dialog);
   const cancel = () => confirm("Cancel every run that has not ended?") && post("cancel");
   const remove = () => confirm("Delete this study, with all its runs and files?") && act(() => (go("studies"), send("DELETE", path)));
   return html`<${Writer}>
@@ -42,11 +41,12 @@ export function Manage({ path, id, counts, act }) {
     ${(counts.queued || counts.running) && html`<button onClick=${cancel}>Cancel</button>`}
     <${Upload} study=${id} />
     <${Menu} label="More">
-      <button onClick=${() => add("seeds", "How many seeds in all?")}>Add seeds</button>
-      <button onClick=${() => add("methods", "Which methods? For example: SAC, SAC-MC")}>Add methods</button>
-      <button onClick=${() => add("envs", "Which tasks? For example: Hopper-v5")}>Add tasks</button>
+      <button onClick=${open(AddDialog)}>Add seeds, tasks or methods</button>
+      <button onClick=${open(ExtendDialog)}>Extend all runs</button>
+      <button onClick=${open(ArmsDialog)}>Remove an arm</button>
       ${counts.cancelled && html`<button onClick=${() => post("retry?cancelled=true")}>Resume cancelled runs</button>`}
       <button onClick=${remove}>Delete study</button>
     <//>
+    ${Open && html`<${Open} path=${path} onClose=${() => setOpen(null)} />`}
   <//>`;
 }
