@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection
 
+from critlab.analysis.searches import Search
+from critlab.analysis.settled import Settling
 from critlab.errors import NotFound
 from critlab.schemas.runs import Run
 from critlab.series import Series
 from critlab.store import metrics, runs, studies, workers
 from critlab.store.database import Database
 from critlab.store.tables import runs as table
+from critlab.studies.progress import searches_of, settling_of
 from critlab.studies.views import run_views
 
 
@@ -27,7 +30,8 @@ class Selection:
         """Cheap to read, and different whenever anything that is shown would be."""
         with self._database.read() as connection:
             alive = [(w.name, w.problem) for w in workers.known(connection) if w.alive]
-            return runs.revisions(connection, self._condition(connection)), alive
+            study = studies.get(connection, self._which) if isinstance(self._which, str) else None
+            return runs.revisions(connection, self._condition(connection)), alive, study
 
     @functools.cached_property
     def title(self) -> str:
@@ -43,6 +47,16 @@ class Selection:
         if not self.is_study and (gone := set(self._which) - {run.id for run in found}):
             raise NotFound(f"There is no run {min(gone)!r}.", "It may have been deleted.")
         return found
+
+    @functools.cached_property
+    def searches(self) -> list[Search]:
+        with self._database.read() as connection:
+            return searches_of(connection, self._which) if isinstance(self._which, str) else []
+
+    @functools.cached_property
+    def settling(self) -> Settling | None:
+        with self._database.read() as connection:
+            return settling_of(connection, self._which) if isinstance(self._which, str) else None
 
     def points(self, metric: str) -> dict[str, Series]:
         if metric not in self._points:

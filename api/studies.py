@@ -6,10 +6,11 @@ from fastapi import APIRouter, BackgroundTasks, Path
 
 from critlab.api.service import TEXT, CallerDep, Cursor, IdempotencyKey, Limit, ServiceDep, StudyKey
 from critlab.schemas.common import Page
+from critlab.schemas.comparisons import Score
 from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
-from critlab.studies import extending, growing, listing, managing
+from critlab.studies import confirming, extending, growing, listing, managing
 from critlab.studies.views import study_view
 
 router = APIRouter(prefix="/studies", tags=["studies"])
@@ -69,8 +70,17 @@ def extend_study(
     return service.write(extending.extend_study, caller, study, extension.total_steps)
 
 
+@router.post("/{study:path}/confirm")
+def confirm_study(
+    study: StudyKey, service: ServiceDep, caller: CallerDep, score: Score = "mean_of_max"
+) -> Submitted:
+    """Take each method's best arm of a grid to fresh seeds, on which alone the verdicts rest."""
+    return service.write(confirming.confirm, caller, study, score)
+
+
 @router.post("/{study:path}/cancel")
 def cancel_study(study: StudyKey, service: ServiceDep, caller: CallerDep) -> Study:
+    """Cancel its runs, and stop its planners."""
     return service.write(managing.cancel, caller, study)
 
 

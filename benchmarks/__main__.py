@@ -13,6 +13,8 @@ NAMES = (
     "gpu",
     "tracking",
     "scale",
+    "imports",
+    "settling",
     "dashboard",
     "load",
 )

@@ -1,10 +1,12 @@
 """What the dashboard's page of a comparison is sent."""
 
+from collections import Counter
 from typing import Any
 
 from critlab.analysis.groups import shown, varying
 from critlab.series import RETURN, TRAIN_RETURN
-from critlab.web import figures, tables
+from critlab.web import figures, styles, tables
+from critlab.web.sweeps import sweeps
 from critlab.web.view import View
 
 _IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiting"}
@@ -21,7 +23,15 @@ def page(asked: View) -> dict[str, Any]:
     specs = {group: group.runs[0].spec | group.settings for group in view.all_groups}
     alike = ("seed", "env", "name", "config")  # a config's values stand there one by one
     differences = [name for name in varying(list(specs.values())) if name not in alike]
+    runs = view.source.runs
+    searched = [each.method for each in summary.tuning] + [each.method for each in summary.grids]
+    every_colour = styles.colours(run.method for run in runs)
+    colours = {method: every_colour[method] for method in searched if method in every_colour}
     return {
+        "counts": Counter(run.status for run in runs),
+        "settles": view.source.settling is not None,
+        "colours": colours,
+        "sweeps": sweeps(summary, colours, view.options.columns),
         "title": view.source.title,
         "metrics": names,
         "metric": drawn,

@@ -59,6 +59,10 @@ class Panels:
         meta = {"meta": {"label": label, "panel": title}}
         self.traces.append({"type": "scatter"} | named | placed | meta | trace)
 
+    def x_axis(self, title: str) -> Figure:
+        axis: Figure = self.layout[f"xaxis{self._suffixes[title]}"]
+        return axis
+
     def y_axis(self, title: str) -> Figure:
         axis: Figure = self.layout[f"yaxis{self._suffixes[title]}"]
         return axis

@@ -77,6 +77,8 @@ def findings(summary: Summary) -> list[Finding]:
     return [
         *(Finding(f"Overall: {each.text}", each.warnings) for each in summary.overall),
         *(Finding(f"{each.env}: {each.text}", each.warnings) for each in summary.comparisons),
+        *(Finding(f"{each.env}: {each.text}") for each in summary.tuning),
+        *(Finding(f"{each.env}: {each.text}") for each in summary.grids),
         *map(Finding, _row_warnings(alone)),
         *map(Finding, summary.notes),
     ]

@@ -10,6 +10,8 @@ from critlab.analysis.aggregate import Normalisation, aggregate
 from critlab.analysis.evidence import Evidence, gather
 from critlab.analysis.groups import Group, grouped
 from critlab.analysis.pairing import pairings
+from critlab.analysis.searches import Search, grids, selection_samples, tuning
+from critlab.analysis.settled import Settling, pairs_to_settle
 from critlab.analysis.summary import summarise
 from critlab.errors import InvalidInput, suggestion
 from critlab.schemas.comparisons import Aggregate, Score, Summary
@@ -40,6 +42,10 @@ class Source(Protocol):
     def is_study(self) -> bool: ...
     @property
     def runs(self) -> Sequence[Run]: ...
+    @property
+    def searches(self) -> Sequence[Search]: ...
+    @property
+    def settling(self) -> Settling | None: ...
     def points(self, metric: str) -> Mapping[str, Series]:
         """By run."""
 
@@ -61,7 +67,8 @@ class View:
 
     @functools.cached_property
     def envs(self) -> list[str]:
-        return list(dict.fromkeys(group.env for group in self.all_groups))
+        tuned = (search.env for search in self.source.searches)
+        return list(dict.fromkeys([*(group.env for group in self.all_groups), *tuned]))
 
     @functools.cached_property
     def shown_envs(self) -> set[str]:
@@ -83,10 +90,19 @@ class View:
     @functools.cached_property
     def evidence(self) -> Evidence:
         pairs = pairings(self.all_groups, self.options.baseline)
+        if self.source.settling and self.options.baseline is None:
+            planned = pairs_to_settle(self.all_groups, self.source.settling.arms)
+            pairs = planned + [pair for pair in pairs if any(side.external for side in pair)]
         return gather(self.all_groups, pairs, self.source.points(self.metric), self.metric)
 
     def summary(self) -> Summary:
-        return summarise(self.evidence, self.options.score, self.shown_envs)
+        source, score, envs = self.source, self.options.score, self.shown_envs
+        summary = summarise(self.evidence, score, envs, source.settling)
+        chosen_on = selection_samples(source.runs, source.points(self.metric), self.metric)
+        found = grids(chosen_on, score, confirmed=True) + grids(self.evidence.samples, score)
+        summary.grids = [grid for grid in found if grid.env in envs]
+        summary.tuning = [tuning(search) for search in source.searches if search.env in envs]
+        return summary
 
     def aggregate(self) -> Aggregate:
         evidence, points = self.evidence.on(self.shown_envs), self.source.points(self.metric)

@@ -8,6 +8,7 @@ from critlab.analysis.groups import varying
 from critlab.analysis.pairing import other_differences
 from critlab.schemas.common import ACTIVE
 
+LATE_SEEDS = "Seeds were added to"
 _MOST_NAMED = 20  # seeds in one sentence; a row's `left_out` has them all
 
 
@@ -17,6 +18,9 @@ def of_sample(sample: Sample) -> list[str]:
 
 def of_pair(pair: Pair) -> list[str]:
     found = [*of_sample(pair.method), *of_sample(pair.baseline)]
+    tuned, untuned = sorted(pair.sides, key=lambda side: not side.group.runs[0].tuned)
+    if tuned.group.runs[0].tuned and not untuned.group.runs[0].tuned:
+        found.append(f"{tuned.label} was tuned and {untuned.label} was not.")
     if differing := other_differences(pair.method.group, pair.baseline.group):
         found.append(f"The two also differ in {', '.join(differing)}.")
     return found
@@ -80,12 +84,12 @@ def selection(pair: Pair) -> list[str]:
         if side.group.arms_of_method > 1:
             found.append(
                 f"{side.group.method} has several arms here. The best of them is chosen on the "
-                "same seeds that test it, which flatters it. Compare it again on fresh seeds, as "
-                "`tune` does."
+                "same seeds that test it, which flatters it. Compare it again on fresh seeds, with "
+                "`critlab confirm` or `tune`."
             )
         if _has_late_seeds(side):
             found.append(
-                f"Seeds were added to {side.label} after others had finished. If that followed a "
+                f"{LATE_SEEDS} {side.label} after others had finished. If that followed a "
                 "look at the result, the winner is chosen on the same seeds that test it, which "
                 "flatters it. Fix the number of seeds beforehand, or use `settle`."
             )

@@ -87,13 +87,13 @@ def shown(value: Any) -> str:
 
 
 def _settings_key(run: Run) -> Hashable:
-    settings = arm_settings(run.spec, run.external)
+    settings = arm_settings(run.spec, run.external, run.tuned)
     return run.method, run.external, json.dumps(settings, sort_keys=True)
 
 
 def _arm_of(runs: Sequence[Run]) -> Arm:
     first = runs[0]
-    settings = arm_settings(first.spec, first.external)
+    settings = arm_settings(first.spec, first.external, first.tuned)
     if not first.external:
         settings["total_steps"] = planned_steps(runs)
     return Arm(first.method, first.external, settings, {run.env for run in runs})

@@ -4,9 +4,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from critlab.analysis import caveats
+from critlab.analysis import caveats, settled
 from critlab.analysis.curves import peak_of_mean
 from critlab.analysis.evidence import Evidence, Sample
+from critlab.analysis.settled import Settling
 from critlab.analysis.verdicts import compare, compare_across_tasks
 from critlab.schemas.comparisons import Row, Score, Summary
 
@@ -17,14 +18,24 @@ _FEW = (
 )
 
 
-def summarise(evidence: Evidence, score: Score, envs: Container[str]) -> Summary:
+def summarise(
+    evidence: Evidence, score: Score, envs: Container[str], settling: Settling | None = None
+) -> Summary:
     """`envs` are the tasks to show. Every test is corrected for the whole study all the same."""
     samples = evidence.on(envs).samples
-    comparisons = [each for each in compare(evidence.pairs, score) if each.env in envs]
-    tested = [each for each in comparisons if each.p_value is not None]
+    comparisons, overall = (
+        compare(evidence.pairs, score),
+        compare_across_tasks(evidence.pairs, score),
+    )
+    if settling:
+        settled.overlay(comparisons, evidence, score, settling)
+        for each in overall:
+            settled.mark_unplanned(each)
+    comparisons = [each for each in comparisons if each.env in envs]
+    tested = [each for each in comparisons if each.p_value is not None and each.looks is None]
     notes = [_FEW] if any(min(c.n, c.n_baseline) < FEW_SEEDS for c in tested) else []
     logged = {name for each in samples for run in each.group.runs for name in run.metrics}
-    if evidence.metric not in logged:
+    if samples and evidence.metric not in logged:
         choice = f" Choose another metric: {', '.join(sorted(logged))}." if logged else ""
         notes.append(f"No run has {evidence.metric} yet.{choice}")
     elif not comparisons and len({each.label for each in samples}) > 1:
@@ -34,7 +45,7 @@ def summarise(evidence: Evidence, score: Score, envs: Container[str]) -> Summary
         score=score,
         rows=[_row(sample) for sample in samples],
         comparisons=comparisons,
-        overall=compare_across_tasks(evidence.pairs, score),
+        overall=overall,
         notes=notes,
     )
 

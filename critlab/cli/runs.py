@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from critlab.cli.output import AsJson, show, table
-from critlab.errors import InvalidInput
+from critlab.errors import AccessDenied, InvalidInput, Unavailable
 
 if TYPE_CHECKING:
     from critlab.client import Client
@@ -33,22 +33,48 @@ def state(found: dict[str, Any]) -> str:
     return f"Run {found['id']} is {found['status']}. {found['error'] or ''}".strip()
 
 
-@app.command()
-def submit(
-    file: Annotated[Path, typer.Argument(help="A run or study spec: YAML, JSON or TOML.")],
-    preview: Annotated[bool, typer.Option("--preview", help="Only count its runs.")] = False,
-    wait: Annotated[bool, typer.Option("--wait", help="Watch it until it ends.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Queue a run or a study. A study that exists gains only the runs that it lacks."""
+def preview_text(found: dict[str, Any]) -> str:
+    most = f" to {found['most_runs']:,}" if found["most_runs"] > found["new_runs"] else ""
+    text = f"{found['new_runs']:,}{most} new runs would be queued"
+    text += " and {extended_runs:,} extended".format(**found) if found["extended_runs"] else ""
+    return "\n".join(
+        [
+            f"{text}, with {'at least ' if most else ''}{found['total_steps']:,} steps to train.",
+            *found["notices"],
+        ]
+    )
+
+
+def _preview(file: Path, as_json: bool) -> None:
+    """Its own size needs no service. What is new, and what plans may add, does."""
     from critlab.spec import StudySpec
     from critlab.spec.files import parse_spec, read_mapping
 
     spec = parse_spec(read_mapping(file))
+    specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
+    size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
+    lines, found = ["{runs:,} runs, {total_steps:,} steps in all.".format(**size)], {}
+    if isinstance(spec, StudySpec):
+        try:
+            found = connect().preview(file)
+            lines.append(preview_text(found))
+        except (Unavailable, AccessDenied) as error:
+            lines.append(f"The service would add what is new, and what it takes. {error}")
+    show(found | size, as_json, "\n".join(lines))
+
+
+@app.command()
+def submit(
+    file: Annotated[Path, typer.Argument(help="A run or study spec: YAML, JSON or TOML.")],
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Only say what it would queue.")
+    ] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Watch it until it ends.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Queue a run or a study. A study that exists gains only the runs that it lacks."""
     if preview:
-        specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
-        size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
-        return show(size, as_json, "{runs:,} runs, {total_steps:,} steps in all.".format(**size))
+        return _preview(file, as_json)
     found = connect().submit(file)
     if wait:
         for notice in found["notices"] if "counts" in found else ():
@@ -85,11 +111,21 @@ def studies(as_json: AsJson = False) -> None:
 
 @app.command()
 def watch(target: Target, as_json: AsJson = False) -> None:
-    """Show progress bars until it ends. The exit status is 1 unless every run succeeded."""
-    found = connect().wait(target)
+    """Show progress until it ends. The exit status is 1 if a run, other than a trial, failed."""
+    client = connect()
+    found = client.wait(target)
     show(found, as_json, state(found))
-    if set(found["counts"] if "counts" in found else [found["status"]]) - {"succeeded"}:
+    if not _succeeded(client, found):
         raise typer.Exit(1)
+
+
+def _succeeded(client: "Client", found: dict[str, Any]) -> bool:
+    if "counts" not in found or set(found["counts"]) <= {"succeeded"}:
+        return bool(found.get("status", "succeeded") == "succeeded")
+    runs = client.runs(study=found)
+    failed_trials = sum(run["status"] == "failed" and run["trial"] is not None for run in runs)
+    has_final_runs = any(run["trial"] is None for run in runs)
+    return has_final_runs and found["counts"].get("succeeded", 0) + failed_trials == len(runs)
 
 
 @app.command()

@@ -1,11 +1,12 @@
 """Commands that look after a study's arms."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from critlab.cli.output import AsJson, show, table
-from critlab.cli.runs import connect, state
+from critlab.cli.results import Score
+from critlab.cli.runs import connect, preview_text, state
 from critlab.errors import InvalidInput
 from critlab.spec.values import listed
 
@@ -16,12 +17,6 @@ StudyKey = Annotated[str, typer.Argument(help="The study's name or id.")]
 
 def _all_of(given: list[str] | None) -> list[str] | None:
     return [item for text in given for item in listed(text)] if given else None
-
-
-def preview_text(found: dict[str, Any]) -> str:
-    text = "{new_runs:,} new runs would be queued".format(**found)
-    text += " and {extended_runs:,} extended".format(**found) if found["extended_runs"] else ""
-    return "\n".join([f"{text}, with {found['total_steps']:,} steps to train.", *found["notices"]])
 
 
 @app.command()
@@ -45,6 +40,13 @@ def add(
     more = {"envs": _all_of(envs), "methods": _all_of(methods)}
     found = connect().add(study, seeds=seeds, preview=preview, **more)
     show(found, as_json, preview_text(found) if preview else state(found))
+
+
+@app.command()
+def confirm(study: StudyKey, score: Score = "mean_of_max", as_json: AsJson = False) -> None:
+    """Take each method's best arm of a grid to fresh seeds."""
+    found = connect().confirm(study, score=score)
+    show(found, as_json, state(found))
 
 
 @app.command()

@@ -5,12 +5,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 
 from critlab.client.base import Data, Target, key_of
 from critlab.client.outside import OutsideRuns
-from critlab.client.progress import bars
+from critlab.client.progress import bars, plan_lines
 from critlab.client.results import Results
 from critlab.client.specs import AnySpec, request_for, with_code_sent
 from critlab.client.transport import route
@@ -52,6 +52,12 @@ class Client(Results, OutsideRuns):
         path = route("studies", self.study(study)["id"], "runs/preview" if preview else "runs")
         return dict(self._api.post(path, {"seeds": listed, "envs": envs, "methods": methods}))
 
+    def confirm(self, study: Target, *, score: str | None = None) -> Data:
+        """Take each method's best arm of a grid to fresh seeds."""
+        return dict(
+            self._api.post(route("studies", self.study(study)["id"], "confirm"), score=score)
+        )
+
     def remove_arm(self, study: Target, arm: Target) -> None:
         """Delete an arm's runs. It is given by its id or its label."""
         self._api.send(
@@ -65,20 +71,23 @@ class Client(Results, OutsideRuns):
         with Live(console=Console(stderr=True)) if progress else contextlib.nullcontext() as live:
             while True:
                 try:
-                    runs = [self.run(key)] if kind == "runs" else self.runs(study=key)
+                    found = self.run(key) if kind == "runs" else self.study(key)
                     heard = time.monotonic()
                     if live:
-                        live.update(bars(runs))
-                    if not any(run["status"] in ACTIVE for run in runs):
-                        ended = runs[0] if kind == "runs" else self.study(key)
-                        if ended.get("finished", True):
-                            return ended
+                        live.update(bars([found]) if kind == "runs" else self._progress(found))
+                    if found["status"] not in ACTIVE if kind == "runs" else found["finished"]:
+                        return found
                 except Unavailable:
                     if time.monotonic() - heard > OUTAGE_SECONDS:
                         raise
                 if timeout is not None and time.monotonic() - began > timeout:
                     raise TimeoutError(f"{key_of(target)} has not ended after {timeout:g} s.")
                 time.sleep(POLL_SECONDS)
+
+    def _progress(self, study: Data) -> Group:
+        planned = {"tune", "settle"} & (study["spec"] or {}).keys() or study["stage"] != "final"
+        summary = self._api.get(route("studies", study["id"], "summary")) if planned else None
+        return Group(bars(self.runs(study=study)), *plan_lines(study, summary) if summary else ())
 
     def cancel(self, target: Target) -> Data:
         return dict(self._api.post(route(*self._locate(target), "cancel")))

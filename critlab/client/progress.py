@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 SHOWN = 16
+_STAGES = {"tune": "tuning", "final": "final runs", "settle": "settling"}
 _ORDER = {"running": 0, "failed": 1, "queued": 2, "cancelled": 3, "succeeded": 4}
 
 
@@ -25,6 +26,13 @@ def bars(runs: Sequence[Mapping[str, Any]]) -> Group:
         table.add_row(Text(name), bar, Text(f"{run['step']:,}"), Text(_state(run)))
     counts = {status: sum(run["status"] == status for run in runs) for status in _ORDER}
     return Group(table, Text(tally(counts))) if len(runs) > 1 else Group(table)
+
+
+def plan_lines(study: Mapping[str, Any], summary: Mapping[str, Any]) -> list[Text]:
+    """Where tuning and settling stand."""
+    stage = "finished" if study["finished"] else _STAGES[study["stage"]]
+    parts = [*summary["tuning"], *(c for c in summary["comparisons"] if c["looks"] is not None)]
+    return [Text(f"Stage: {stage}."), *(Text(f"{p['env']}: {p['text']}") for p in parts[:SHOWN])]
 
 
 def _state(run: Mapping[str, Any]) -> str:

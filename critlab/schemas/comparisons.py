@@ -4,8 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from critlab.schemas.plans import Grid, Tuning
+
 Score = Literal["mean_of_max", "final_mean"]
-Verdict = Literal["better", "worse", "inconclusive"]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 
 
 class Row(BaseModel):
@@ -46,6 +48,10 @@ class Comparison(BaseModel):
     p_value: float | None = None
     p_adjusted: float | None = None
     seeds_needed: int | None = None
+    looks: int | None = Field(None, description="How many it has used, if the study settles it.")
+    max_looks: int | None = None
+    level: float | None = Field(None, description="The p that would settle it at its last look.")
+    margin: float | None = None
     provisional: bool
     text: str = ""
     warnings: list[str] = []
@@ -72,6 +78,8 @@ class Summary(BaseModel):
     rows: list[Row]
     comparisons: list[Comparison]
     overall: list[OverallComparison] = []
+    tuning: list[Tuning] = []
+    grids: list[Grid] = []
     notes: list[str]
 
 

@@ -37,6 +37,8 @@ class Run(BaseModel):
     study_id: str | None
     arm: str | None = Field(None, description="Its arm's id, if it is in a study.")
     stage: Stage = Field("final", description="Only final runs enter a verdict.")
+    trial: int | None = Field(None, description="Its number, if it is a trial of tuning.")
+    tuned: list[str] = Field([], description="The fields of its spec that tuning has set.")
     code: str | None = Field(None, description="The hash of the user's code that it runs.")
     external: bool = Field(description="Whether it was trained outside critlab.")
     spec: dict[str, Any] = Field(description="Every default filled in; an outside run's config.")

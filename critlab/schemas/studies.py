@@ -1,7 +1,7 @@
 """The shapes of a study, and of what is asked of one."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -34,6 +34,7 @@ class Arm(BaseModel):
 class Study(StudyBrief):
     spec: dict[str, Any] | None = Field(description="The spec that was submitted last.")
     edition: int = Field(1, description="Of the defaults that fill whatever is added to it.")
+    stage: Literal["tune", "final", "settle"] = "final"
     run_ids: list[str]
     arms: list[Arm] = []
 
@@ -56,7 +57,8 @@ class Addition(Request):
 
 class Preview(BaseModel):
     runs: int
-    new_runs: int
+    new_runs: int = Field(description="The fewest that it may take, trials included.")
+    most_runs: int = Field(description="The most that it may take, if it settles.")
     extended_runs: int
     total_steps: int = Field(description="That are still to be trained for these.")
     notices: list[str]

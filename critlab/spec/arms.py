@@ -2,11 +2,12 @@
 
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from critlab.methods import FIRST_EDITION
 from critlab.spec.applying import applies, method_of
+from critlab.spec.expansion import overlaid
 from critlab.spec.run import BOOKKEEPING, RunSpec
 
 _NOT_SETTINGS = frozenset({"method", "algo", "variant", "env", "seed", *BOOKKEEPING})
@@ -14,14 +15,21 @@ _NOT_SETTINGS = frozenset({"method", "algo", "variant", "env", "seed", *BOOKKEEP
 _NOT_OUTSIDE_SETTINGS = frozenset({"env", "seed", "name", "tags", "device"})
 
 
-def arm_settings(spec: Mapping[str, Any], external: bool) -> dict[str, Any]:
-    """Of a stored spec. A field that is newer than the spec has the value that it then meant."""
+def arm_settings(
+    spec: Mapping[str, Any], external: bool, tuned: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Of a stored spec. A field that is newer than the spec has the value that it then meant.
+
+    The `tuned` fields differ from task to task, so they stand as that word.
+    """
     if external:
         return {name: value for name, value in spec.items() if name not in _NOT_OUTSIDE_SETTINGS}
     method = method_of(spec, code_is_read=True)
     earlier = _plain_defaults(RunSpec) | method.defaults(FIRST_EDITION)
     lacking = {k: v for k, v in earlier.items() if k not in spec and applies(k, method, spec)}
-    filled = {**spec, **lacking}
+    filled = (
+        overlaid(spec, lacking, dict.fromkeys(tuned, "tuned")) if tuned else {**spec, **lacking}
+    )
     ignored = _NOT_SETTINGS - {"algo", "variant"} if "agent" in spec else _NOT_SETTINGS
     return {k: v for k, v in filled.items() if k not in ignored and v is not None}
 

@@ -1,9 +1,10 @@
 """From a study's spec to its arms: each method, at each point of the grid that reaches it."""
 
 import itertools
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
@@ -11,6 +12,7 @@ from critlab.spec import values
 from critlab.spec.applying import applies, method_of
 from critlab.spec.own import is_own
 from critlab.spec.run import BOOKKEEPING, Reading, RunSpec, fingerprint
+from critlab.spec.search import Search, first_option, search_of, value_of
 
 if TYPE_CHECKING:
     from critlab.spec.study import StudySpec
@@ -20,6 +22,11 @@ SPLIT = "Split the study, or drop some values."
 Settings = Mapping[str, Any]
 # Reads the code of a user's method, and gives the algorithm that its class derives from.
 FindAlgo = Callable[[Settings], str | None]
+
+
+class ArmSpec(NamedTuple):
+    on_tasks: list[RunSpec]
+    search: Search | None  # if it is to be tuned
 
 
 def overlaid(*layers: Settings) -> dict[str, Any]:
@@ -47,11 +54,13 @@ class Expansion:
     def __init__(self, study: "StudySpec", edition: int, find_algo: FindAlgo | None) -> None:
         self._study, self._reading = study, Reading(edition, code_is_read=find_algo is not None)
         self._find_algo = find_algo
+        space = study.tune.space if study.tune else {}
+        self._shared = {"base": study.base, "grid": study.grid, "tune.space": space}
 
-    def arms(self, only: Sequence[str | dict[str, Any]] | None = None) -> list[list[RunSpec]]:
+    def arms(self, only: Sequence[str | dict[str, Any]] | None = None) -> list[ArmSpec]:
         """Of all its methods, or of some that are being added to it."""
         study, entries = self._study, self._entries(only or self._study.methods)
-        grids = [self._grid_of(entry) for entry in entries]
+        grids = [self._varied(study.grid, entry, {}) for entry in entries]
         points = sum(math.prod(map(len, grid.values())) for grid in grids)
         runs = points * len(study.envs) * len(study.seeds)
         limits.check(runs, limits.RUNS_PER_STUDY, "runs in a study", SPLIT)
@@ -61,57 +70,81 @@ class Expansion:
         arms = {}
         for entry, grid in zip(entries, grids, strict=True):
             for choice in itertools.product(*grid.values()):
-                point = dict(zip(grid, choice, strict=True))
-                specs = [self._spec(entry, env, point) for env in dict.fromkeys(study.envs)]
-                arms[fingerprint(specs[0].model_dump(), ignoring=BOOKKEEPING)] = specs
+                arm = self._arm(entry, dict(zip(grid, choice, strict=True)))
+                settings = fingerprint(arm.on_tasks[0].model_dump(), ignoring=BOOKKEEPING)
+                arms[settings, json.dumps(arm.search)] = arm
         return list(arms.values())
 
     def _entries(self, methods: Sequence[str | dict[str, Any]]) -> list[dict[str, Any]]:
         code = {"code": self._study.code} if self._study.code else {}
         entries = [code | ({"method": m} if isinstance(m, str) else m) for m in methods]
-        return (
-            [with_algo(each, self._find_algo) for each in entries] if self._find_algo else entries
-        )
+        if self._find_algo is None:
+            return entries
+        return [with_algo(each, self._find_algo) for each in entries]
 
     def _reaching(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
         method = method_of(entry, self._reading.code_is_read)
         return {k: v for k, v in settings.items() if applies(k, method, {**context, **entry})}
 
-    def _grid_of(self, entry: Settings) -> dict[str, list[Any]]:
-        return {
-            k: v for k, v in self._reaching(self._study.grid, entry, {}).items() if k not in entry
-        }
+    def _varied(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
+        """A method that has a value of its own keeps it."""
+        return {k: v for k, v in self._reaching(settings, entry, context).items() if k not in entry}
 
-    def _spec(self, entry: Settings, env: str, point: Settings) -> RunSpec:
-        shared = {**self._study.base, **point}
-        base, point = (self._reaching(each, entry, shared) for each in (self._study.base, point))
+    def _arm(self, entry: Settings, point: Settings) -> ArmSpec:
+        study = self._study
+        envs, context = list(dict.fromkeys(study.envs)), {**study.base, **point}
+        space = self._varied(self._shared["tune.space"], entry, context)
+        if not study.tune or not space:
+            return ArmSpec([self._spec(entry, env, point, {}) for env in envs], None)
+        # A command may name a value that only the space gives.
+        given = overlaid(study.base, entry, point)
+        lacking = {k for k in space if k.startswith("config.") and value_of(given, k) is None}
+        stand_ins = {field: first_option(space[field]) for field in lacking}
+        specs = [self._spec(entry, env, point, stand_ins) for env in envs]
+        untuned = specs[0].model_dump() | {"config": given.get("config", {})}
+
+        def with_value(field: str, value: Any) -> RunSpec:
+            return self._spec(entry, envs[0], point, stand_ins | {field: value})
+
+        return ArmSpec(specs, search_of(study.tune, space, untuned, with_value))
+
+    def _spec(self, entry: Settings, env: str, point: Settings, tried: Settings) -> RunSpec:
+        context = {**self._study.base, **point, **tried}
+        layers = {
+            "base": self._reaching(self._study.base, entry, context),
+            "methods": entry,
+            "grid": self._reaching(point, entry, context),
+            "tune.space": tried,
+        }
         try:
-            return values.parse(RunSpec, overlaid(base, entry, point, {"env": env}), self._reading)
+            return values.parse(RunSpec, overlaid(*layers.values(), {"env": env}), self._reading)
         except InvalidInput as error:
             first = error.problems[0]
             field = (first.field or "").partition(".")[0]
-            part = "grid" if field in overlaid(point) else "base" if field in base else "methods"
-            where = (
-                f"envs.{self._study.envs.index(env)}" if field == "env" else f"{part}.{first.field}"
-            )
+            sources = [part for part, layer in layers.items() if field in overlaid(layer)]
+            where = f"{['base', *sources][-1]}.{first.field}"
+            where = f"envs.{self._study.envs.index(env)}" if field == "env" else where
             raise InvalidInput.of([Problem(where, first.cause, first.fix)]) from None
 
-    def _shared(self) -> list[tuple[str, Settings]]:
-        return [("base", self._study.base), ("grid", self._study.grid)]
-
     def _check_reach(self, entries: Sequence[Settings]) -> None:
-        for part, settings in self._shared():
-            reached = {field for each in entries for field in self._reaching(settings, each, {})}
+        for part, settings in self._shared.items():
+            reach = self._varied if part == "tune.space" else self._reaching
+            context = self._study.base if part == "tune.space" else {}
+            reached = {field for each in entries for field in reach(settings, each, context)}
             if unused := [field for field in settings if field not in reached]:
                 cause = "This setting applies to none of the study's methods."
                 raise InvalidInput(cause, "Remove it.", field=f"{part}.{unused[0]}")
+        for field in self._study.grid.keys() & self._shared["tune.space"].keys():
+            raise InvalidInput(
+                "The grid varies this too.", "Keep one.", field=f"tune.space.{field}"
+            )
 
     def _check_controls(self) -> None:
         """Shared with its baseline, the rate would make the control a copy of that baseline."""
         entries = [{"method": m} if isinstance(m, str) else m for m in self._study.methods]
         controls = [each for each in entries if method_of(each).variant == "updates"]
         matched = [each for each in controls if "updates_per_step" not in each]
-        for part, settings in self._shared():
+        for part, settings in self._shared.items():
             if "updates_per_step" in settings and 0 < len(matched) < len(entries):
                 cause = "The +updates control would then update as often as its baseline."
                 fix = "Give the control its own: {method: TD3+updates, updates_per_step: 1.25}."

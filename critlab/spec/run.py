@@ -26,7 +26,8 @@ from critlab.spec.applying import applies, does_not_apply, method_of
 from critlab.spec.values import Count, Keyword, Listed, Name, Real, Seed
 
 # These say how a run is filed and where it trains, not what it computes.
-BOOKKEEPING = ("name", "tags", "preset", "device")
+FILING = ("name", "tags", "device")
+BOOKKEEPING = (*FILING, "preset")  # a preset's values stand in the spec themselves
 
 Width = Annotated[int, Field(ge=1, le=limits.LAYER_WIDTH), BeforeValidator(values.count)]
 NumberOrAuto = Annotated[float | Literal["auto"], BeforeValidator(values.number_or_auto)]

@@ -12,23 +12,11 @@ from critlab.methods import EDITION, parse_label
 from critlab.methods.built_in import METHOD_LIST
 from critlab.spec import envs, own, values
 from critlab.spec.applying import method_of
-from critlab.spec.expansion import SPLIT, Expansion, FindAlgo
+from critlab.spec.expansion import SPLIT, ArmSpec, Expansion, FindAlgo
+from critlab.spec.plans import Settle, Tune
 from critlab.spec.run import RunSpec
+from critlab.spec.shared import AXES, shared_settings, varied_settings
 from critlab.spec.values import Listed, Name, Seed
-
-_AXES = dict.fromkeys(["method", "algo", "variant", "agent", "command"], "methods")
-_AXES |= {"env": "envs", "seed": "seeds", "code": "code"}
-
-
-def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Run fields, among which `config.NAME` keeps the spelling of its name."""
-    config = {k: v for k, v in given.items() if re.fullmatch(rf"config\.{own.CONFIG_NAME}", k)}
-    fields = {name: value for name, value in given.items() if name not in config}
-    settings = values.known_fields(fields, RunSpec.model_fields)
-    for field in settings.keys() & _AXES.keys():
-        fix = f"Give it under `{_AXES[field]}`."
-        raise InvalidInput("The study sets this for each run.", fix, field=field)
-    return settings | config
 
 
 def _method(value: Any) -> Any:
@@ -39,12 +27,12 @@ def _method(value: Any) -> Any:
         raise InvalidInput("This is not a method.", METHOD_LIST)
     given = values.known_fields(value, RunSpec.model_fields)
     naming = {
-        name: given.pop(name) for name in list(given) if _AXES.get(name) in ("methods", "code")
+        name: given.pop(name) for name in list(given) if AXES.get(name) in ("methods", "code")
     }
     method = method_of(naming)
     if "code" in method.settings:
-        return naming | _settings(given)
-    return {"method": method.label, **_settings(given)} if given else method.label
+        return naming | shared_settings(given)
+    return {"method": method.label, **shared_settings(given)} if given else method.label
 
 
 def _list_or_count(value: Any) -> Any:
@@ -65,12 +53,8 @@ def _seeds(value: Any) -> Any:
 
 
 def _grid(given: dict[str, Any]) -> dict[str, Any]:
-    grid = _settings(given)
+    grid = varied_settings(given)
     for field, choices in grid.items():
-        if field in ("name", "tags", "device"):
-            raise InvalidInput("This does not change a run.", "Give it under `base`.", field=field)
-        if field == "config":
-            raise InvalidInput("This holds several settings.", "Write config.NAME.", field=field)
         if not isinstance(choices, list) or not choices:
             raise InvalidInput("This is not a list.", "Write [one, another].", field=field)
     return grid
@@ -113,12 +97,14 @@ class StudySpec(BaseModel):
     methods: Methods = Field(description="Labels such as TD3-MC, or {method, settings of its own}.")
     envs: Envs = Field(description="Task ids.")
     seeds: Seeds = Field([0, 1, 2, 3, 4], description="A count, or a list of seeds.")
-    base: Annotated[dict[str, Any], AfterValidator(_settings)] = Field(
+    base: Annotated[dict[str, Any], AfterValidator(shared_settings)] = Field(
         {}, description="RunSpec fields for every run."
     )
     grid: Annotated[dict[str, Any], AfterValidator(_grid)] = Field(
         {}, description="RunSpec fields, each with the list of values to try."
     )
+    tune: Tune | None = None
+    settle: Settle | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -127,17 +113,18 @@ class StudySpec(BaseModel):
 
     @model_validator(mode="after")
     def _check_runs(self) -> Self:
+        if self.settle:
+            self.settle.check_batch(len(set(self.seeds)))
         self.arms()
         return self
 
-    def arms(
-        self, edition: int = EDITION, find_algo: FindAlgo | None = None
-    ) -> list[list[RunSpec]]:
-        """Each method at each point of its grid, as a spec for each task."""
+    def arms(self, edition: int = EDITION, find_algo: FindAlgo | None = None) -> list[ArmSpec]:
+        """Each method at each point of its grid."""
         return Expansion(self, edition, find_algo).arms()
 
     def runs(self) -> list[RunSpec]:
         """Every run once, seed by seed, so that a comparison is balanced from early on."""
-        specs = [spec for on_task in zip(*self.arms(), strict=True) for spec in on_task]
+        by_task = zip(*(arm.on_tasks for arm in self.arms()), strict=True)
+        specs = [spec for on_task in by_task for spec in on_task]
         seeds = dict.fromkeys(self.seeds)
         return [spec.model_copy(update={"seed": seed}) for seed in seeds for spec in specs]

@@ -34,6 +34,14 @@ def count(value: Any) -> Any:
     return number(value)
 
 
+def bound(value: Any) -> Any:
+    """An end of a range, which stays an int if it was written as one."""
+    result = int(value) if isinstance(value, str) and value.strip().isdecimal() else number(value)
+    if not isinstance(result, int | float) or not abs(result) < 1e18:
+        raise InvalidInput(f"{value!r:.40} is not a finite number.", "Write it like 64 or 3e-4.")
+    return result
+
+
 def number_or_auto(value: Any) -> Any:
     return "auto" if keyword(value) == "auto" else positive(number(value))
 

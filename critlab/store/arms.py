@@ -1,11 +1,13 @@
 """The rows of arms. An arm is a method with its settings and its code, in one study."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from critlab.spec.arms import arm_key
+from critlab.spec.search import Search
 from critlab.store.tables import arms, new_id, runs
 
 Cells = dict[str, list[int]]  # seeds, by task
@@ -30,22 +32,41 @@ class ArmRecord(NamedTuple):
     lengths: list[int]  # each `total_steps` that it has been asked for, the first one first
     cells: Cells  # every run that it has been asked for
     deleted: Cells  # those of them that someone has deleted
+    selection: Cells  # those of them on which the best of a grid was chosen
+    search: Search | None  # what is tuned before the cells are trained
 
     @property
     def key(self) -> str:
-        return arm_key(self.method, self.spec, self.external)
+        """Equal for arms that differ in nothing but `total_steps`."""
+        search = json.dumps(self.search, sort_keys=True)
+        return arm_key(self.method, self.spec, self.external) + search
+
+    @property
+    def tuned(self) -> list[str]:
+        return list(self.search["space"]) if self.search else []
 
     def wanted(self) -> Cells:
         """The cells that should have a run. An arm with none has been removed."""
         return without(self.cells, self.deleted)
 
+    def final_cells(self) -> Cells:
+        """On each task where it is still compared, the seeds asked of it. Some may be deleted."""
+        final = without(self.cells, self.selection)
+        return {env: final[env] for env in without(final, self.deleted)}
+
 
 _RECORDS = select(*arms.c[ArmRecord._fields])
 
 
-def new(study: str, method: str, spec: dict[str, Any], external: bool = False) -> ArmRecord:
+def new(
+    study: str,
+    method: str,
+    spec: dict[str, Any],
+    external: bool = False,
+    search: Search | None = None,
+) -> ArmRecord:
     lengths = [] if external else [spec["total_steps"]]
-    return ArmRecord(new_id(), study, method, external, spec, lengths, {}, {})
+    return ArmRecord(new_id(), study, method, external, spec, lengths, {}, {}, {}, search)
 
 
 def of_study(connection: Connection, study: str) -> list[ArmRecord]:
@@ -55,6 +76,11 @@ def of_study(connection: Connection, study: str) -> list[ArmRecord]:
 
 def get(connection: Connection, arm: str) -> ArmRecord:
     return ArmRecord._make(connection.execute(_RECORDS.where(arms.c.id == arm)).one())
+
+
+def any_tuned(connection: Connection, study: str) -> bool:
+    tuned = exists().where(arms.c.study_id == study, arms.c.search.is_not(None))
+    return bool(connection.scalar(select(tuned)))
 
 
 def cells_held(connection: Connection, study: str) -> dict[str, Cells]:

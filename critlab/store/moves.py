@@ -1,4 +1,4 @@
-"""Every way in which a run's status may change. Nothing else writes that column."""
+"""Every way in which a run's status may change, once an import no longer hides it."""
 
 from enum import Enum
 from typing import Any

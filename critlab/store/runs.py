@@ -24,7 +24,8 @@ class RunRecord(NamedTuple):
     study_id: str | None
     arm_id: str | None
     stage: Stage
-    trial: int
+    trial: int | None
+    tuned: list[str]
     owner: str
     external: bool
     method: str
@@ -61,8 +62,6 @@ class RunRecord(NamedTuple):
     now: float  # by the database's clock
 
 
-RunRow = RunRecord
-
 IMPORTING = "importing"  # the status of rows that an import is still writing, which nobody sees
 _COMPUTED = {"study": studies.c.name, "now": Now()}
 _RECORDS: Select[*tuple[Any, ...]] = (
@@ -98,17 +97,15 @@ def find(
     return list(map(RunRecord._make, rows))
 
 
+def of_study(connection: Connection, study: str) -> list[RunRecord]:
+    return find(connection, runs.c.study_id == study)
+
+
 def get(connection: Connection, run: str, lock: bool = False) -> RunRecord:
     """With `lock`, the row is held until the transaction ends."""
     query = _RECORDS.where(runs.c.id == run)
     for row in connection.execute(query.with_for_update(of=runs) if lock else query):
         return RunRecord._make(row)
-    raise _no_such(run)
-
-
-def lock(connection: Connection, run: str) -> Any:
-    for row in connection.execute(select(runs).where(runs.c.id == run).with_for_update()):
-        return row
     raise _no_such(run)
 
 

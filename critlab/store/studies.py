@@ -24,7 +24,15 @@ class StudyRecord(NamedTuple):
     owner: str
     edition: int
     spec: dict[str, Any] | None
+    settle: dict[str, Any] | None
+    planning: bool
+    planned_for: str | None
     created_at: float
+
+
+class Progress(NamedTuple):
+    active: int
+    mark: str  # changes whenever a run ends, or is deleted
 
 
 _RECORDS = select(*studies.c[StudyRecord._fields])
@@ -74,6 +82,20 @@ def counts(connection: Connection, ids: Sequence[str]) -> dict[str, dict[Status,
     for study, status, count in connection.execute(query):
         found[study][status] = count
     return found
+
+
+def progress(connection: Connection, study: str) -> Progress:
+    ended = run_table.c.finished_at
+    query = select(func.count(), func.count(ended), func.max(ended)).where(members(study))
+    total, count, latest = connection.execute(query).one()
+    return Progress(total - count, f"{total} {count} {latest}")
+
+
+def due_for_planning(connection: Connection, only: str | None = None) -> list[str]:
+    """The studies whose planners have not yet seen the last run that ended."""
+    query = select(studies.c.id, studies.c.planned_for).where(studies.c.planning)
+    rows = connection.execute(query.where(studies.c.id == only) if only else query).all()
+    return [study for study, seen in rows if progress(connection, study).mark != seen]
 
 
 def check_size(size: int) -> None:

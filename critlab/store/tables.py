@@ -37,6 +37,10 @@ def _run_id() -> Column[Any]:
     return Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
 
 
+def _arm_id() -> Column[Any]:
+    return Column("arm_id", Text, ForeignKey("arms.id", ondelete="CASCADE"), primary_key=True)
+
+
 studies = Table(
     "studies",
     metadata,
@@ -46,6 +50,9 @@ studies = Table(
     _required("owner", Text),
     _required("edition", Integer),  # of the defaults that fill whatever is added to it
     Column("spec", JSON(none_as_null=True)),  # the last that was submitted
+    Column("settle", JSON(none_as_null=True)),
+    _required("planning", Boolean, False),  # whether a planner may have more to add
+    Column("planned_for", Text),  # a mark of the runs that had ended when they last looked
     _required("created_at", Double),
 )
 
@@ -63,6 +70,29 @@ arms = Table(
     _required("lengths", JSON),
     _required("cells", JSON),
     _required("deleted", JSON),
+    _required("selection", JSON),
+    Column("search", JSON(none_as_null=True)),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    _arm_id(),
+    Column("env", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("settings", JSON),
+    _required("ended", Boolean),
+    Column("score", Double),
+)
+
+looks = Table(
+    "looks",
+    metadata,
+    _arm_id(),
+    Column("baseline_arm_id", Text, primary_key=True),
+    Column("env", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    _required("result", JSON),
 )
 
 runs = Table(
@@ -73,7 +103,8 @@ runs = Table(
     Column("study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), index=True),
     Column("arm_id", Text),
     _required("stage", Text, "final"),
-    _required("trial", Integer, 0),  # its number, in the stage "tune"
+    Column("trial", Integer),
+    _required("tuned", JSON, []),  # the fields of its spec that tuning has set
     Column("import_id", Text, index=True),
     _required("owner", Text, ADMIN),
     _required("external", Boolean, False),
@@ -119,10 +150,10 @@ runs = Table(
     # Scripts that log their own runs have always been free to use a seed twice.
     Index(
         "ix_runs_cell",
-        *("arm_id", "env", "seed", "trial"),
+        *("arm_id", "env", "seed"),
         unique=True,
-        sqlite_where=text("NOT external"),
-        postgresql_where=text("NOT external"),
+        sqlite_where=text("NOT external AND trial IS NULL"),
+        postgresql_where=text("NOT external AND trial IS NULL"),
     ),
 )
 

@@ -2,26 +2,25 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
-from critlab.spec import RunSpec
-from critlab.spec.arms import arm_key
+from critlab.spec.expansion import ArmSpec
 from critlab.store import arms as arm_store
 from critlab.store.arms import ArmRecord, Cells, joined, without
 
 
 def tasks_of(arms: Iterable[ArmRecord]) -> list[str]:
-    return list(dict.fromkeys(env for arm in arms for env in arm.wanted()))
+    return list(dict.fromkeys(env for arm in arms for env in arm.final_cells()))
 
 
 def seeds_of(arms: Iterable[ArmRecord]) -> list[int]:
     """A deleted run's seed is still one of them."""
-    return list(dict.fromkeys(s for arm in arms for env in arm.wanted() for s in arm.cells[env]))
+    by_task = (seeds for arm in arms for seeds in arm.final_cells().values())
+    return list(dict.fromkeys(itertools.chain(*by_task)))
 
 
-def unused_seeds(used: Iterable[int], count: int) -> list[int]:
-    taken = set(used)
+def unused_seeds(arms: Iterable[ArmRecord], count: int) -> list[int]:
+    taken = {seed for arm in arms for seeds in arm.cells.values() for seed in seeds}
     return list(itertools.islice((seed for seed in itertools.count() if seed not in taken), count))
 
 
@@ -42,10 +41,12 @@ class Draft:
     def arms(self) -> list[ArmRecord]:
         return list(self._arms.values())
 
-    def include(self, specs: Sequence[RunSpec], seeds: list[int], restore: bool) -> None:
-        """One arm, given as its spec on each task. `restore` brings back what was deleted."""
+    def include(self, wanted: ArmSpec, seeds: list[int], restore: bool) -> None:
+        """`restore` brings back what was deleted."""
+        specs = wanted.on_tasks
         spec = specs[0].model_dump(exclude={"env", "seed"})
-        arm = self._find(specs[0].method, spec) or self._start(specs[0].method, spec)
+        new = arm_store.new(self._study, specs[0].method, spec, search=wanted.search)
+        arm = self._find(new) or self._start(new)
         if arm.cells and not arm.wanted() and not restore:
             return self._tell(f"{arm.method} was removed. Submit a spec with it to bring it back.")
         total = max(spec["total_steps"], arm.spec["total_steps"])
@@ -65,28 +66,33 @@ class Draft:
 
     def add_seeds(self, seeds: int | list[int]) -> None:
         """These seeds, or as many as make this count, for every arm on each of its tasks."""
-        known = seeds_of(self.arms)
-        pool = seeds if isinstance(seeds, list) else known + unused_seeds(known, seeds)
+        if isinstance(seeds, int):
+            self.top_up({(arm.id, env): seeds for arm in self.arms for env in arm.final_cells()})
+            return
         for arm in self.arms:
-            cells = joined(arm.cells, dict.fromkeys(arm.wanted(), pool))
-            if isinstance(seeds, int):
-                cells = {env: found[:seeds] for env, found in cells.items()}
-            self.widen(arm, cells)
+            self.widen(arm, dict.fromkeys(arm.final_cells(), seeds))
 
-    def _find(self, method: str, spec: dict[str, Any]) -> ArmRecord | None:
-        total = spec["total_steps"]
-        alike = [self._arms[arm] for arm in self._by_key[arm_key(method, spec)]]
+    def top_up(self, counts: Mapping[tuple[str, str], int]) -> None:
+        """By arm and task. Seeds that other arms have come first, then the lowest unused ones."""
+        pool = seeds_of(self.arms) + unused_seeds(self.arms, max(counts.values(), default=0))
+        for (key, env), count in counts.items():
+            arm = self._arms[key]
+            taken, lacking = set(arm.cells[env]), count - len(arm.final_cells()[env])
+            more = itertools.islice((seed for seed in pool if seed not in taken), max(lacking, 0))
+            self.widen(arm, {env: list(more)})
+
+    def _find(self, new: ArmRecord) -> ArmRecord | None:
+        total, alike = new.lengths[0], [self._arms[arm] for arm in self._by_key[new.key]]
         fitting = [arm for arm in alike if total in arm.lengths]
         return min(fitting, key=lambda arm: arm.lengths.index(total), default=None)
 
-    def _start(self, method: str, spec: dict[str, Any]) -> ArmRecord:
-        arm = arm_store.new(self._study, method, spec)
+    def _start(self, arm: ArmRecord) -> ArmRecord:
         self._by_key[arm.key].append(arm.id)
         earlier = self._earlier_code.get(_key_of_any_code(arm))
-        if earlier and earlier.spec.get("code") != spec.get("code"):
+        if earlier and earlier.spec.get("code") != arm.spec.get("code"):
             self._tell(
-                f"The code of {method} has changed, so it starts a new arm. To add seeds to the "
-                f"earlier one instead, give `code: {earlier.spec.get('code')}`."
+                f"The code of {arm.method} has changed, so it starts a new arm. To add seeds to "
+                f"the earlier one instead, give `code: {earlier.spec.get('code')}`."
             )
         return arm
 
@@ -96,4 +102,4 @@ class Draft:
 
 
 def _key_of_any_code(arm: ArmRecord) -> str:
-    return arm_key(arm.method, arm.spec | {"code": None})
+    return arm._replace(spec=arm.spec | {"code": None}).key

@@ -35,7 +35,7 @@ def extend_run(connection: Connection, caller: Caller, key: str, total_steps: in
 def extend_study(connection: Connection, caller: Caller, key: str, total_steps: int) -> Submitted:
     """All of its runs that are shorter, or none."""
     study = owned_study(connection, caller, key)
-    held = runs.find(connection, studies.members(study.id))
+    held = runs.of_study(connection, study.id)
     trained = [run for run in held if not run.external and run.stage == "final"]
     if not trained:
         raise Conflict("This study has no runs that critlab could train on.")
@@ -61,6 +61,12 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
     if not longer:
         return []
     require_right_to_train(caller, [run for run, _ in longer])
+    study = studies.get(connection, str(longer[0][0].study_id))
+    if study.settle:
+        cause = "This study settles its comparisons, and those verdicts hold for one length only."
+        raise Conflict(cause, "Submit the longer study under a new name.")
+    if study.planning:
+        raise Conflict("This study is still being tuned.", "Extend it once it has finished.")
     done = [run for run, _ in longer if run.status == "succeeded"]
     if stuck := [run for run in done if run.checkpoint_step is None]:
         cause = (
@@ -73,7 +79,7 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
     for run, total in longer:
         runs.lengthen(connection, run, total, requeue=run.status != "failed")
     totals = {run.arm_id: total for run, total in longer if run.arm_id}
-    _note_lengths(connection, str(longer[0][0].study_id), totals)
+    _note_lengths(connection, study.id, totals)
     failed = sum(run.status == "failed" for run, _ in longer)
     return [f"{failed} of the runs had failed. They go on only if retried."] if failed else []
 
@@ -81,8 +87,8 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
 def _note_lengths(connection: Connection, study: str, totals: Mapping[str, int]) -> None:
     """A spec with the new total now finds these arms. New seeds get it once all the others have."""
     lengths = defaultdict(list)
-    for run in runs.find(connection, studies.members(study)):
-        if run.stage == "final" and run.status not in ("failed", "cancelled"):
+    for run in runs.of_study(connection, study):
+        if run.total_steps and run.stage == "final" and run.status not in ("failed", "cancelled"):
             lengths[run.arm_id].append(run.total_steps)
     before = arms.of_study(connection, study)
     after = [

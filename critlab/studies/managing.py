@@ -9,6 +9,7 @@ from critlab.store import arms, runs, studies
 from critlab.store.arms import ArmRecord
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
+from critlab.studies import planning
 from critlab.studies.owning import owned_study, require_right_to_train
 from critlab.studies.views import arm_views, study_view
 
@@ -16,6 +17,7 @@ from critlab.studies.views import arm_views, study_view
 def cancel(connection: Connection, caller: Caller, key: str) -> Study:
     study = owned_study(connection, caller, key)
     runs.cancel(connection, studies.members(study.id))
+    studies.change(connection, study.id, planning=False)
     return study_view(connection, study.id)
 
 
@@ -25,6 +27,7 @@ def retry(connection: Connection, caller: Caller, key: str, cancelled: bool) -> 
     which = studies.members(study.id) & ended & ~table.c.external
     require_right_to_train(caller, runs.find(connection, which))
     move(connection, Move.RETRY, which)
+    planning.resume(connection, study.id)
     return study_view(connection, study.id)
 
 

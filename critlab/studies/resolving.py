@@ -9,7 +9,7 @@ from critlab.caller import Caller
 from critlab.code.manifest import check_method
 from critlab.errors import InvalidInput
 from critlab.spec import RunSpec, StudySpec, envs
-from critlab.spec.expansion import with_algo
+from critlab.spec.expansion import ArmSpec, with_algo
 from critlab.spec.own import is_own
 from critlab.spec.run import Reading
 from critlab.spec.values import parse
@@ -32,6 +32,9 @@ class Resolver:
 
     def on_known_task(self, spec: RunSpec) -> RunSpec:
         return spec.model_copy(update={"env": self.env(spec.env, bool(spec.command))})
+
+    def arm(self, arm: ArmSpec) -> ArmSpec:
+        return arm._replace(on_tasks=list(map(self.on_known_task, arm.on_tasks)))
 
     def run(self, spec: RunSpec) -> RunSpec:
         if spec.agent or spec.command:

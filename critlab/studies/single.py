@@ -9,6 +9,7 @@ from critlab.spec import RunSpec
 from critlab.store import arms, runs
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
+from critlab.studies import planning
 from critlab.studies.owning import ended_run, owned_run
 from critlab.studies.resolving import Resolver
 from critlab.studies.views import run_view
@@ -29,6 +30,7 @@ def retry(connection: Connection, caller: Caller, key: str) -> Run:
     run = ended_run(connection, caller, key, "retried")
     if not move(connection, Move.RETRY, table.c.id == run.id):
         raise Conflict(f"Run {key} succeeded.", "Extend it to train for longer.")
+    planning.resume(connection, run.study_id)
     return run_view(connection, key)
 
 
@@ -38,7 +40,7 @@ def remove(connection: Connection, caller: Caller, key: str) -> list[str]:
     removed = runs.remove(connection, table.c.id == run.id)
     if run.study_id and run.external:
         arms.drop_empty_outside_arms(connection, run.study_id)
-    elif run.arm_id and not run.trial:
+    elif run.arm_id and run.trial is None:
         arm = arms.get(connection, run.arm_id)
         deleted = arms.joined(arm.deleted, {run.env: [run.seed]})
         arms.save(connection, [arm], [arm._replace(deleted=deleted)])

@@ -15,6 +15,7 @@ from critlab.series import INFLUENCE, Series
 from critlab.spec.arms import arm_settings
 from critlab.store import arms, metrics, runs, studies, workers
 from critlab.store.runs import RunRecord
+from critlab.store.tables import runs as table
 
 _TIMES = ("created_at", "started_at", "finished_at")
 
@@ -71,7 +72,7 @@ def study_briefs(connection: Connection, rows: Sequence[studies.StudyRecord]) ->
         StudyBrief.model_validate(
             row._asdict()
             | {"created_at": moment(row.created_at), "counts": counts[row.id]}
-            | {"finished": not counts[row.id].keys() & ACTIVE}
+            | {"finished": not (row.planning or counts[row.id].keys() & ACTIVE)}
         )
         for row in rows
     ]
@@ -86,7 +87,9 @@ def arm_views(connection: Connection, study: str) -> list[Arm]:
         if (found := held.get(arm.id) if arm.external else arm.wanted())
     }
     described = [
-        groups.Arm(arm.method, arm.external, arm_settings(arm.spec, arm.external), list(found))
+        groups.Arm(
+            arm.method, arm.external, arm_settings(arm.spec, arm.external, arm.tuned), list(found)
+        )
         for arm, found in cells.values()
     ]
     return [
@@ -109,4 +112,6 @@ def study_view(connection: Connection, study: str) -> Study:
     ids = [run for run, _ in runs.revisions(connection, studies.members(row.id))]
     brief = dict(study_briefs(connection, [row])[0])
     found = arm_views(connection, row.id)
-    return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found)
+    trials = studies.members(row.id) & table.c.trial.is_not(None) & table.c.status.in_(ACTIVE)
+    stage = "tune" if runs.count(connection, trials, 1) else "settle" if row.settle else "final"
+    return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found, stage=stage)

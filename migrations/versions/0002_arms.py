@@ -1,4 +1,4 @@
-"""Arms, editions, owners and users' code.
+"""Arms, editions, plans, owners and users' code.
 
 Columns are only added. SQLite would have to rebuild a table for anything more, and dropping the
 old one would delete every point with it. This file imports nothing of critlab, which moves on.
@@ -30,11 +30,12 @@ _LOST = re.compile(
 def upgrade() -> None:
     _add_columns()
     arms = _add_tables()
+    _add_plans()
     _fill_arms(arms)
     op.create_index("ix_runs_import_id", "runs", ["import_id"])
     op.create_index("ix_runs_arm", "runs", ["arm_id", "env", "seed"])
-    trained = sa.text("NOT external")
-    cell = ["arm_id", "env", "seed", "trial"]
+    trained = sa.text("NOT external AND trial IS NULL")
+    cell = ["arm_id", "env", "seed"]
     op.create_index(
         "ix_runs_cell", "runs", cell, unique=True, sqlite_where=trained, postgresql_where=trained
     )
@@ -49,11 +50,15 @@ def _add_columns() -> None:
         "studies": [
             _required("owner", sa.Text, "admin"),
             _required("edition", sa.Integer, "1"),
+            sa.Column("settle", sa.JSON),
+            _required("planning", sa.Boolean, sa.false()),
+            sa.Column("planned_for", sa.Text),
         ],
         "runs": [
             sa.Column("arm_id", sa.Text),
             _required("stage", sa.Text, "final"),
-            _required("trial", sa.Integer, "0"),
+            sa.Column("trial", sa.Integer),
+            _required("tuned", sa.JSON, "[]"),
             sa.Column("import_id", sa.Text),
             _required("owner", sa.Text, "admin"),
             sa.Column("code", sa.Text),
@@ -90,8 +95,28 @@ def _add_tables() -> sa.Table:
         sa.Column("study_id", sa.Text, study, nullable=False, index=True),
         _required("method", sa.Text),
         _required("external", sa.Boolean),
-        *(_required(name, sa.JSON) for name in ("spec", "lengths", "cells", "deleted")),
+        *(
+            _required(name, sa.JSON)
+            for name in ("spec", "lengths", "cells", "deleted", "selection")
+        ),
+        sa.Column("search", sa.JSON),
     )
+
+
+def _add_plans() -> None:
+    def keys(*more: sa.Column[Any]) -> list[sa.Column[Any]]:
+        arm = sa.ForeignKey("arms.id", ondelete="CASCADE")
+        return [
+            sa.Column("arm_id", sa.Text, arm, primary_key=True),
+            *more,
+            sa.Column("env", sa.Text, primary_key=True),
+            sa.Column("number", sa.Integer, primary_key=True),
+        ]
+
+    result = [_required("settings", sa.JSON), _required("ended", sa.Boolean)]
+    op.create_table("trials", *keys(), *result, sa.Column("score", sa.Double))
+    baseline = sa.Column("baseline_arm_id", sa.Text, primary_key=True)
+    op.create_table("looks", *keys(baseline), _required("result", sa.JSON))
 
 
 def _fill_arms(arms: sa.Table) -> None:
@@ -168,6 +193,7 @@ def _arm(length: int | None, runs: list[Row], spec: dict[str, Any] | None) -> di
         "lengths": [],
         "cells": {},
         "deleted": {},
+        "selection": {},
     }
     if first.external:
         return arm

@@ -11,7 +11,9 @@ STUDY = {"name": "s", "code": "abc", "methods": ["TD3", AGENT, SCRIPT], "envs": 
 
 def arms(algo="td3", **changes):
     study = parse(StudySpec, STUDY | changes)
-    return [arm[0] for arm in study.arms(find_algo=lambda m: algo if "agent" in m else None)]
+    return [
+        arm.on_tasks[0] for arm in study.arms(find_algo=lambda m: algo if "agent" in m else None)
+    ]
 
 
 def test_each_kind_of_method_gets_the_settings_that_apply_to_it():
@@ -82,3 +84,17 @@ def test_only_a_subclass_of_the_reference_can_have_the_meta_critic():
     assert arms(methods=[AGENT | {"variant": "mc"}])[0].meta_lr == 1e-3
     with pytest.raises(InvalidInput, match="Derive the class"):
         arms(algo=None, methods=[AGENT | {"variant": "mc"}])
+
+
+def test_tuning_reaches_config_even_where_only_the_space_has_the_value():
+    script = {"command": "python t.py {config.Weight} {config.depth}"}
+    space = {"config.Weight": {"low": 0, "high": 3}, "config.depth": [2, 4]}
+    study = parse(StudySpec, STUDY | {"methods": ["TD3", AGENT, script], "tune": {"space": space}})
+    built_in, agent, command = (arm.search for arm in study.arms())
+    assert built_in is None
+    assert (agent["defaults"], command["defaults"]) == (
+        {"config.Weight": 0.1, "config.depth": 2},
+        {},
+    )
+    kinds = [type(search["space"]["config.Weight"]["high"]) for search in (agent, command)]
+    assert kinds == [float, int]

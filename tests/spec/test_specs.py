@@ -128,4 +128,4 @@ def test_the_penalty_is_alike_for_baseline_controls_and_meta_critic(preset, pena
     labels = [label for label in METHODS if label.startswith(("DDPG", "TD3"))]
     study = StudySpec(**STUDY | {"methods": labels, "base": {"preset": preset}})
     assert [run.saturation_penalty for run in study.runs()] == [penalty] * 16
-    assert {arm[0].saturation_penalty for arm in study.arms(edition=1)} == {0}
+    assert {arm.on_tasks[0].saturation_penalty for arm in study.arms(edition=1)} == {0}

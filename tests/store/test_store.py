@@ -15,10 +15,11 @@ from critlab.schemas.outside import ExternalRun
 from critlab.series import Series
 from critlab.settings import Settings
 from critlab.store import attempts, external, metrics, runs, studies
+from critlab.store import queue as run_queue
 from critlab.store.database import Database
-from critlab.store.reconciler import Reconciler
 from critlab.store.tables import metadata
 from critlab.studies import single
+from critlab.studies.reconciler import Reconciler
 
 ENV = "Pendulum-v1"
 
@@ -32,7 +33,7 @@ def queue(database, *changes):
 def claim(database, lease=60, pack=1, gpu=False):
     with database.write() as connection:
         sizes = dict.fromkeys(["auto", "cpu", "cuda"], pack)
-        return attempts.claim(connection, "w", attempts.servable([ENV], gpu), lease, sizes)
+        return run_queue.claim(connection, "w", run_queue.servable([ENV], gpu), lease, sizes)
 
 
 def report(database, settings, attempt, *records):

@@ -7,6 +7,7 @@ import { Plot, SaveFigure, useColumns } from "../plot.js";
 import { Export, Manage } from "./actions.js";
 import { CurveControls, Legend, hiddenOf, optionsOf } from "./controls.js";
 import { Differences, Matrix } from "./matrix.js";
+import { Searches, Stage } from "./searches.js";
 import { Scores, Verdicts, Warnings } from "./verdicts.js";
 
 const MAX_POINTS = 400; // about a panel's width in pixels
@@ -47,20 +48,21 @@ function Comparison({ path, id, view }) {
   const action = useAction();
   const reset = error?.status === 422 && html`<p><a href=${link(path, { runs: view.runs })}>Reset the view</a></p>`;
   if (!page) return html`<${Pending} error=${error} />${reset}`;
-  const counts = {};
-  for (const { status } of page.groups.flatMap(({ runs }) => runs)) counts[status] = (counts[status] ?? 0) + 1;
+  const { counts } = page;
+  const searches = html`<${Searches} page=${page} path=${path} isStudy=${Boolean(id)} />`;
   const scope = [page.metric, view.env, view.x, view.log].join();
   const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} hidden=${hiddenOf(view)} scope=${scope} ...${more} />`;
   const save = (name) => html`<${SaveFigure} name=${name} file=${page.title} />`;
   const inactive = page.summary.rows.reduce((sum, row) => sum + row.inactive_meta_critics, 0);
   const scored = page.summary.rows.some(({ n }) => n);
   const head = html`<${Title} text=${id ? page.title : "Comparison"}>
-      <${Counts} counts=${counts} /><span class="grow" />
+      <${Stage} page=${page} /><${Counts} counts=${counts} /><span class="grow" />
       ${id && html`<a class="button" href=${link("runs", { study: id })}>Runs</a>`}
       <${Export} path=${path} options=${options} scored=${page.summary.metric} />
       ${id && html`<${Manage} path=${path} id=${id} counts=${counts} act=${action.act} />`}
     <//>
     <${Problem} error=${action.error ?? error} />${reset}`;
+  if (!page.groups.length && page.summary.tuning.length) return html`${head}${searches}`;
   if (!page.groups.length)
     return html`${head}<${Card}><p class="empty"><strong>This study has no runs.</strong> Import some, or submit a study with its name.</p><//>`;
   return html`${head}
@@ -70,6 +72,7 @@ function Comparison({ path, id, view }) {
       <${CurveControls} view=${view} page=${page} />${figure("curves")}
     <//>
     <${Verdicts} page=${page} view=${view} />
+    ${searches}
     <${Card} id="boxes" title="Max average return" tools=${save("boxes")}>
       <p class="muted">Each point is one seed's peak. Click it to open the run.</p>
       ${figure("boxes", { onPoint: openRun })}
