@@ -102,7 +102,7 @@ class RunLogger:
 
         A child that was given the run can fail or cancel it. Its success is only of its own part.
         """
-        end = parse(Finish, {"status": status, "error": error and error[:10_000]})
+        end = Finish.model_construct(status=status, error=error and error[:10_000])
         self._enter_process()
         ends_the_run = self._owner == os.getpid() or status != "succeeded"
         self._sender.close(end if ends_the_run else None, timeout)

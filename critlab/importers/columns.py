@@ -14,8 +14,9 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.log import FEWER
 
-CELLS_PER_BLOCK = 2**16
+CELLS_PER_BLOCK = 2**12
 
+_CELLS_AS_EVIDENCE = 2**16
 _BETWEEN_CELLS = "\0"
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)")
@@ -94,7 +95,7 @@ class Table:
         plain = sum(map(is_number, cells))  # a column all in brackets may be deviations
         return plain > 0 and 2 * (plain + sum(map(_is_booked_as_negative, cells))) >= len(cells)
 
-    def categories(self, name: str) -> tuple[list[str], NDArray[np.int32]]:
+    def categories(self, name: str, at_most: int) -> tuple[list[str], NDArray[np.int32]]:
         """A column's distinct texts, the empty one first, and each row's index into them."""
         known = {"": 0}
         codes = np.zeros(self._rows, np.int32)
@@ -104,7 +105,7 @@ class Table:
                 c: known.setdefault(" ".join(c.split()), len(known)) for c in dict.fromkeys(cells)
             }
             codes[start : start + len(cells)] = list(map(code.__getitem__, cells))
-            limits.check(len(known), limits.SERIES_PER_IMPORT, f"values of {name}", FEWER)
+            limits.check(len(known) - 1, at_most, f"values of {name}", FEWER)
         return list(known), codes
 
     def numbers(self, name: str, whole: bool = False) -> Numbers:
@@ -141,7 +142,7 @@ class Table:
                 yield from (c for c in block.split(_BETWEEN_CELLS) if "." in c or "," in c)
 
     def _evidence(self, name: str) -> str | None:
-        for cell in map(_tidy, itertools.islice(self._with_marks(name), CELLS_PER_BLOCK)):
+        for cell in map(_tidy, itertools.islice(self._with_marks(name), _CELLS_AS_EVIDENCE)):
             if is_number(cell):
                 marks = re.findall("[.,]", cell)
                 if len(set(marks)) == 2 or not _GROUPED[marks[0]].fullmatch(cell):

@@ -39,7 +39,7 @@ def read_json(text: IO[str]) -> Table:
             cells = dict(_flattened(row))
             block.append((line, cells))
             names.update(cells)
-            if len(block) * len(names) > CELLS_PER_BLOCK:
+            if len(block) > CELLS_PER_BLOCK // (len(names) + 1) + 16:
                 store()
     except RecursionError:
         raise InvalidInput("It is nested too deeply.") from None

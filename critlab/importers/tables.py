@@ -30,6 +30,7 @@ _LABELS = {
     "metric": re.compile("metric|tag|key"),
 }
 _OF_THE_RUN = ("run", "method", "env", "seed", "settings")
+_OF_AN_EPISODE = re.compile("episode|^ep$|return|rew|score|value", re.IGNORECASE)
 _DOWNLOAD = re.compile(r"(?:run[-_])?(?P<run>.*)-tag-(?P<tag>.+?)( ?\(\d+\))?", re.IGNORECASE)
 
 Rows = NDArray[np.int32]
@@ -86,14 +87,19 @@ def _label_columns(table: Table) -> dict[str, str]:
 
 def _groups(table: Table, labels: dict[str, str]) -> Iterator[tuple[dict[str, str], Rows]]:
     """The rows that agree in all their labels, in the order of the file."""
-    columns = {label: table.categories(column) for label, column in labels.items()}
-    group = np.zeros(len(table.lines), np.int64)
+    columns = {
+        label: table.categories(column, limits.SERIES_PER_IMPORT)
+        for label, column in labels.items()
+    }
+    group = np.zeros(len(table.lines), np.int32)
     unlabelled = np.ones(len(table.lines), bool)
     for label, (texts, codes) in columns.items():
         if label in ("run", "method", "env", "seed") and len(texts) == 2:
             codes[:] = 1  # said once, it holds for the whole file
-        elif len(texts) > 1 and label != "status":
-            group = np.unique(group * len(texts) + codes, return_inverse=True)[1]
+        elif codes.min() < codes.max() and label != "status":
+            combined = group.astype(np.int64) * len(texts) + codes
+            group = np.searchsorted(np.unique(combined), combined).astype(np.int32)
+            del combined
             unlabelled &= (codes == 0) | (label not in _OF_THE_RUN)
     telling = [labels[k] for k in _OF_THE_RUN[:4] if k in columns and len(columns[k][0]) > 2]
     if telling and unlabelled.any():
@@ -158,7 +164,7 @@ def _is_statistic(cell: str | None) -> bool:
 
 
 def _among(numbers: Numbers, rows: Rows) -> Numbers:
-    if not len(numbers.rows):
+    if not len(numbers.rows) or rows[-1] + 1 == len(rows) > numbers.rows[-1]:
         return numbers
     index = np.searchsorted(numbers.rows, rows).clip(max=len(numbers.rows) - 1)
     index = index[numbers.rows[index] == rows]
@@ -185,17 +191,19 @@ def _check_for_a_column_of_runs(
     table: Table, columns: Sequence[str], groups: Sequence[tuple[Any, Rows]], step: Steps
 ) -> None:
     """Steps that repeat are episodes of one training, unless a column tells their curves apart."""
-    if step.values is None:
+    columns = [column for column in columns if not _OF_AN_EPISODE.search(column)]
+    if step.values is None or not columns:
         return
     for _, rows in groups:
         at = step.values[rows]
-        distinct = len(np.unique(at))
+        distinct = len(at) if (at[1:] > at[:-1]).all() else len(np.unique(at))
         if not 1 < distinct <= 0.75 * len(rows):
             continue
         for column in columns:
-            if re.search("episode|^ep$|return|rew|score|value", column, re.IGNORECASE):
-                continue
-            texts, codes = table.categories(column)
+            try:
+                texts, codes = table.categories(column, at_most=limits.RUNS_PER_STUDY)
+            except InvalidInput:
+                continue  # it has a value of its own in each row
             if steps.tells_curves_apart(codes[rows], at):
                 cause = f"Its steps repeat for each {column} ({listing(texts[1:], 3)})."
                 fix = f"Rename {column} to run, seed, method, env or episode, whichever it is."

@@ -126,10 +126,10 @@ def test_an_oversized_import_is_refused(monkeypatch, tmp_path):
 
 
 def test_a_table_of_many_blocks_keeps_its_lines_and_its_decimal_mark():
-    text = "step;return\n" + "".join(f"{step};{step},5\n" for step in range(70_000))
-    assert only(text)["eval/return"] == [(step, step + 0.5) for step in range(70_000)]
-    with pytest.raises(InvalidInput, match="Line 70002 has 'x'"):
-        only(text + "70000;x\n")
+    text = "step;return\n" + "".join(f"{step};{step},5\n" for step in range(7000))
+    assert only(text)["eval/return"] == [(step, step + 0.5) for step in range(7000)]
+    with pytest.raises(InvalidInput, match="Line 7002 has 'x'"):
+        only(text + "7000;x\n")
 
 
 def test_a_folder_gives_its_logs_once_and_no_hidden_copies(tmp_path):

@@ -11,7 +11,7 @@ const OPTIONAL = ["step_interval", "step_column", "value_column", "decimal_mark"
 const SHOWN_RUNS = 200;
 
 const COLUMNS = [
-  { name: "Run", cell: (run) => html`<span title=${run.files.join("\n")}>${run.name}</span>` },
+  { name: "Run", cell: (run) => html`<span style="white-space: normal; overflow-wrap: anywhere; display: block; min-width: 9em" title=${run.files.join("\n")}>${run.name}</span>` },
   { name: "Method", cell: (run) => run.method },
   { name: "Task", cell: (run) => run.env },
   { name: "Seed", numeric: true, cell: (run) => (run.already_there ? "already there" : run.seed) },
@@ -107,7 +107,7 @@ export function Upload({ study }) {
   const dialog = useRef();
   const [open, setOpen] = useState(false);
   return html`<button onClick=${() => (setOpen(true), dialog.current.showModal())}>Import runs</button>
-    <dialog ref=${dialog} aria-label="Import runs" style="width: 1000px" onClose=${() => setOpen(false)}>
+    <dialog ref=${dialog} aria-label="Import runs" style="width: 1140px" onClose=${() => setOpen(false)}>
       ${open && html`<${Form} study=${study} close=${() => dialog.current.close()} />`}
     </dialog>`;
 }
