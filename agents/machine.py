@@ -3,16 +3,13 @@
 import contextlib
 import platform
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import Any
 
 import torch
 
 from critlab.agents.fused.products import sparse_kernel
 from critlab.errors import InvalidInput
-from critlab.records import Job
-
-_PACKAGES = ("critlab", "torch", "numpy", "gymnasium", "mujoco")
+from critlab.records import Job, package_versions
 
 
 def choose_device(wanted: str) -> str:
@@ -44,5 +41,5 @@ def provenance(job: Job, uses_kernel: bool) -> dict[str, Any]:
         "threads": job.threads,
         "products": "sparse" if on_cpu and uses_kernel and sparse_kernel() else "torch",
         "pack": len(job.runs),
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in _PACKAGES},
+        "versions": package_versions(),
     }

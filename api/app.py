@@ -25,7 +25,7 @@ from critlab.api.responses import map_errors
 from critlab.api.service import Service
 from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
-from critlab.store import reconciler
+from critlab.studies import reconciler
 
 
 def create_app(settings: Settings) -> FastAPI:

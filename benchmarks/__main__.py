@@ -7,6 +7,8 @@ import sys
 NAMES = (
     "training",
     "packs",
+    "host",
+    "saturation",
     "overhead",
     "memory",
     "torcs",
@@ -15,6 +17,7 @@ NAMES = (
     "scale",
     "imports",
     "settling",
+    "queue",
     "dashboard",
     "load",
 )

@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.tools import laboratory
 from critlab import RunSpec, Unavailable
-from critlab.spec.methods import METHODS
+from critlab.methods import METHODS
 from tests.agents.helpers import small_spec, train_one
 from tests.servers import Lab, Postgres, Process, Redis, is_gone, until
 

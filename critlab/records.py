@@ -1,6 +1,9 @@
 """What passes between a worker and its trainer process: a job in, records out, as JSON lines."""
 
+import functools
+import platform
 from collections.abc import Callable, Iterable
+from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -121,3 +124,10 @@ def files_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> di
 
 def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> set[str]:
     return set(files_of(checkpoints, policies))
+
+
+@functools.cache
+def package_versions() -> dict[str, str]:
+    """What a result depends on, besides its spec and its code."""
+    packages = ("critlab", "torch", "numpy", "gymnasium", "mujoco")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

@@ -18,10 +18,11 @@ from critlab.artifacts import Artifacts
 from critlab.code import storage
 from critlab.dispatch import CPU_QUEUE, GPU_QUEUE, Broker
 from critlab.errors import Unavailable
-from critlab.records import RUN_FORMAT, Assignment, Ended, Job
+from critlab.records import RUN_FORMAT, Assignment, Ended, Job, package_versions
 from critlab.settings import VERSION, Settings
-from critlab.store import attempts, queue, reconciler, runs, workers
+from critlab.store import attempts, queue, runs, workers
 from critlab.store.database import Database
+from critlab.studies import reconciler
 from critlab.worker import recording
 from critlab.worker.resources import Resources, Slot
 from critlab.worker.supervisor import Supervisor
@@ -173,6 +174,7 @@ class Node:
             "name": self.name,
             "host": platform.node(),
             "version": VERSION,
+            "versions": package_versions(),
             "format": RUN_FORMAT,
             "slots": self.slots,
             "runs_code": self.settings.run_code,

@@ -36,7 +36,7 @@ class EventReader:
         self._holds_hyperparameters = False
 
     def read(self, file: IO[bytes]) -> None:
-        from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+        from google.protobuf.message import DecodeError
         from tensorboard.compat.proto.event_pb2 import Event
 
         file.seek(self.offset)

@@ -23,8 +23,6 @@ from critlab.settings import Settings
 from critlab.store import metrics
 from critlab.store.database import Now, storable
 from critlab.store.moves import Move, change, move
-from critlab.store.queue import claim as claim
-from critlab.store.queue import servable as servable
 from critlab.store.tables import runs
 
 CANCEL_SECONDS = 3  # for a cancelled run to save its checkpoint

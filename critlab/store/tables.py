@@ -204,6 +204,7 @@ workers = Table(
     Column("name", Text, primary_key=True),
     _required("host", Text),
     _required("version", Text),
+    _required("versions", JSON, {}),  # of its packages
     _required("format", Integer),
     _required("slots", Integer),
     _required("gpus", JSON),

@@ -14,6 +14,7 @@ class WorkerRecord(NamedTuple):
     name: str
     host: str
     version: str
+    versions: dict[str, str]
     format: int
     slots: int
     gpus: list[str]

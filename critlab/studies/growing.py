@@ -83,8 +83,8 @@ def _by_addition(
     axes: dict[str, Any] = {"methods": methods, "envs": envs, "seeds": seeds}
     if study.settle:  # the planner adds the later batches
         axes["seeds"] = seeds = seeds[: study.settle["batch"]]
-    parts = {k: kind(**last[k]) for k, kind in (("tune", Tune), ("settle", Settle)) if k in last}
-    spec = StudySpec.model_construct(**last | axes | parts)
+    axes |= {k: kind(**last[k]) for k, kind in (("tune", Tune), ("settle", Settle)) if k in last}
+    spec = StudySpec.model_construct(**last | axes)
     if more.methods:  # they get the last spec's `base` and `grid`
         entries = resolver.study(spec.model_copy(update={"methods": more.methods})).methods
         for wanted in Expansion(spec, study.edition, resolver.find_algo).arms(only=entries):

@@ -1,7 +1,5 @@
 """The planners, driven with made-up scores. The benchmark uses this too."""
 
-import numpy as np
-
 from critlab.analysis.sequential import Scores
 from critlab.studies.planners import settle
 from critlab.studies.planners.settle import Question, Side
