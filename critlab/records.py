@@ -107,6 +107,7 @@ class Ended(Message):
     run: str
     outcome: Outcome
     error: str | None = None
+    out_of_memory: bool = False  # so that a pack is tried again as smaller ones
 
 
 Record = Started | Progress | Saved | Notice | Ended
