@@ -1,80 +1,56 @@
-// Requests to the API. Every address is relative, so the dashboard works under any path.
-import { useEffect, useState } from "./lib.js";
+// One request to the API. Pages do not call it: they read through reading.js, and act through acting.js.
+import { createStore } from "./store.js";
 
 export function query(values) {
   const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+// Relative, so that the dashboard works under any path.
 export const url = (path, values = {}) => `api/v1/${path}${query(values)}`;
 
-async function request(address, options) {
-  const response = await fetch(address, { cache: "no-store", ...options }).catch(() => {
-    throw new Error("The server does not answer.");
-  });
-  if (response.ok || response.status === 304) return response;
-  if (response.status === 401) dispatchEvent(new Event("signed-out"));
-  const body = await response.json().catch(() => ({}));
-  const error = new Error(body.message ?? `The server answered ${response.status}.`);
-  throw Object.assign(error, { status: response.status, problems: body.problems });
-}
-
-export async function send(method, path, body) {
-  const json = body !== undefined && !(body instanceof FormData);
-  const response = await request(url(path), {
-    method,
-    headers: json ? { "Content-Type": "application/json" } : {},
-    body: json ? JSON.stringify(body) : body,
-  });
-  if (!path.endsWith("/preview")) dispatchEvent(new Event("changed"));
-  return response.status === 204 ? null : response.json();
-}
-
-// The latest answer at an address, asked for again every few seconds (0: once) while the tab
-// shows. The last good answer stays through an error, and through a change of address.
-export function useLive(address, seconds = 1) {
-  const [state, setState] = useState({});
-  useEffect(() => {
-    if (!address) return;
-    const stop = new AbortController();
-    let timer, tag, last, turn = 0;
-    async function poll() {
-      clearTimeout(timer);
-      const [mine, began] = [++turn, performance.now()];
-      const current = () => mine === turn && !stop.signal.aborted;
-      try {
-        if (last !== undefined && document.hidden) return;
-        const response = await request(address, { headers: tag ? { "If-None-Match": tag } : {} });
-        const text = response.status === 304 ? last : await response.text();
-        if (!current() || text === last) return;
-        [tag, last] = [response.headers.get("ETag"), text];
-        const json = response.headers.get("Content-Type").includes("json");
-        setState({ data: json ? JSON.parse(text) : text });
-      } catch (error) {
-        tag = last = undefined;
-        if (current()) setState(({ data }) => ({ data: error.status === 404 ? null : data, error }));
-        if (error.status < 500) turn++; // asking again would get the same refusal
-      } finally {
-        if (seconds && current()) timer = setTimeout(poll, Math.max(200, began + 1000 * seconds - performance.now()));
-      }
-    }
-    poll();
-    if (seconds) addEventListener("changed", poll, { signal: stop.signal });
-    return () => (stop.abort(), clearTimeout(timer));
-  }, [address, seconds]);
-  return state;
-}
-
-// Runs what a button does, and keeps its error.
-export function useAction() {
-  const [state, setState] = useState({});
-  async function act(work) {
-    setState({ busy: true });
-    try {
-      setState({ result: await work() });
-    } catch (error) {
-      setState({ error });
-    }
+// critlab itself said no. Asking again would get the same answer.
+export class Refusal extends Error {
+  constructor(status, { message, problems }) {
+    super(message);
+    Object.assign(this, { status, problems });
   }
-  return { ...state, act };
 }
+
+// No answer came from critlab, so the request may or may not have reached it.
+export class Outage extends Error {}
+
+export const signedOut = createStore(false);
+
+// Gives the response and its `content`, as the Response method named by `as` reads it.
+export async function request(address, { method = "GET", body, headers = {}, seconds, as = "json", signal }) {
+  const json = body !== undefined && !(body instanceof FormData);
+  const limit = AbortSignal.timeout(1000 * seconds);
+  let response, content;
+  try {
+    response = await fetch(address, {
+      method,
+      cache: "no-store",
+      signal: signal ? AbortSignal.any([signal, limit]) : limit,
+      headers: json ? { ...headers, "Content-Type": "application/json" } : headers,
+      body: json ? JSON.stringify(body) : body,
+    });
+    if (response.status === 204 || response.status === 304) return { response, content: null };
+    content = await (response.ok ? response[as]() : response.json().catch(() => null));
+  } catch (error) {
+    if (error instanceof SyntaxError) throw new Outage("Something other than critlab answered.");
+    throw new Outage(limit.aborted ? `critlab does not answer within ${Math.round(seconds)} s.` : "critlab does not answer.");
+  }
+  const { ok, status } = response;
+  if (ok) return { response, content };
+  if (content?.problems && status < 500) {
+    if (status === 401) signedOut.set(true);
+    throw new Refusal(status, content);
+  }
+  if (status === 413) throw new Refusal(status, { message: "This is larger than the proxy in front of critlab allows.", problems: [] });
+  throw new Outage(content?.problems ? content.message : `critlab does not answer: the reply was error ${status}.`);
+}
+
+export { useLive } from "./reading.js";
+export { useAction } from "./acting.js";
+export const send = async (method, path, body) => (await request(url(path), { method, body, seconds: 60 })).content;

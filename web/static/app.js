@@ -1,8 +1,15 @@
-// The shell: sign-in, navigation and theme.
-import { html, render, useEffect, useState } from "./lib.js";
-import { send, url, useAction, useLive } from "./api.js";
-import { useLocation } from "./location.js";
-import { App, Card, Pending, Problem, Title, Writer } from "./parts.js";
+// The shell: sign-in, navigation, theme and notices.
+import { html, render, useEffect, useErrorBoundary, useRef, useState } from "./lib.js";
+import { Action, failure } from "./acting.js";
+import { signedOut, url } from "./api.js";
+import { Fields } from "./fields.js";
+import { Form, Submit, useForm } from "./form.js";
+import { useKeptScroll, useLocation } from "./location.js";
+import { Notices } from "./overlays.js";
+import { Card, Pending, Problem, Title } from "./parts.js";
+import { useLive } from "./reading.js";
+import { App, Writer } from "./session.js";
+import { forgetAll } from "./store.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
 import { StudiesPage } from "./pages/studies.js";
@@ -12,71 +19,85 @@ import { ComparePage, StudyPage } from "./study/page.js";
 
 const LISTS = { studies: StudiesPage, runs: RunsPage, workers: WorkersPage, submit: SubmitPage, compare: ComparePage };
 const SINGLES = { studies: StudyPage, runs: RunPage };
+const SESSION_SECONDS = 5; // so that a page with nothing live on it also notices an outage, or the session's end
 
 function useTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const [theme, setTheme] = useState(localStorage.getItem("critlab-theme") ?? system);
+  const [theme, setTheme] = useState(document.documentElement.dataset.theme);
   document.documentElement.dataset.theme = theme;
   const other = theme === "dark" ? "light" : "dark";
   return [theme, () => (localStorage.setItem("critlab-theme", other), setTheme(other))];
 }
 
 function SignIn() {
-  const { act, error } = useAction();
-  function submit(event) {
-    event.preventDefault();
-    act(() => send("POST", "session", { token: event.target.token.value }).then(() => location.reload()));
-  }
+  const token = { label: "Token", type: "password", required: true, wide: true, attributes: { autocomplete: "current-password" } };
+  const form = useForm({ name: "sign-in", fields: () => ({ token }) });
+  useEffect(() => document.querySelector("input").focus(), []);
+  const signIn = (values, send) => send("POST", "session", values).then(() => signedOut.set(false));
   return html`<main class="narrow">
     <${Title} text="Sign in" />
     <${Card}>
-      <form class="controls" onSubmit=${submit}>
-        <label class="grow"><span>Token</span><input name="token" type="password" autofocus required /></label>
-        <button class="primary">Sign in</button>
-      </form>
-      <${Problem} error=${error} />
+      <${Form} form=${form} onSubmit=${signIn}><${Fields} form=${form} /><${Submit} form=${form} label="Sign in" doing="Signing in…" /><//>
     <//>
   </main>`;
 }
 
-function Shell() {
-  const { path, view } = useLocation();
-  const [theme, flipTheme] = useTheme();
-  const [signedOut, setSignedOut] = useState(false);
-  const { data: session, error } = useLive(url("session"), 0);
-  const methods = useLive(session?.role && url("methods"), 0).data?.items ?? [];
-  useEffect(() => addEventListener("signed-out", () => setSignedOut(true)), []);
-  useEffect(() => scrollTo(0, 0), [path]);
-  if (!session) return html`<${Pending} error=${error} />`;
-  if (signedOut || !session.role) return html`<${SignIn} />`;
-  const [, section, id] = (path || "studies").match(/^([^/]*)\/?(.*)$/s);
-  const pages = id ? SINGLES : LISTS;
-  const Page = Object.hasOwn(pages, section) && pages[section];
+// A reload leaves nothing of the session in memory.
+const signOut = (send) => send("DELETE", "session").then(() => (forgetAll(), location.reload()));
+
+function Navigation({ section, session, theme, flipTheme }) {
   const tab = (name) =>
     html`<a href="#/${name.toLowerCase()}" aria-current=${section === name.toLowerCase() ? "page" : null}>${name}</a>`;
-  const signOut = () => send("DELETE", "session").then(() => location.reload());
-  return html`<${App.Provider} value=${{ role: session.role, methods, theme }}>
-    <nav>
-      <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="20" />critlab</a>
-      ${["Studies", "Runs", "Workers"].map(tab)}<a href="docs">API</a>
-      <span class="grow" />
-      ${session.role === "read" && html`<span class="muted">read-only</span>`}
+  const who = [session.name, session.role === "read" && "read-only"].filter(Boolean).join(", ");
+  return html`<nav>
+    <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="20" />critlab</a>
+    ${["Studies", "Runs", "Workers"].map(tab)}<a href="docs">API</a>
+    <span class="row grow end">
+      ${session.needs_token && html`<span class="muted">${who}</span>`}
       <button class="quiet" onClick=${flipTheme}>${theme === "dark" ? "Light" : "Dark"}</button>
-      ${session.needs_token && html`<button class="quiet" onClick=${signOut}>Sign out</button>`}
+      ${session.needs_token && html`<${Action} class="quiet" label="Sign out" doing="Signing out…" work=${signOut} />`}
       <${Writer}><a class="button primary" href="#/submit">Submit</a><//>
-    </nav>
-    <main>
-      ${Page ? html`<${Page} key=${path} id=${id} view=${view} />` : html`<p class="empty">There is no such page.</p>`}
-    </main>
+    </span>
+  </nav>`;
+}
+
+function Page({ section, id, view }) {
+  const [error] = useErrorBoundary(reportError);
+  const pages = id ? SINGLES : LISTS;
+  if (error) return html`<${Problem} error=${{ message: `This page cannot be shown: ${error.message}` }} />`;
+  if (!Object.hasOwn(pages, section)) return html`<p class="empty">There is no such page.</p>`;
+  return html`<${pages[section]} id=${id} view=${view} />`;
+}
+
+function SignedIn({ session }) {
+  const { path, view, entry } = useLocation();
+  const [theme, flipTheme] = useTheme();
+  const methods = useLive(url("methods"), 0).data?.items ?? [];
+  const main = useRef();
+  useKeptScroll(entry);
+  useEffect(() => (failure.set(null), main.current.focus({ preventScroll: true })), [path]);
+  const [, section, id] = (path || "studies").match(/^([^/]*)\/?(.*)$/s);
+  return html`<${App.Provider} value=${{ session, methods, theme }}>
+    <${Navigation} section=${section} session=${session} theme=${theme} flipTheme=${flipTheme} />
+    <main ref=${main} tabindex="-1"><${Page} key=${path} section=${section} id=${id} view=${view} /></main>
   <//>`;
+}
+
+function Shell() {
+  const { data: session, error } = useLive(url("session"), SESSION_SECONDS);
+  const refused = signedOut.use();
+  useEffect(() => void (session?.role && signedOut.set(false)), [session]); // as after a sign-in in another tab
+  const content = () => (refused || !session.role ? html`<${SignIn} />` : html`<${SignedIn} session=${session} />`);
+  return html`<${Notices} />${session ? content() : html`<main><${Pending} error=${error} /></main>`}`;
 }
 
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search && !event.target.matches("input, textarea")) {
+  if (event.key === "/" && search && !event.target.matches("input:not([type=checkbox]), textarea, dialog *")) {
     event.preventDefault();
     search.focus();
   }
 });
 
-render(html`<${Shell} />`, document.getElementById("app"));
+const root = document.getElementById("app");
+root.replaceChildren();
+render(html`<${Shell} />`, root);

@@ -1,9 +1,10 @@
 // Small components that several pages use.
-import { createContext, html, useContext, useEffect } from "./lib.js";
+import { html, useContext, useEffect } from "./lib.js";
 import { STATUSES, number } from "./format.js";
 import { setView } from "./location.js";
+import { App } from "./session.js";
 
-export const App = createContext();
+export { App, Writer } from "./session.js";
 
 export function Title({ children, text }) {
   useEffect(() => void (document.title = `${text} · critlab`), [text]);
@@ -47,28 +48,28 @@ export function Method({ name, style }) {
   </span>`;
 }
 
-// Only for those who may change things.
-export const Writer = ({ children }) => (useContext(App).role === "write" ? children : null);
-
 // Each option is a value, or a pair of value and text.
+export const Options = ({ options }) =>
+  options.map((each) => [each].flat()).map(([key, text]) => html`<option key=${key} value=${key}>${text ?? key}</option>`);
+
 export const Select = ({ label, value, options, onChange }) =>
   html`<label>
     <span>${label}</span>
     <select aria-label=${label} value=${value} onChange=${(event) => onChange(event.target.value)}>
-      ${options.map((each) => [each].flat()).map(([key, text]) => html`<option value=${key}>${text ?? key}</option>`)}
+      <${Options} options=${options} />
     </select>
   </label>`;
 
 // A choice that is kept in the address. The first option is the default.
 export const ViewSelect = ({ view, name, options, label }) =>
   html`<${Select} label=${label} options=${options} value=${view[name] ?? [options[0]].flat()[0]}
-    onChange=${(value) => setView({ [name]: value })} />`;
+    onChange=${(value) => setView({ [name]: value, page: null })} />`;
 
 export const Search = ({ view, hint }) =>
   html`<label class="grow">
     <span>Search</span>
-    <input type="search" placeholder=${hint} maxlength="200" defaultValue=${view.search ?? ""}
-      onInput=${(event) => setView({ search: event.target.value })} />
+    <input type="search" placeholder=${hint} maxlength="200" value=${view.search ?? ""}
+      onInput=${(event) => setView({ search: event.target.value, page: null })} />
   </label>`;
 
 // Columns are {name, cell, by, numeric}; one with `by` sorts on a click.

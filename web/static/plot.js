@@ -1,61 +1,123 @@
-// Draws the server's figures, in the page's theme.
+// Draws the server's figures, in the page's theme. Each figure's zoom is in the address.
 import { html, useContext, useEffect, useRef, useState } from "./lib.js";
-import { App } from "./parts.js";
+import { Action, saveAs } from "./acting.js";
+import { Outage } from "./api.js";
+import { setView, useLocation } from "./location.js";
+import { useRead } from "./reading.js";
+import { App } from "./session.js";
 
-const plotly = new Promise((loaded) =>
-  window.Plotly ? loaded() : document.getElementById("plotly").addEventListener("load", loaded),
-);
-const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
+const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false, doubleClick: "autosize", showTips: false, modeBarButtons: [["zoom2d", "pan2d", "autoScale2d"]] };
 const INK = { light: "#2b3138", dark: "#c9d0d8" };
+const SWIPING = matchMedia("(pointer: coarse), (max-width: 640px)");
+
+let plotly;
+
+// It is large, so it loads only once a page with a figure shows.
+const loadPlotly = () =>
+  (plotly ??= new Promise((loaded, failed) => {
+    const script = Object.assign(document.createElement("script"), { src: "static/vendor/plotly/plotly-cartesian.min.js" });
+    script.onload = () => loaded(true);
+    script.onerror = () => ((plotly = null), script.remove(), failed(new Outage("critlab does not answer.")));
+    document.head.append(script);
+  }));
 
 // One figure to a turn of the event loop, so that the first shows before the last is drawn.
-let drawing = plotly;
+let drawing = Promise.resolve();
 const inTurn = (draw) => (drawing = drawing.then(() => new Promise(setTimeout)).then(draw).catch(reportError));
 
-// Zoom survives new data, and is reset when `scope` changes.
-export function Plot({ figure, hidden = [], scope = "kept", onPoint, name }) {
-  const node = useRef();
-  const latest = useRef();
+const axisOf = (short) => `${short[0]}axis${short.slice(1)}`;
+
+// A zoom is written as x_0_5000*y2_-3_3: each axis with its ends.
+const readZoom = (text) =>
+  Object.fromEntries(
+    (text?.split("*") ?? [])
+      .map((each) => each.split("_"))
+      .map(([axis, ...ends]) => [axis, ends.map(Number)])
+      .filter(([axis, ends]) => /^[xy]\d*$/.test(axis) && ends.length === 2 && ends.every(Number.isFinite)),
+  );
+
+function changedZoom(text, changes) {
+  const zoom = readZoom(text);
+  for (const [key, value] of Object.entries(changes)) {
+    const [, letter, number, what] = key.match(/^([xy])axis(\d*)\.(autorange|range\[[01]\])$/) ?? [];
+    if (what === "autorange") delete zoom[letter + number];
+    else if (what) (zoom[letter + number] ??= [...changes.shown[axisOf(letter + number)].range])[Number(what[6])] = value;
+  }
+  return Object.entries(zoom).map(([axis, ends]) => [axis, ...ends].join("_")).join("*");
+}
+
+// A log axis cannot show what is not above zero. Where that is every point, the axis is drawn as a linear one.
+function checkLogAxes({ data, layout }) {
+  const axes = [...new Set(data.map(({ yaxis = "y" }) => yaxis))].filter((axis) => layout[axisOf(axis)]?.type === "log");
+  const lines = (axis) => data.filter(({ yaxis = "y", fill }) => yaxis === axis && !fill);
+  const some = (axis, test) => lines(axis).some(({ y }) => y?.some((value) => value != null && test(value)));
+  const cut = axes.filter((axis) => some(axis, (value) => value <= 0));
+  const linear = cut.filter((axis) => !some(axis, (value) => value > 0));
+  const names = (list) => list.map((axis) => lines(axis)[0].meta?.panel).join(", ");
+  const partly = cut.filter((axis) => !linear.includes(axis));
+  const notes = [
+    linear.length > 0 && `No value is above zero on ${names(linear)}, so the scale there stays linear.`,
+    partly.length > 0 && `On ${names(partly)}, the values at or below zero are not drawn.`,
+  ].filter(Boolean);
+  return { linear, note: notes.length > 0 && `A log scale shows only values above zero. ${notes.join(" ")}` };
+}
+
+export function Plot({ figure, hidden = [], onPoint, name }) {
+  const [node, latest] = [useRef(), useRef()];
   const { theme } = useContext(App);
-  latest.current = figure;
-  useEffect(() => {
-    inTurn(async () => {
-      const element = node.current;
-      if (!element || latest.current !== figure) return;
-      const data = figure.data.map((trace) => ({ ...trace, visible: !hidden.includes(trace.meta.label) }));
-      const layout = { ...structuredClone(figure.layout), showlegend: false, uirevision: scope };
-      layout.font.color = INK[theme];
-      layout.modebar = { bgcolor: "transparent", color: "gray", activecolor: INK[theme] };
-      const first = !element.data;
-      await Plotly.react(element, data, layout, CONFIG);
-      if (first && onPoint) element.on("plotly_click", ({ points }) => onPoint(points[0]));
-    });
-  }, [figure, theme, scope, JSON.stringify(hidden)]);
+  const { data: ready } = useRead("plotly", () => loadPlotly);
+  const zoom = useLocation().view[`zoom.${name}`];
+  const { linear, note } = checkLogAxes(figure);
+  latest.current = { figure, zoom };
+  async function draw() {
+    const element = node.current;
+    if (!element || latest.current.figure !== figure) return;
+    if (element._dragging) return void setTimeout(() => inTurn(draw), 200); // new data would end the user's drag
+    const data = figure.data.map((trace) => ({ ...trace, visible: !hidden.includes(trace.meta?.label) }));
+    const dragmode = element.layout?.dragmode ?? (SWIPING.matches ? false : "zoom");
+    const layout = { ...structuredClone(figure.layout), showlegend: false, uirevision: undefined, dragmode };
+    layout.font = { ...layout.font, color: INK[theme] };
+    layout.modebar = { bgcolor: "transparent", color: "gray", activecolor: INK[theme] };
+    for (const axis of linear) Object.assign(layout[axisOf(axis)], { type: "linear", exponentformat: "B" });
+    for (const [axis, range] of Object.entries(readZoom(latest.current.zoom))) Object.assign(layout[axisOf(axis)] ?? {}, { range, autorange: false });
+    const first = !element.data;
+    await Plotly.react(element, data, layout, CONFIG);
+    if (!first) return;
+    if (onPoint) element.on("plotly_click", ({ points }) => onPoint(points[0]));
+    element.on("plotly_relayout", (changes) => setView({ [`zoom.${name}`]: changedZoom(latest.current.zoom, { ...changes, shown: element.layout }) }));
+  }
+  useEffect(() => void (ready && inTurn(draw)), [ready, figure, theme, zoom, JSON.stringify(hidden)]);
   useEffect(() => {
     const element = node.current;
     return () => element.data && Plotly.purge(element);
   }, []);
-  return html`<div class="plot" ref=${node} data-name=${name} role="figure" aria-label=${name}
-    style=${{ height: `${figure.layout.height}px` }} />`;
+  return html`${note && html`<p class="warning">${note}</p>`}
+    <div key="plot" class="plot" ref=${node} data-name=${name} role="figure" aria-label=${name} style=${{ height: `${figure.layout.height}px` }} />`;
 }
 
 // As it is on the page, zoom included, but dark on white and with a legend.
 async function save(name, file, format) {
+  await loadPlotly();
+  await drawing;
   const shown = document.querySelector(`.plot[data-name="${name}"]`);
+  if (!shown?.data) throw new Error("The figure is not drawn yet.");
   const layout = { ...structuredClone(shown.layout), showlegend: true, paper_bgcolor: "white" };
   layout.font.color = INK.light;
-  const size = { width: Math.max(shown.clientWidth, 900), height: layout.height, scale: format === "png" ? 2 : 1 };
-  const href = await Plotly.toImage({ data: shown.data, layout }, { format, ...size });
-  Object.assign(document.createElement("a"), { href, download: `${file} ${name}.${format}` }).click();
+  // After a resize the layout has no height of its own.
+  const size = { width: Math.max(shown.clientWidth, 900), height: parseFloat(shown.style.height), scale: format === "png" ? 2 : 1 };
+  saveAs(await Plotly.toImage({ data: shown.data, layout }, { format, ...size }), `${file} ${name}.${format}`);
 }
 
-export const SaveFigure = ({ name, file }) =>
-  html`<span class="row">
+export function SaveFigure({ name, file }) {
+  const zoomed = useLocation().view[`zoom.${name}`];
+  return html`<span class="row">
+    ${zoomed && html`<button class="quiet" onClick=${() => setView({ [`zoom.${name}`]: null })}>Reset zoom</button>`}
     ${["svg", "png"].map(
-      (format) => html`<button class="quiet" aria-label="Save ${name} as ${format}"
-        onClick=${() => inTurn(() => save(name, file, format))}>${format.toUpperCase()}</button>`,
+      (format) => html`<${Action} key=${format} class="quiet" aria-label="Save ${name} as ${format}" label=${format.toUpperCase()} doing="Saving…"
+        work=${() => save(name, file, format)} />`,
     )}
   </span>`;
+}
 
 // How many panels fit side by side.
 export function useColumns() {

@@ -75,7 +75,7 @@ export function RunPage({ id, view }) {
   const options = { ...smoothingOf(view), columns: useColumns(), max_points: 1000 };
   const { data: figure } = useLive(run && url(`runs/${id}/_figure`, options));
   const ownCode = Boolean(run && !run.external && (run.spec.agent || run.spec.command));
-  const { data: log } = useLive(run && !run.external && url(`runs/${id}/log`), ownCode && isActive(run) ? 1 : 3);
+  const { data: log } = useLive(run && !run.external && url(`runs/${id}/log`), ownCode && isActive(run) ? 1 : 3, String);
   const action = useAction();
   if (!run) return html`<${Pending} error=${error} />`;
   const title = run.name ?? `${run.method} on ${run.env}, seed ${run.seed}`;
