@@ -4,14 +4,16 @@ No file is ever rewritten, and none counts until the database names it. So a fil
 atomically by that commit, and one that a crash cut short is never read.
 
 A file is damaged only if its folder is there. Without the folder, it is the store that is away,
-as an unmounted share or a missing bucket is, and nothing may be given up for lost.
+as an unmounted share or a missing bucket is, and nothing may be given up for lost. Nor may a
+new folder be made in its place, where the share would hide it on its return: so workers put a mark
+in the store, and write only where they find it.
 """
 
 import contextlib
 import io
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO
 
 import fsspec
@@ -20,7 +22,12 @@ from typing_extensions import TypedDict
 
 from critlab.errors import InvalidInput, Unavailable
 
+MARK = ".critlab-store"
 _BLOCK_BYTES = 16 * 2**20
+_MOUNT = (
+    "Mount the share or restore the bucket, and give the API and every worker the same "
+    "CRITLAB_ARTIFACTS."
+)
 
 
 class File(TypedDict):
@@ -32,6 +39,10 @@ class DamagedFile(Exception):
     pass
 
 
+class StoreAway(Unavailable):
+    """Unlike a full disk, this is worth waiting for."""
+
+
 @contextlib.contextmanager
 def _explained() -> Iterator[None]:
     try:
@@ -41,7 +52,9 @@ def _explained() -> Iterator[None]:
 
 
 class Artifacts:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, marked: bool = False) -> None:
+        """If it is known to be `marked`, then without its mark it is away."""
+        self._marked = marked
         try:
             self._fs, self._root = fsspec.url_to_fs(root, use_listings_cache=False)
         except (ImportError, ValueError) as error:
@@ -54,7 +67,7 @@ class Artifacts:
 
     def upload(self, folder: str, path: str, source: IO[bytes]) -> File:
         name = f"{self._root}/{folder}/{path}"
-        with _explained():
+        with self._present(), _explained():
             if self._local:
                 os.makedirs(os.path.dirname(name), exist_ok=True)
             with self._fs.open(name, "wb") as target:
@@ -70,24 +83,40 @@ class Artifacts:
         return target.getvalue()
 
     def download(self, folder: str, file: File, target: IO[bytes]) -> None:
-        checksum, name = None, f"{self._root}/{folder}/{file['path']}"
-        with _explained(), contextlib.suppress(FileNotFoundError), self._fs.open(name) as source:
-            checksum = _copy(source, target)
-        if checksum is None:
+        def fetch() -> int | None:
+            name = f"{self._root}/{folder}/{file['path']}"
+            with _explained(), contextlib.suppress(FileNotFoundError), self._fs.open(name) as data:
+                return _copy(data, target)
+            return None
+
+        if (checksum := fetch()) is None:
             self.require(folder)
+            checksum = fetch()  # the store may have come back just now
         if checksum != file["crc32"]:
             raise DamagedFile(f"{file['path']} is {'missing' if checksum is None else 'damaged'}")
 
     def require(self, folder: str) -> None:
         """Raise unless this folder, which has been written to, can be reached."""
-        with _explained(), contextlib.suppress(FileNotFoundError):
-            self._fs.info(f"{self._root}/{folder}")
-            return
-        fix = (
-            "Mount the share or restore the bucket, and give the API and every worker the same "
-            "CRITLAB_ARTIFACTS."
-        )
-        raise Unavailable(f"The artifact store at {self._root} has no folder {folder}.", fix)
+        if not self._has(folder):
+            raise StoreAway(f"The artifact store at {self._root} has no folder {folder}.", _MOUNT)
+
+    def require_root(self, known_folders: Callable[[], Sequence[str]]) -> bool:
+        """Raise unless this is the store that the database knows. Gives whether it has its mark.
+
+        One with no mark is told by any of the folders that it should hold. If there are none, it
+        is new.
+        """
+        if self._has(MARK):
+            return True
+        if (folders := known_folders()) and not any(map(self._has, folders)):
+            raise self._unmarked()
+        return False
+
+    def mark(self) -> None:
+        with _explained():
+            if self._local:
+                os.makedirs(self._root, exist_ok=True)
+            self._fs.pipe_file(f"{self._root}/{MARK}", b"")
 
     def paths(self, folder: str) -> list[str]:
         prefix = f"{self._root}/{folder}/"
@@ -102,6 +131,27 @@ class Artifacts:
     def remove_run(self, run: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             self._fs.rm(f"{self._root}/{run}", recursive=True)
+
+    def _has(self, name: str) -> bool:
+        with _explained(), contextlib.suppress(FileNotFoundError):
+            self._fs.info(f"{self._root}/{name}")
+            return True
+        return False
+
+    @contextlib.contextmanager
+    def _present(self) -> Iterator[None]:
+        """Afterwards too: the store may have gone meanwhile, and be why a write failed."""
+        if self._marked and not self._has(MARK):
+            raise self._unmarked()
+        try:
+            yield
+        finally:
+            if self._marked and not self._has(MARK):
+                raise self._unmarked()
+
+    def _unmarked(self) -> StoreAway:
+        cause = f"The artifact store at {self._root} is away: it has no file {MARK}."
+        return StoreAway(cause, f"{_MOUNT} To begin a new store there, make that file.")
 
 
 def _copy(source: IO[bytes], target: IO[bytes]) -> int:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from critlab.artifacts import File
+from critlab.artifacts import Artifacts, File
 
 # Raised when a stored spec or checkpoint gains something that older workers cannot honour.
 RUN_FORMAT = 2
@@ -55,12 +55,17 @@ class Job(Message):
     device: str = "cpu"
     threads: int = 1
     artifacts: str | None = None
+    artifacts_marked: bool = False
     checkpoint_seconds: float = 300
     env_modules: list[str] = []
     # The rest is for submitted code.
     workspace: str | None = None  # a worker's folder for it, which lasts as long as the attempt
     python: str | None = None
     stall_seconds: float | None = None
+
+    def store(self) -> Artifacts:
+        assert self.artifacts
+        return Artifacts(self.artifacts, self.artifacts_marked)
 
 
 class Started(Message):

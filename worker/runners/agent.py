@@ -5,9 +5,9 @@ import signal
 import sys
 from pathlib import Path
 
-from critlab.artifacts import Artifacts, DamagedFile, File
+from critlab.artifacts import Artifacts, DamagedFile, File, StoreAway
 from critlab.errors import Unavailable
-from critlab.records import Assignment, Emit, Ended, Job, Notice, Saved, Started, files_of
+from critlab.records import Assignment, Emit, Ended, Job, Notice, Outcome, Saved, Started, files_of
 from critlab.worker.process import TRAINER, JobProcess, abrupt_end
 from critlab.worker.runners.environment import joined_path, without_secrets
 
@@ -15,14 +15,13 @@ TICK_SECONDS = 0.1
 
 
 def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path) -> None:
-    assert job.artifacts
     (assignment,) = job.runs
     run = assignment.run
-    files = _Staging(Artifacts(job.artifacts), assignment, staging / run)
+    files = _Staging(job.store(), assignment, staging / run)
     environment = without_secrets(os.environ)
     if job.env_modules:  # which the worker may have found in its own folder
         environment["PYTHONPATH"] = joined_path(os.environ.get("PYTHONPATH"), os.getcwd())
-    local_job = job.model_copy(update={"artifacts": str(staging)})
+    local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
     trainer = JobProcess(TRAINER, local_job, environment, folder)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
@@ -44,8 +43,10 @@ def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path)
                     try:
                         files.publish(record)
                     except Unavailable as error:
-                        failure = f"No checkpoint could be saved. {error}"
-                        emit(Notice(run=run, text=failure))
+                        text = f"No checkpoint could be saved. {error}"
+                        outcome: Outcome = "waiting" if isinstance(error, StoreAway) else "lost"
+                        failure = Ended(run=run, outcome=outcome, error=text)
+                        emit(Notice(run=run, text=text))
                     else:
                         failure = None
                         emit(record)
@@ -55,8 +56,7 @@ def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path)
             end = abrupt_end(run, status)
     trainer.kill()
     sys.stdout.write(trainer.output.take())
-    unsaved = failure and end.outcome == "succeeded"
-    emit(Ended(run=run, outcome="lost", error=failure) if unsaved else end)
+    emit(failure if failure and end.outcome == "succeeded" else end)
 
 
 class _Staging:

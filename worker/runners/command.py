@@ -6,7 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from critlab.artifacts import Artifacts
 from critlab.code.points import POINTS_FILE
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import Emit, Ended, Job, Notice, Outcome, Progress, Saved, Started
@@ -82,7 +81,7 @@ class CommandRun:
             return None
         if not (job.workspace and job.artifacts):
             return None
-        store = Artifacts(job.artifacts)
+        store = job.store()
         folder = CheckpointDir(self._checkpoint_path, store, assignment, job.checkpoint_seconds)
         if damage := folder.restore():
             self._notify(" ".join(damage))

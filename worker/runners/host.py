@@ -6,7 +6,7 @@ checkpoints, starts the code without secrets, and stores what that leaves behind
 
 from pathlib import Path
 
-from critlab.artifacts import Artifacts, DamagedFile
+from critlab.artifacts import DamagedFile
 from critlab.code import storage
 from critlab.errors import Unavailable
 from critlab.records import Emit, Ended, Job
@@ -17,13 +17,12 @@ from critlab.worker.runners.command import CommandRun
 
 def host(job: Job, emit: Emit, stop: set[str]) -> None:
     assert job.workspace
-    assert job.artifacts
     (assignment,), workspace = job.runs, Path(job.workspace)
     run, folder = assignment.run, workspace / "code"
     try:
         folder.mkdir()
         if code := assignment.spec.get("code"):
-            storage.restore(Artifacts(job.artifacts), code, folder)
+            storage.restore(job.store(), code, folder)
         if "command" in assignment.spec:
             CommandRun(job, emit, stop, folder, workspace).run()
         else:
