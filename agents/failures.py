@@ -10,7 +10,7 @@ from pathlib import Path
 
 from critlab.agents.envs.task import TaskError
 from critlab.errors import Conflict, CritlabError, Unavailable
-from critlab.records import Outcome
+from critlab.records import Ended, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +39,23 @@ def explained(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
     else:
         log.error("Training failed.", exc_info=error)
         details = ""
-    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", text):
+    if _out_of_memory(error):
         return "lost", f"out of memory ({text}). Lower buffer_size, batch_size or hidden.{details}"
     if isinstance(error, ModuleNotFoundError):
         return "lost", f"{text}. Install it for the Python that trains, {sys.executable}.{details}"
     disk_failed = isinstance(error, OSError) and error.errno in _DISK_ERRORS
     lost = disk_failed or isinstance(error, BrokenExecutor)
     return "lost" if lost else "failed", text[:1000] + details
+
+
+def ending(run: str, error: BaseException, own_code: bool) -> Ended:
+    outcome, reason = explained(error, own_code)
+    return Ended(run=run, outcome=outcome, error=reason, out_of_memory=_out_of_memory(error))
+
+
+def _out_of_memory(error: BaseException) -> bool:
+    signs = "out of memory|can't allocate memory|CUBLAS_STATUS_ALLOC_FAILED"
+    return isinstance(error, MemoryError) or bool(re.search(signs, str(error)))
 
 
 def _traceback(error: BaseException) -> str:

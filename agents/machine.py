@@ -2,14 +2,48 @@
 
 import contextlib
 import platform
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 
 from critlab.agents.fused.products import sparse_kernel
-from critlab.errors import InvalidInput
-from critlab.records import Job, package_versions
+from critlab.errors import InvalidInput, Unavailable
+from critlab.records import Emit, Job, Notice, package_versions
+
+GPU_CURE = (
+    "Install a torch that is built for this card and driver (see pytorch.org/get-started), "
+    "or a newer driver."
+)
+
+
+def with_cure(cause: object) -> str:
+    """Later lines of torch's errors are advice on debugging torch."""
+    line = str(cause).strip().partition("\n")[0].rstrip(".")
+    busy = re.search("out of memory|busy", line)
+    return f"{line}. {'See in `nvidia-smi` what else holds the card.' if busy else GPU_CURE}"
+
+
+def device_problem(device: str) -> str | None:
+    """Why a device cannot train. A card that torch has no code for fails only when it is used."""
+    try:
+        column = torch.ones((2, 2, 1), device=device)
+        torch.bmm(column, column.mT).cpu()
+    except (RuntimeError, AssertionError) as error:  # the latter from a torch without CUDA
+        return with_cure(error)
+    return None
+
+
+def on_working_device(job: Job, emit: Emit) -> Job:
+    """The job, moved to the CPU if its GPU fails and its runs may train anywhere."""
+    if job.device == "cpu" or not (problem := device_problem(job.device)):
+        return job
+    if any(each.spec["device"] == "cuda" for each in job.runs):
+        raise Unavailable(f"The GPU cannot be used: {problem}")
+    for each in job.runs:
+        emit(Notice(run=each.run, text=f"Training on the CPU, since the GPU fails: {problem}"))
+    return job.model_copy(update={"device": "cpu"})
 
 
 def choose_device(wanted: str) -> str:

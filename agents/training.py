@@ -13,14 +13,14 @@ from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
 from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
-from critlab.agents.failures import Diverged, explained
+from critlab.agents.failures import Diverged, ending
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
 from critlab.artifacts import Artifacts
 from critlab.errors import Unavailable
 from critlab.policy import Policy
-from critlab.records import Emit, Ended, Job, Notice, Outcome, Progress, Record, Saved, Started
+from critlab.records import Emit, Ended, Job, Notice, Progress, Record, Saved, Started
 
 LOG_EVERY = 1000
 REPORT_SECONDS = 0.5
@@ -38,11 +38,11 @@ def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
 
     try:
         with machine.prepared(job):
+            job = machine.on_working_device(job, emit)
             Training(job, tracked, set() if stop is None else stop).run()
     except (Exception, SystemExit) as error:
-        outcome, reason = explained(error, own_code="agent" in job.runs[0].spec)
         for run in running:
-            emit(Ended(run=run, outcome=outcome, error=reason))
+            emit(ending(run, error, own_code="agent" in job.runs[0].spec))
 
 
 class Training:
@@ -189,13 +189,13 @@ class Training:
             try:
                 states[member.run] = self._load(member)
             except Unavailable as error:
-                self._leave(member, "waiting", str(error))
+                self._leave(member, Ended(run=member.run, outcome="waiting", error=str(error)))
         if not self.members:
             return
         steps = {run: state and state.step for run, state in states.items()}
         step = steps[self.members[0].run]
         for member in [member for member in self.members if steps[member.run] != step]:
-            self._leave(member, "stopped")
+            self._leave(member, Ended(run=member.run, outcome="stopped"))
         setup = self.learner.setup
         resolved: dict[str, Any] = {
             "observation_size": setup.observation_size,
@@ -264,11 +264,11 @@ class Training:
     def _stop_if_asked(self, member: Member) -> None:
         if member.run in self.stop and (self.step < self.spec.total_steps or member.evaluations):
             self._try_checkpoint(member)
-            self._leave(member, "stopped")
+            self._leave(member, Ended(run=member.run, outcome="stopped"))
 
     def _succeed(self, member: Member) -> None:
         self._checkpoint(member)
-        self._leave(member, "succeeded")
+        self._leave(member, Ended(run=member.run, outcome="succeeded"))
 
     def _each(self, work: Callable[[Member], None], among: list[Member] | None = None) -> None:
         """A run that fails, fails alone."""
@@ -288,11 +288,11 @@ class Training:
                 self.emit(
                     Saved(run=member.run, checkpoints=member.checkpoints.kept, policies=policies)
                 )
-        self._leave(member, *explained(error, own_code=bool(self.spec.agent)))
+        self._leave(member, ending(member.run, error, own_code=bool(self.spec.agent)))
 
-    def _leave(self, member: Member, outcome: Outcome, error: str | None = None) -> None:
+    def _leave(self, member: Member, end: Ended) -> None:
         self.members.remove(member)
-        self.emit(Ended(run=member.run, outcome=outcome, error=error))
+        self.emit(end)
         member.episodes.task.close()
 
     def _notify(self, members: list[Member], text: str) -> None:

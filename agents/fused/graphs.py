@@ -19,7 +19,8 @@ def capture_on_cuda(work: Work) -> Work:
         work()  # cuBLAS sets itself up on first use, which must not happen in a capture
     torch.cuda.current_stream().wait_stream(side)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    # A capture that fails leaves its own stream current, which the outer context puts right.
+    with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph):
         outputs = work()
 
     def replay() -> Diagnostics:

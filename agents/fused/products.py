@@ -24,23 +24,37 @@ _PRODUCT = struct.Struct("25q")  # the C file's `Product`
 _ABSENT = (0, 0, 0, 0)
 
 
-@functools.cache
-def sparse_kernel() -> Callable[[bytes, int], int] | None:
+class KernelError(Exception):
+    pass
+
+
+def build_kernel() -> ctypes.CDLL:
     """Compile the kernel for this very CPU. It is not cached on disk, which nodes may share."""
     source = Path(__file__).with_name("sparse_product.c")
     flags = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC"]
     # The rows that are copied are too short to repay a call of memcpy.
     flags += ["-mprefer-vector-width=512", "-fno-tree-loop-distribute-patterns"]
-    # NFS keeps a stand-in for a deleted file while it is loaded, so the folder may have to stay.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        library = os.path.join(folder, "sparse_product.so")
-        command = [os.environ.get("CC", "cc"), *flags, str(source), "-o", library]
-        try:
-            subprocess.run(command, check=True, capture_output=True)
-            return ctypes.CDLL(library).products
-        except (OSError, subprocess.CalledProcessError) as error:
-            log.info("Using torch's matrix products; the sparse kernel did not build: %s", error)
-            return None
+    try:
+        # NFS keeps a stand-in for a deleted file while it is loaded, so the folder may stay.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            library = os.path.join(folder, "sparse_product.so")
+            command = [os.environ.get("CC", "cc"), *flags, str(source), "-o", library]
+            subprocess.run(command, check=True, capture_output=True, errors="replace")
+            return ctypes.CDLL(library)
+    except subprocess.CalledProcessError as error:
+        errors = [line for line in error.stderr.splitlines() if "error" in line]
+        raise KernelError(errors[0] if errors else str(error)) from error
+    except OSError as error:
+        raise KernelError(str(error)) from error
+
+
+@functools.cache
+def sparse_kernel() -> Callable[[bytes, int], int] | None:
+    try:
+        return build_kernel().products
+    except KernelError as error:
+        log.info("Using torch's matrix products; the sparse kernel did not build: %s", error)
+        return None
 
 
 class Product(NamedTuple):

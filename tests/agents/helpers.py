@@ -79,6 +79,7 @@ class Result:
                 self.notices.append(record.text)
             case "ended":
                 self.outcome, self.error = record.outcome, record.error
+                self.out_of_memory = record.out_of_memory
 
     @property
     def curves(self):
