@@ -12,13 +12,22 @@ from critlab.api.service import TEXT, ServiceDep, StudyKey
 from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.web import exports, page
 from critlab.web.exports import Format
+from critlab.web.figures import with_legend
 from critlab.web.view import Options, View
 
 _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "summary": (View.summary, Summary, "Scores and verdicts."),
     "aggregate": (View.aggregate, Aggregate, "IQM, probability of improvement, profiles."),
-    "curves": (View.curves, None, "Learning curves, as a Plotly figure."),
-    "boxes": (View.boxes, None, "Box plots of each seed's peak, as a Plotly figure."),
+    "curves": (
+        lambda view: with_legend(view.curves()),
+        None,
+        "Learning curves, as a Plotly figure.",
+    ),
+    "boxes": (
+        lambda view: with_legend(view.boxes()),
+        None,
+        "Box plots of each seed's peak, as a Plotly figure.",
+    ),
     # The dashboard's own, which may change.
     "_page": (page.page, None, None),
     "_across": (page.across_tasks, None, None),
@@ -49,9 +58,11 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     router = APIRouter(prefix=prefix, tags=["comparisons"])
 
     async def select(
-        service: ServiceDep, which: Annotated[str | Sequence[str], Depends(picker)]
-    ) -> Selection:
-        return Selection(service.database, which)
+        service: ServiceDep,
+        which: Annotated[str | Sequence[str], Depends(picker)],
+        options: Annotated[Options, Depends(_options)],
+    ) -> View:
+        return View(Selection(service.database, which, options.include), options)
 
     def add(part: str, compute: Callable[[View], Any], model: Any, text: str | None) -> None:
         @router.get(
@@ -64,24 +75,21 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
         async def answer(
             request: Request,
             service: ServiceDep,
-            chosen: Annotated[Selection, Depends(select)],
-            options: Annotated[Options, Depends(_options)],
+            view: Annotated[View, Depends(select)],
         ) -> Response:
-            view = View(chosen, options)
-            return await service.cache.answer(request, chosen.state, lambda: compute(view))
+            return await service.cache.answer(request, view.source.state, lambda: compute(view))
 
     for part, details in _PARTS.items():
         add(part, *details)
 
     @router.get("/export", name=f"{name}_export", response_class=Response)
     def export(
-        chosen: Annotated[Selection, Depends(select)],
-        options: Annotated[Options, Depends(_options)],
+        view: Annotated[View, Depends(select)],
         format: Annotated[Format, Depends(_format)],
     ) -> Response:
         """Every point as CSV, a report in one HTML file, or the table."""
-        content, suffix, media_type = exports.export(View(chosen, options), format)
-        return StreamingResponse(content, 200, attachment(chosen.title, suffix), media_type)
+        content, suffix, media_type = exports.export(view, format)
+        return StreamingResponse(content, 200, attachment(view.title, suffix), media_type)
 
     return router
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection
 
 from critlab.analysis.searches import Search
 from critlab.analysis.settled import Settling
-from critlab.errors import NotFound
+from critlab.errors import InvalidInput, NotFound
 from critlab.schemas.runs import Run
 from critlab.series import Series
 from critlab.store import metrics, runs, studies, workers
@@ -20,9 +20,15 @@ from critlab.studies.views import run_views
 class Selection:
     """Made for one request. Each part is read at most once, and only if it is needed."""
 
-    def __init__(self, database: Database, which: str | Sequence[str]) -> None:
-        """`which` is a study's name or id, or the ids of runs."""
+    def __init__(
+        self, database: Database, which: str | Sequence[str], include: Sequence[str] = ()
+    ) -> None:
+        """`which` is a study's name or id, or the ids of runs. `include` names more studies."""
+        if include and not isinstance(which, str):
+            fix = "Open a study, and include the others there."
+            raise InvalidInput("Picked runs cannot include a study.", fix, field="include")
         self._database, self._which = database, which
+        self._others = [Selection(database, study) for study in include]
         self._points: dict[str, dict[str, Series]] = {}
         self.is_study = isinstance(which, str)
 
@@ -31,7 +37,14 @@ class Selection:
         with self._database.read() as connection:
             alive = [(w.name, w.problem) for w in workers.known(connection) if w.alive]
             study = studies.get(connection, self._which) if isinstance(self._which, str) else None
-            return runs.revisions(connection, self._condition(connection)), alive, study
+            revisions = runs.revisions(connection, self._condition(connection))
+        return revisions, alive, study, [other.state() for other in self._others]
+
+    @functools.cached_property
+    def included(self) -> list["Selection"]:
+        """Each study once, be it named by its name or by its id."""
+        by_name = {other.title: other for other in self._others}
+        return [other for name, other in by_name.items() if name != self.title]
 
     @functools.cached_property
     def title(self) -> str:

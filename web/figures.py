@@ -1,71 +1,39 @@
-"""The figures of a comparison. The page, the API and the report all draw these."""
+"""The Plotly figures of a comparison. The page, the API and the report all draw these."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
 
-from critlab.analysis.curves import Band, MeanCurve, against, mean_curve
-from critlab.analysis.evidence import Sample
-from critlab.analysis.groups import Group
-from critlab.analysis.health import THRESHOLD
-from critlab.analysis.smoothing import Smoothing, smoothed, thinned
+from critlab.analysis.curves import MeanCurve, mean_curve
+from critlab.analysis.smoothing import smoothed
 from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
 from critlab.web.panels import Figure, Panels, titled
-from critlab.web.styles import Style, faded, literal
-from critlab.web.tables import uneven_tasks
+from critlab.web.plotted import CLOCKS as CLOCKS
+from critlab.web.plotted import INFLUENCE_RANGE, X_TITLES, Box, Curves
+from critlab.web.plotted import CurveOptions as CurveOptions
+from critlab.web.styles import Style, Styles, faded, literal
 
-CLOCKS = {"updates": "time/updates", "time": "time/seconds"}
-_X_TITLES = {"steps": "environment steps", "updates": "updates", "time": "seconds"}
 _LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
-_INFLUENCE = (1e-12, 1e4)  # drawn within these, since either gradient can be exactly zero
-
-Styles = Mapping[str, Style]
-Points = Mapping[str, Series]  # by run
+_LETTER, _ROW = 7, 20  # pixels
+_LETTERS_ACROSS = 150  # that fit side by side under a row of panels
 
 
-class CurveOptions(BaseModel):
-    band: Band = "std"
-    x: Literal["steps", "updates", "time"] = "steps"
-    smoothing: Smoothing = "none"
-    window: int = Field(10, ge=1, le=1000, description="Points in the moving window.")
-    weight: float = Field(0.9, ge=0, lt=1, description="The weight of the EMA.")
-    seeds: bool = Field(False, description="Also draw each seed.")
-    log: bool = Field(False, description="A logarithmic y axis.")
-    max_points: int = Field(2000, ge=5, le=100_000)
-    columns: int = Field(3, ge=1, le=6)
-
-
-@np.errstate(all="ignore")
-def curves(
-    groups: Sequence[Group],
-    styles: Styles,
-    metric: str,
-    points: Points,
-    clocks: Points,
-    options: CurveOptions,
-) -> Figure:
-    lines = {}
-    for run, series in points.items():
-        line = smoothed(series, options.smoothing, options.window, options.weight)
-        if options.x == "steps" or run in clocks:
-            lines[run] = line if options.x == "steps" else against(line, clocks[run])
-    drawn = [group for group in groups if any(run.id in lines for run in group.runs)]
-    y = titled(metric, **(_LOG_AXIS if options.log else {}))
-    envs = list(dict.fromkeys(group.env for group in drawn))
-    panels = Panels(envs, options.columns, titled(_X_TITLES[options.x]), y)
-    for group in drawn:
-        style, runs = styles[group.label], [run for run in group.runs if run.id in lines]
-        curve = mean_curve([lines[run.id] for run in runs], options.band, options.max_points)
-        panels.add(group.env, group.label, _mean(curve, style), in_legend=True)
-        extras = [_band(curve, style)] if options.band != "none" and len(runs) > 1 else []
-        extras += [_drops(curve, style)] if curve.drops.any() else []
-        if options.seeds:
-            extras += [_seed(lines[run.id], run.seed, style, options.max_points) for run in runs]
-        for trace in extras:
+def curves(plotted: Curves, styles: Styles, columns: int) -> Figure:
+    y = titled(plotted.metric, **(_LOG_AXIS if plotted.log else {}))
+    envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
+    panels = Panels(envs, columns, titled(plotted.x_title), y)
+    for group, mean, banded, seeds in plotted.curves:
+        style = styles[group.label]
+        panels.add(group.env, group.label, _mean(mean, style), in_legend=True)
+        extras = [_band(mean, style)] if banded else []
+        extras += [_drops(mean, style)] if mean.drops.any() else []
+        for trace in [*extras, *(_seed(line, seed, style) for seed, line in seeds)]:
             panels.add(group.env, group.label, trace)
+    if plotted.threshold is not None:
+        for env in envs:
+            panels.rule(env, plotted.threshold)
     return panels.figure()
 
 
@@ -108,50 +76,34 @@ def _drops(curve: MeanCurve, style: Style) -> Figure:
     }
 
 
-def _seed(line: Series, seed: int, style: Style, max_points: int) -> Figure:
-    x, y = line.where(thinned(line.values, max_points))
+def _seed(line: Series, seed: int, style: Style) -> Figure:
     look = {"mode": "lines", "line": {"color": faded(style.colour, 0.5), "width": 1}}
-    return {"x": x, "y": y, "hovertemplate": f"seed {seed}: %{{y:,.6~g}} at %{{x:,}}"} | look
+    hover = f"seed {seed}: %{{y:,.6~g}} at %{{x:,}}"
+    return {"x": line.steps, "y": line.values, "hovertemplate": hover} | look
 
 
-def influence(
-    groups: Sequence[Group], styles: Styles, points: Points, clocks: Points, options: CurveOptions
-) -> Figure:
-    """The seeds' geometric mean and range: they differ by orders of magnitude."""
-    powers = {
-        run: Series(s.steps, np.log10(s.values.clip(*_INFLUENCE))) for run, s in points.items()
-    }
-    own = options.model_copy(update={"band": "minmax", "log": True})
-    figure = curves(groups, styles, INFLUENCE, powers, clocks, own)
-    for trace in figure["data"]:
-        trace["y"] = 10 ** trace["y"]
-    axes = dict.fromkeys((trace["xaxis"], trace["yaxis"]) for trace in figure["data"])
-    line = {"type": "line", "x0": 0, "x1": 1, "y0": THRESHOLD, "y1": THRESHOLD}
-    look = {"line": {"color": "gray", "width": 1, "dash": "dot"}}
-    figure["layout"]["shapes"] = [line | look | {"xref": f"{x} domain", "yref": y} for x, y in axes]
-    return figure
-
-
-def boxes(samples: Sequence[Sample], styles: Styles, metric: str, columns: int) -> Figure:
-    """Each seed's peak is a point, whose `customdata` is its run. They are the table's peaks."""
-    drawn = [each for each in samples if each.seeds]
-    envs = list(dict.fromkeys(each.group.env for each in drawn))
-    panels = Panels(envs, columns, {"type": "category"}, titled(f"peak {metric}"), height=220)
-    uneven = uneven_tasks((each.group.env, each.step or 0) for each in drawn)
-    for each in drawn:
-        group, peaks = each.group, each.scores("mean_of_max")
-        colour = styles[group.label].colour
-        place = literal(group.label).replace(" ", "<br>", 1 if group.distinct else 0)
-        if each.partial or group.env in uneven:
-            place += f"<br>{'so far, ' if each.partial else ''}to {each.step:,}"
-        if each.left_out:
-            place += f"<br>{len(each.seeds)} of {len(group.runs)} seeds"
+def boxes(plotted: Sequence[Box], styles: Styles, metric: str, columns: int) -> Figure:
+    """Each seed's peak is a point, whose `customdata` is its run."""
+    counts = Counter(each.group.env for each in plotted)
+    names = [[each.group.label, *each.remarks] for each in plotted]
+    longest = max((len(line) for lines in names for line in lines), default=0)
+    across = max(counts.values(), default=0) * min(columns, len(counts))
+    level = (longest + 2) * across <= _LETTERS_ACROSS * columns / 3
+    places = [("<br>" if level else ", ").join(map(literal, lines)) for lines in names]
+    x = {"type": "category", "tickangle": 0 if level else -90, "dtick": 1}
+    depth = 0 if level else _LETTER * max(len(", ".join(lines)) for lines in names)
+    # Each label needs a line's width, so a crowded panel takes the room of several.
+    columns = max(1, min(columns, 17 * columns // max(counts.values(), default=1)))
+    y = titled(f"peak {metric}")
+    panels = Panels(list(counts), columns, x, y, height=220, below=depth)
+    for each, place in zip(plotted, places, strict=True):
+        group, colour = each.group, styles[each.group.label].colour
         seeds = {
             "type": "box",
-            "x": [place] * len(peaks),
-            "y": peaks,
-            "customdata": [run.id for run, _ in each.seeds],
-            "text": [f"seed {run.seed}" for run, _ in each.seeds],
+            "x": [place] * len(each.peaks),
+            "y": each.peaks,
+            "customdata": [run.id for run in each.runs],
+            "text": [f"seed {run.seed}" for run in each.runs],
             "boxpoints": "all",
             "pointpos": 0,
             "jitter": 0.5,
@@ -162,13 +114,21 @@ def boxes(samples: Sequence[Sample], styles: Styles, metric: str, columns: int) 
             "fillcolor": faded(colour, 0),
         }
         # The box is a trace of its own, since Plotly's "linear" quartiles are not NumPy's.
-        names = ("lowerfence", "q1", "median", "q3", "upperfence")
-        marks = dict(zip(names, np.percentile(peaks, [[0], [25], [50], [75], [100]]), strict=True))
+        fields = ("lowerfence", "q1", "median", "q3", "upperfence")
+        marks = dict(zip(fields, each.marks[:, None], strict=True))
         look = {"line": {"color": colour, "width": 1.5}, "fillcolor": faded(colour, 0.13)}
         box = {"type": "box", "x": [place], "hoverinfo": "skip"} | marks | look
         panels.add(group.env, group.label, box, in_legend=True)
         panels.add(group.env, group.label, seeds)
     return panels.figure()
+
+
+def with_legend(figure: Figure) -> Figure:
+    """For a figure that stands alone: tall enough for every entry, where Plotly would scroll."""
+    entries = sum(trace["showlegend"] for trace in figure["data"])
+    layout = figure["layout"]
+    height = max(layout["height"], _ROW * entries + layout["margin"]["t"] + layout["margin"]["b"])
+    return figure | {"layout": layout | {"height": height, "legend": {"tracegroupgap": 0}}}
 
 
 def across_tasks(overall: Aggregate, styles: Styles) -> dict[str, Figure]:
@@ -202,8 +162,8 @@ def across_tasks(overall: Aggregate, styles: Styles) -> dict[str, Figure]:
 def _intervals(
     title: str, x: Figure, rows: Sequence[tuple[str, str, Estimate]], styles: Styles
 ) -> Figure:
-    y = {"type": "category", "autorange": "reversed", "ticksuffix": " "}
-    panels = Panels([title] if rows else [], 1, x, y, height=max(200, 16 * len(rows)))
+    y = {"type": "category", "autorange": "reversed", "ticksuffix": " ", "dtick": 1}
+    panels = Panels([title] if rows else [], 1, x, y, height=max(200, _ROW * len(rows)))
     for label, text, estimate in rows:
         value, colour = estimate.value, styles[label].colour
         low, high = estimate.interval or (value, value)
@@ -217,10 +177,10 @@ def _intervals(
 
 def one_run(points: Mapping[str, Series], colour: str, options: CurveOptions) -> Figure:
     """A panel for each metric."""
-    panels = Panels(list(points), options.columns, titled(_X_TITLES["steps"]), {}, height=190)
+    panels = Panels(list(points), options.columns, titled(X_TITLES["steps"]), {}, height=190)
     for name, series in points.items():
         if name == INFLUENCE:
-            series = Series(series.steps, series.values.clip(*_INFLUENCE))
+            series = Series(series.steps, series.values.clip(*INFLUENCE_RANGE))
             panels.y_axis(name).update(_LOG_AXIS)
         line = smoothed(series, options.smoothing, options.window, options.weight)
         trace = _mean(mean_curve([line], "none", options.max_points), Style(colour, "solid"))

@@ -6,6 +6,7 @@ from typing import Any
 from critlab.analysis.groups import shown, varying
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.web import figures, styles, tables
+from critlab.web.forest import forest
 from critlab.web.sweeps import sweeps
 from critlab.web.view import View
 
@@ -14,25 +15,27 @@ _IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiti
 
 def page(asked: View) -> dict[str, Any]:
     """Any metric can be drawn, but only a return is scored."""
-    names = sorted({name for run in asked.source.runs for name in run.metrics})
+    runs = [run for source in asked.sources for run in source.runs]
+    names = sorted({name for run in runs for name in run.metrics})
     returns = [name for name in (RETURN, TRAIN_RETURN) if name in names]
     drawn = asked.options.metric or [*returns, *names, RETURN][0]
     scored = drawn if drawn in returns or not returns else returns[0]
-    view = View(asked.source, asked.options.model_copy(update={"metric": scored}))
-    summary = view.summary()
+    view = _with(asked, metric=scored, curve_metric=drawn)
+    summary, curves = view.summary(), view.plotted_curves()
     specs = {group: group.runs[0].spec | group.settings for group in view.all_groups}
     alike = ("seed", "env", "name", "config")  # a config's values stand there one by one
     differences = [name for name in varying(list(specs.values())) if name not in alike]
-    runs = view.source.runs
     searched = [each.method for each in summary.tuning] + [each.method for each in summary.grids]
     every_colour = styles.colours(run.method for run in runs)
     colours = {method: every_colour[method] for method in searched if method in every_colour}
     return {
-        "counts": Counter(run.status for run in runs),
+        "counts": Counter(run.status for run in view.source.runs),
         "settles": view.source.settling is not None,
         "colours": colours,
         "sweeps": sweeps(summary, colours, view.options.columns),
         "title": view.source.title,
+        "included": [source.title for source in view.source.included],
+        "hidden": [label for label in view.methods if label not in view.shown_labels],
         "metrics": names,
         "metric": drawn,
         "envs": view.envs,
@@ -48,14 +51,30 @@ def page(asked: View) -> dict[str, Any]:
             }
             for group in view.groups
         ],
+        "troubled_trials": [
+            run.model_dump(include=_IN_THE_MATRIX | {"method", "env", "trial"})
+            for run in view.source.runs
+            if run.trial is not None and (run.waiting or run.status == "failed")
+        ],
         "summary": summary,
+        "forest": forest(summary),
         "table": {"head": tables.HEAD, "cells": tables.cells(summary)},
-        "curves": view.curves(drawn),
+        "curves": figures.curves(curves, view.styles, view.options.columns),
+        "curve_notes": curves.notes,
         "boxes": view.boxes(),
         "influence": view.influence(),
     }
 
 
-def across_tasks(view: View) -> dict[str, Any]:
+def across_tasks(asked: View) -> dict[str, Any]:
+    view = _with(asked)
     aggregate = view.aggregate()
     return {"aggregate": aggregate, "figures": figures.across_tasks(aggregate, view.styles)}
+
+
+def _with(asked: View, **changes: Any) -> View:
+    """An address may hide a label that has changed since, which is no reason to show nothing."""
+    hide = [name for name in asked.options.hide if asked.labels_for(name)]
+    view = View(asked.source, asked.options.model_copy(update=changes | {"hide": hide}))
+    view.all_groups = asked.all_groups
+    return view

@@ -3,7 +3,7 @@
 import html
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from critlab.analysis.groups import Group
@@ -27,6 +27,9 @@ class Style(NamedTuple):
     dash: str  # tells the groups of one method apart
 
 
+Styles = Mapping[str, Style]  # by label
+
+
 def colours(methods: Iterable[str]) -> dict[str, str]:
     """A method that is not built in takes the colour of its name, or the next that is free."""
     names = list(dict.fromkeys(methods))
@@ -41,15 +44,18 @@ def colours(methods: Iterable[str]) -> dict[str, str]:
 
 
 def styles(groups: Iterable[Group]) -> dict[str, Style]:
-    """By label."""
+    """A method's arms share its colour until the dashes run out, and then take the least used."""
     methods = {group.label: group.method for group in groups}
-    by_method, seen = colours(methods.values()), Counter[str]()
+    by_method, uses = colours(methods.values()), Counter[str]()
+    firsts = {method: label for label, method in reversed(methods.items())}
     found = {}
-    for label, method in methods.items():
-        colour = by_method[method]
-        found[label] = Style(colour, _DASHES[seen[colour] % len(_DASHES)])
-        seen[colour] += 1
-    return found
+    for label in sorted(methods, key=lambda label: firsts[methods[label]] != label):
+        colour = by_method[methods[label]]
+        if uses[colour] >= len(_DASHES):
+            colour = min(_FOR_OTHERS, key=uses.__getitem__)
+        found[label] = Style(colour, _DASHES[uses[colour] % len(_DASHES)])
+        uses[colour] += 1
+    return {label: found[label] for label in methods}
 
 
 def faded(colour: str, opacity: float) -> str:

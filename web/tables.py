@@ -4,13 +4,13 @@ import csv
 import io
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from critlab.analysis.verdicts import number
 from critlab.importers.cells import guarded
 from critlab.schemas.comparisons import Row, Summary
+from critlab.web.plotted import uneven_tasks
 
 HEAD = ("Task", "Method", "n", "Peak of the mean", "Mean of the peaks", "Final mean")
 
@@ -39,12 +39,6 @@ class Finding(NamedTuple):
 
     text: str
     warnings: Sequence[str] = ()
-
-
-def uneven_tasks(steps: Iterable[tuple[str, int]]) -> set[str]:
-    """Of (task, step) pairs: the tasks whose groups are not all scored up to the same step."""
-    counts = Counter(env for env, _ in set(steps))
-    return {env for env, count in counts.items() if count > 1}
 
 
 def cells(summary: Summary) -> list[list[str]]:

@@ -1,6 +1,6 @@
 """Across tasks, after Agarwal et al. 2021: IQM, probability of improvement, profiles."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -70,6 +70,7 @@ def aggregate(
     score: Score,
     baseline: str | None,
     normalisation: Normalisation,
+    shown_labels: Container[str],
 ) -> Aggregate:
     """Each group counts as it does in a verdict against the reference, so none moves another."""
     scored = [sample for sample in evidence.samples if sample.seeds]
@@ -85,15 +86,16 @@ def aggregate(
     if shown:
         pairs += gather(shown, pairings(shown, reference), points, evidence.metric).pairs
     scores, warnings = {}, []
-    for tasks in by_labels(pairs):
+    for tasks in by_labels([pair for pair in pairs if pair.method.label in shown_labels]):
         normalised = [_normalised(pair, score, normalisation) for pair in tasks]
         if len(usable := [task for task in normalised if task is not None]) == len(envs):
             scores[tasks[0].method.label] = usable
             warnings += caveats.across_tasks(tasks)
-    compared = [tasks for tasks in by_labels(evidence.pairs) if any(p.scored for p in tasks)]
+    on_show = [p for p in evidence.pairs if all(side.label in shown_labels for side in p.sides)]
+    compared = [tasks for tasks in by_labels(on_show) if any(p.scored for p in tasks)]
     warnings += [warning for tasks in compared for warning in caveats.across_tasks(tasks)]
 
-    labels = list(dict.fromkeys(group.label for group in groups))
+    labels = list(dict.fromkeys(g.label for g in groups if g.label in shown_labels))
     thresholds = _thresholds([task for tasks in scores.values() for task in tasks])
     return Aggregate(
         normalisation=_stated(reference, normalisation, groups, own, envs),

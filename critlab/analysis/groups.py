@@ -5,7 +5,7 @@ import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from critlab.schemas.runs import Run
@@ -26,6 +26,7 @@ class Group:
     distinct: Settings  # the settings in the label
     runs: list[Run]  # by seed
     arms_of_method: int = 1  # on this task; a grid has several
+    included_from: str | None = None  # its study, if that is not the one under view
 
     @property
     def external(self) -> bool:
@@ -62,6 +63,25 @@ def grouped(runs: Iterable[Run], by_arm: bool = True) -> list[Group]:
         count = rivals[arm.method, arm.external, env]
         groups.append(Group(env, arm.method, *described[key], by_seed, count))
     return groups
+
+
+def beside(own: Sequence[Group], others: Mapping[str, Sequence[Group]]) -> list[Group]:
+    """A study's groups, and those of other studies by name. No two are ever pooled.
+
+    Equal settings and seeds give equal runs, which would count twice. So a method that an earlier
+    study has too is labelled with its study.
+    """
+    found = list(own)
+    for study, groups in others.items():
+        methods = {group.method.lower() for group in found}
+        taken = {group.label for group in found}
+        for group in groups:
+            known = group.method.lower() in methods or group.label in taken
+            label = f"{group.label} ({study})" if known else group.label
+            while label in taken:
+                label += "′"
+            found.append(replace(group, label=label, included_from=study))
+    return found
 
 
 def labels(arms: Sequence[Arm]) -> list[str]:

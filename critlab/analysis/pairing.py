@@ -34,6 +34,7 @@ class _Candidates:
     def __init__(self, groups: Sequence[Group]) -> None:
         self._groups = groups
         self._external = np.array([group.external for group in groups])
+        self._studies = np.array([group.included_from or "" for group in groups])
         self._codes: dict[str, dict[str, int]] = {}
         self._columns = {}
         for name in varying([group.settings for group in groups]):
@@ -48,8 +49,9 @@ class _Candidates:
             )
 
     def nearest(self, group: Group) -> Group:
-        """Trained in the same place, if any is; then differing in the fewest settings."""
-        distance = (self._external != group.external) * (len(self._columns) + 1)
+        """Of the same study, if any is; then trained in the same place; then the most alike."""
+        apart = 2 * (self._studies != (group.included_from or ""))
+        distance = (apart + (self._external != group.external)) * (len(self._columns) + 1)
         for name in self._columns.keys() & group.settings.keys():
             if not _expected(name, group, self._groups[0]):
                 column = self._columns[name]
@@ -68,7 +70,11 @@ def pairings(groups: Sequence[Group], baseline: str | None = None) -> list[Pairi
     for group in groups:
         by_env[group.env].append(group)
     if baseline is None:
-        return [pair for on_task in by_env.values() for pair in _own_pairings(on_task)]
+        pairs = [pair for on_task in by_env.values() for pair in _own_pairings(on_task)]
+        # An included study's own questions have their answers there.
+        return [
+            (x, y) for x, y in pairs if not x.included_from or x.included_from != y.included_from
+        ]
     chosen = [group for group in groups if group.label == baseline]
     return [(group, each) for each in chosen for group in by_env[each.env] if group is not each]
 

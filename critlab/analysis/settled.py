@@ -38,13 +38,15 @@ def key_of(method: Group, baseline: Group) -> Key:
     return method.env, method.runs[0].arm or "", baseline.runs[0].arm or ""
 
 
-def pairs_to_settle(groups: Sequence[Group], arms: Sequence[str]) -> list[Pairing]:
-    """Each with its own baseline; or, where none has one, all with the first.
+def takes_part(group: Group) -> bool:
+    """Settling cannot add seeds to outside runs, nor to another study's."""
+    return not (group.external or group.included_from)
 
-    Outside runs take no part, since critlab cannot add seeds to them.
-    """
+
+def pairs_to_settle(groups: Sequence[Group], arms: Sequence[str]) -> list[Pairing]:
+    """Each with its own baseline; or, where none has one, all with the first."""
     place = {arm: index for index, arm in enumerate(arms)}
-    trained = [group for group in groups if not group.external]
+    trained = [group for group in groups if takes_part(group)]
     trained.sort(key=lambda group: place.get(group.runs[0].arm or "", len(place)))
     return pairings(trained) or (pairings(trained, trained[0].label) if trained else [])
 

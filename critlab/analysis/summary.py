@@ -5,6 +5,7 @@ from collections.abc import Container
 import numpy as np
 
 from critlab.analysis import caveats, settled
+from critlab.analysis.answers import answer, contests
 from critlab.analysis.curves import peak_of_mean
 from critlab.analysis.evidence import Evidence, Sample
 from critlab.analysis.settled import Settling
@@ -19,10 +20,14 @@ _FEW = (
 
 
 def summarise(
-    evidence: Evidence, score: Score, envs: Container[str], settling: Settling | None = None
+    evidence: Evidence,
+    score: Score,
+    envs: Container[str],
+    labels: Container[str],
+    settling: Settling | None = None,
 ) -> Summary:
-    """`envs` are the tasks to show. Every test is corrected for the whole study all the same."""
-    samples = evidence.on(envs).samples
+    """Of these tasks and labels. Every test is corrected for the whole study all the same."""
+    samples = [sample for sample in evidence.on(envs).samples if sample.label in labels]
     comparisons, overall = (
         compare(evidence.pairs, score),
         compare_across_tasks(evidence.pairs, score),
@@ -31,6 +36,12 @@ def summarise(
         settled.overlay(comparisons, evidence, score, settling)
         for each in overall:
             settled.mark_unplanned(each)
+    paired = any(each.env in envs for each in comparisons)
+    comparisons = [c for c in comparisons if c.method in labels and c.baseline in labels]
+    on_show = {(each.method, each.baseline) for each in comparisons if each.env in envs}
+    overall = [each for each in overall if (each.method, each.baseline) in on_show]
+    on_all_tasks = (each for each in comparisons if (each.method, each.baseline) in on_show)
+    answers = [answer(own) for own in contests(on_all_tasks, overall)]
     comparisons = [each for each in comparisons if each.env in envs]
     tested = [each for each in comparisons if each.p_value is not None and each.looks is None]
     notes = [_FEW] if any(min(c.n, c.n_baseline) < FEW_SEEDS for c in tested) else []
@@ -38,11 +49,14 @@ def summarise(
     if samples and evidence.metric not in logged:
         choice = f" Choose another metric: {', '.join(sorted(logged))}." if logged else ""
         notes.append(f"No run has {evidence.metric} yet.{choice}")
+    elif paired and not comparisons:
+        notes.append("Every comparison here has a side that is hidden.")
     elif not comparisons and len({each.label for each in samples}) > 1:
         notes.append("No group has a baseline of its own here. Choose one, to get verdicts.")
     return Summary(
         metric=evidence.metric,
         score=score,
+        answers=answers,
         rows=[_row(sample) for sample in samples],
         comparisons=comparisons,
         overall=overall,

@@ -72,9 +72,20 @@ class OverallComparison(BaseModel):
     warnings: list[str] = []
 
 
+class Answer(BaseModel):
+    """How one method stands against its baseline and its controls, on all tasks together."""
+
+    method: str
+    baseline: str
+    verdict: Verdict | None = Field(description="Against the baseline; null if tasks disagree.")
+    provisional: bool
+    text: str
+
+
 class Summary(BaseModel):
     metric: str
     score: Score
+    answers: list[Answer] = []
     rows: list[Row]
     comparisons: list[Comparison]
     overall: list[OverallComparison] = []

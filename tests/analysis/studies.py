@@ -36,7 +36,7 @@ def hours(count):
 
 
 class Study:
-    title, is_study = "study", True
+    title, is_study, searches, settling, included = "study", True, (), None, ()
 
     def __init__(self):
         self.runs, self.curves = [], {}

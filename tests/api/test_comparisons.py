@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+import re
 import subprocess
 
 import numpy as np
@@ -16,6 +18,13 @@ def verdicts(api, **options):
         (c["method"], c["baseline"]): c
         for c in get(api, "studies/s/summary", **options)["comparisons"]
     }
+
+
+def summary_without_ids(api, study, **options):
+    text = api.get(f"studies/{study}/summary", params=options).raise_for_status().text
+    return json.loads(
+        re.sub(r'"[a-k][0-9a-f]{11}":"(.*?)"', r'"\1":""', re.sub(r'"arm":"\w+",', "", text))
+    )
 
 
 def test_the_td3_papers_curves_give_its_own_figure(api):
@@ -239,7 +248,7 @@ def test_an_export_of_120_runs_is_complete_and_imports_back_equal(api):
     assert [line.partition(",")[2] for line in again.splitlines()] == [
         line.partition(",")[2] for line in text.splitlines()
     ]
-    assert get(api, "studies/copy/summary") == get(api, "studies/s/summary")
+    assert summary_without_ids(api, "copy") == summary_without_ids(api, "s")
 
 
 @pytest.fixture

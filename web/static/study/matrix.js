@@ -25,7 +25,7 @@ export function Matrix({ page }) {
   }));
   const runs = page.groups.flatMap((group) => group.runs.map((run) => ({ ...run, group })));
   return html`<${Card} id="progress" title="Progress">
-    <${Table} columns=${[method(page), ...columns]} rows=${Object.keys(page.styles).map((label) => ({ label }))} />
+    <${Table} columns=${[method(page), ...columns]} rows=${[...new Set(page.groups.map(({ label }) => label))].map((label) => ({ label }))} />
     ${[...new Set(runs.map(({ waiting }) => waiting))].map((why) => why && html`<p class="note">${why}</p>`)}
     ${runs
       .filter(({ status }) => status === "failed")

@@ -3,23 +3,27 @@ import { html } from "../lib.js";
 import { url, useAction, useLive } from "../api.js";
 import { go, link } from "../location.js";
 import { Card, Counts, Pending, Problem, Title, ViewSelect } from "../parts.js";
-import { Plot, SaveFigure, useColumns } from "../plot.js";
-import { Export, Manage } from "./actions.js";
-import { CurveControls, Legend, hiddenOf, optionsOf } from "./controls.js";
+import { Plot, useColumns } from "../plot.js";
+import { Manage } from "./actions.js";
+import { CurveControls, Legend, optionsOf } from "./controls.js";
+import { Export, SaveFigure } from "./exports.js";
+import { Warnings } from "./forest.js";
 import { Differences, Matrix } from "./matrix.js";
 import { Searches, Stage } from "./searches.js";
-import { Scores, Verdicts, Warnings } from "./verdicts.js";
+import { Scores, Verdicts } from "./verdicts.js";
 
 const MAX_POINTS = 400; // about a panel's width in pixels
 
 const openRun = ({ customdata }) => customdata && go(`runs/${customdata}`);
 
 function AcrossTasks({ path, view, page }) {
-  const { runs, env, score, baseline, normalisation } = view;
-  const options = { runs, env, score, baseline, normalisation, metric: page.summary.metric };
+  const { runs, include, env, hide, score, baseline, normalisation } = view;
+  const options = { runs, include, env, hide, score, baseline, normalisation, metric: page.summary.metric };
   const { data, error } = useLive(url(`${path}/_across`, options), 5);
-  const tools = html`<${ViewSelect} view=${view} name="normalisation" label="Normalisation"
-    options=${[["baseline", "By the baseline"], ["none", "None"]]} />`;
+  const tools = html`<div class="controls">
+    <${ViewSelect} view=${view} name="normalisation" label="Normalisation" options=${[["baseline", "By the baseline"], ["none", "None"]]} />
+    <${SaveFigure} name="aggregate" path=${path} view=${view} page=${page} />
+  </div>`;
   if (!data) return html`<${Card} title="Across tasks"><${Pending} error=${error} /><//>`;
   const { aggregate, figures } = data;
   return html`<${Card} id="across" title="Across tasks" tools=${tools}>
@@ -30,14 +34,7 @@ function AcrossTasks({ path, view, page }) {
     </p>
     <${Warnings} texts=${aggregate.warnings} />
     <div class="columns">
-      ${Object.entries(figures).map(
-        ([name, figure]) =>
-          figure.data.length > 0 &&
-          html`<div key=${name}>
-            <${Plot} name=${name} figure=${figure} hidden=${hiddenOf(view)} />
-            <${SaveFigure} name=${name} file=${page.title} />
-          </div>`,
-      )}
+      ${Object.entries(figures).map(([name, figure]) => figure.data.length > 0 && html`<${Plot} key=${name} name=${name} figure=${figure} />`)}
     </div>
   <//>`;
 }
@@ -50,29 +47,34 @@ function Comparison({ path, id, view }) {
   if (!page) return html`<${Pending} error=${error} />${reset}`;
   const { counts } = page;
   const searches = html`<${Searches} page=${page} path=${path} isStudy=${Boolean(id)} />`;
-  const scope = [page.metric, view.env, view.x, view.log].join();
-  const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} hidden=${hiddenOf(view)} scope=${scope} ...${more} />`;
-  const save = (name) => html`<${SaveFigure} name=${name} file=${page.title} />`;
+  const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} ...${more} />`;
+  const save = (name) => html`<${SaveFigure} name=${name} path=${path} view=${view} page=${page} />`;
   const inactive = page.summary.rows.reduce((sum, row) => sum + row.inactive_meta_critics, 0);
   const scored = page.summary.rows.some(({ n }) => n);
   const head = html`<${Title} text=${id ? page.title : "Comparison"}>
       <${Stage} page=${page} /><${Counts} counts=${counts} /><span class="grow" />
       ${id && html`<a class="button" href=${link("runs", { study: id })}>Runs</a>`}
-      <${Export} path=${path} options=${options} scored=${page.summary.metric} />
+      <${Export} path=${path} view=${view} page=${page} />
       ${id && html`<${Manage} path=${path} id=${id} counts=${counts} act=${action.act} />`}
     <//>
     <${Problem} error=${action.error ?? error} />${reset}`;
-  if (!page.groups.length && page.summary.tuning.length) return html`${head}${searches}`;
-  if (!page.groups.length)
-    return html`${head}<${Card}><p class="empty"><strong>This study has no runs.</strong> Import some, or submit a study with its name.</p><//>`;
+  const { tuning, grids } = page.summary;
+  if (!Object.keys(page.styles).length)
+    return tuning.length
+      ? html`${head}${searches}`
+      : html`${head}<${Card}><p class="empty"><strong>This study has no runs.</strong> Import some, or submit a study with its name.</p><//>`;
+  // Until its winners are compared on fresh seeds, what a search has found is the answer.
+  const searching = tuning.some(({ trials, budget }) => trials < budget) || grids.some(({ confirmed }) => !confirmed);
+  const started = scored || !page.groups.length;
   return html`${head}
-    <${Legend} view=${view} styles=${page.styles} />
-    ${!scored && html`<${Matrix} page=${page} />`}
+    <${Legend} view=${view} page=${page} />
+    ${searching && searches}
+    ${!started && html`<${Matrix} page=${page} />`}
+    <${Verdicts} page=${page} view=${view} save=${save("verdicts")} />
     <${Card} id="curves" title="Learning curves" tools=${save("curves")}>
-      <${CurveControls} view=${view} page=${page} />${figure("curves")}
+      <${CurveControls} view=${view} page=${page} /><${Warnings} texts=${page.curve_notes} />${figure("curves")}
     <//>
-    <${Verdicts} page=${page} view=${view} />
-    ${searches}
+    ${!searching && searches}
     <${Card} id="boxes" title="Max average return" tools=${save("boxes")}>
       <p class="muted">Each point is one seed's peak. Click it to open the run.</p>
       ${figure("boxes", { onPoint: openRun })}

@@ -1,31 +1,21 @@
 import { html } from "../lib.js";
 import { link } from "../location.js";
 import { Card, Method, Table, ViewSelect } from "../parts.js";
+import { Include } from "./controls.js";
+import { Forest, Warnings } from "./forest.js";
 
-export const Warnings = ({ texts }) => texts.length > 0 && html`<div class="warning lines">${texts.map((text) => html`<p>${text}</p>`)}</div>`;
-
-const List = ({ title, comparisons }) =>
-  html`<h3>${title}</h3>
-    <ul class="verdicts">
-      ${comparisons.map(
-        ({ verdict, text, warnings }) => html`<li>
-          <span class="status ${verdict}">${verdict}</span>
-          <div>${text}<${Warnings} texts=${warnings} /></div>
-        </li>`,
-      )}
-    </ul>`;
-
-export function Verdicts({ page, view }) {
-  const { comparisons, overall, notes } = page.summary;
+export function Verdicts({ page, view, save }) {
+  const { comparisons, notes } = page.summary;
   const tools = html`<div class="controls">
     <${ViewSelect} view=${view} name="score" label="Score" options=${[["mean_of_max", "Each seed's peak"], ["final_mean", "Each seed's final mean"]]} />
     <${ViewSelect} view=${view} name="baseline" label="Baseline" options=${[["", "Each method's own"], ...Object.keys(page.styles)]} />
+    ${!view.runs && html`<${Include} page=${page} />`}
+    ${comparisons.length > 0 && save}
   </div>`;
   return html`<${Card} id="verdicts" title="Verdicts" tools=${tools}>
-    ${overall.length > 0 && html`<${List} title="Overall" comparisons=${overall} />`}
-    ${[...new Set(comparisons.map(({ env }) => env))].map(
-      (env) => html`<${List} title=${env} comparisons=${comparisons.filter((each) => each.env === env)} />`,
-    )}
+    ${comparisons.length > 0 &&
+    html`<${Forest} forest=${page.forest} />
+      <p class="muted key">${page.forest.key} Open a row for its numbers.</p>`}
     ${notes.map((note) => html`<p class="note">${note}</p>`)}
     ${!comparisons.length && !notes.length && html`<p class="empty">A verdict takes two groups.</p>`}
   <//>`;

@@ -1,0 +1,133 @@
+"""The series of the curves and the boxes. Plotly draws them for a screen, Matplotlib for print."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from critlab.analysis.curves import Band, Floats, MeanCurve, against, mean_curve
+from critlab.analysis.evidence import Sample
+from critlab.analysis.groups import Group
+from critlab.analysis.smoothing import Smoothing, smoothed, thinned
+from critlab.schemas.runs import Run
+from critlab.series import Series
+
+CLOCKS = {"updates": "time/updates", "time": "time/seconds"}
+X_TITLES = {"steps": "environment steps", "updates": "updates", "time": "seconds"}
+INFLUENCE_RANGE = (1e-12, 1e4)  # drawn within these, since either gradient can be exactly zero
+
+Points = Mapping[str, Series]  # by run
+
+
+class CurveOptions(BaseModel):
+    band: Band = "std"
+    x: Literal["steps", "updates", "time"] = "steps"
+    smoothing: Smoothing = "none"
+    window: int = Field(10, ge=1, le=1000, description="Points in the moving window.")
+    weight: float = Field(0.9, ge=0, lt=1, description="The weight of the EMA.")
+    seeds: bool = Field(False, description="Also draw each seed.")
+    log: bool = Field(False, description="A logarithmic y axis.")
+    max_points: int = Field(2000, ge=5, le=100_000)
+    columns: int = Field(3, ge=1, le=6)
+
+
+class Curve(NamedTuple):
+    group: Group
+    mean: MeanCurve
+    banded: bool
+    seeds: list[tuple[int, Series]]  # if they were asked for
+
+
+class Curves(NamedTuple):
+    metric: str
+    x_title: str
+    log: bool
+    curves: list[Curve]
+    notes: list[str]  # on what is not drawn
+    threshold: float | None = None  # a level to mark
+
+
+class Box(NamedTuple):
+    group: Group
+    runs: list[Run]
+    peaks: Floats
+    remarks: list[str]  # on the steps and the seeds that count
+
+    @property
+    def marks(self) -> Floats:
+        """The extremes and the quartiles."""
+        return np.percentile(self.peaks, [0, 25, 50, 75, 100])
+
+
+@np.errstate(all="ignore")
+def curves(
+    groups: Sequence[Group], metric: str, points: Points, clocks: Points, options: CurveOptions
+) -> Curves:
+    found, clockless = [], []
+    for group in groups:
+        lines = []
+        for run in (run for run in group.runs if run.id in points):
+            line = smoothed(points[run.id], options.smoothing, options.window, options.weight)
+            if options.x == "steps":
+                lines.append((run.seed, line))
+            elif run.id in clocks:
+                lines.append((run.seed, against(line, clocks[run.id])))
+            else:
+                clockless.append(group.label)
+        if lines:
+            mean = mean_curve([line for _, line in lines], options.band, options.max_points)
+            single = lines if options.seeds else []
+            seeds = [(n, s.where(thinned(s.values, options.max_points))) for n, s in single]
+            found.append(Curve(group, mean, options.band != "none" and len(lines) > 1, seeds))
+    notes = []
+    if clockless:
+        notes.append(
+            f"Not drawn, since they did not log {CLOCKS[options.x]}: {len(clockless):,} "
+            f"of the runs of {', '.join(dict.fromkeys(clockless))}. Draw them against steps."
+        )
+    return Curves(metric, X_TITLES[options.x], options.log, found, notes)
+
+
+def geometric(
+    groups: Sequence[Group], metric: str, points: Points, clocks: Points, options: CurveOptions
+) -> Curves:
+    """The seeds' geometric mean and range, for an influence: it differs by orders of magnitude."""
+    powers = {
+        run: Series(s.steps, np.log10(s.values.clip(*INFLUENCE_RANGE))) for run, s in points.items()
+    }
+    own = options.model_copy(update={"band": "minmax", "log": False})
+    found = curves(groups, metric, powers, clocks, own)
+    raised = [
+        each._replace(
+            mean=each.mean._replace(
+                mean=10**each.mean.mean, low=10**each.mean.low, high=10**each.mean.high
+            ),
+            seeds=[(seed, Series(line.steps, 10**line.values)) for seed, line in each.seeds],
+        )
+        for each in found.curves
+    ]
+    return found._replace(curves=raised, log=True)
+
+
+def boxes(samples: Sequence[Sample]) -> list[Box]:
+    """Of the peaks that the table's scores are made of."""
+    drawn = [each for each in samples if each.seeds]
+    uneven = uneven_tasks((each.group.env, each.step or 0) for each in drawn)
+    found = []
+    for each in drawn:
+        group, remarks = each.group, []
+        if each.partial or group.env in uneven:
+            remarks.append(f"{'so far, ' if each.partial else ''}to {each.step:,}")
+        if each.left_out:
+            remarks.append(f"{len(each.seeds)} of {len(group.runs)} seeds")
+        runs = [run for run, _ in each.seeds]
+        found.append(Box(group, runs, each.scores("mean_of_max"), remarks))
+    return found
+
+
+def uneven_tasks(steps: Iterable[tuple[str, int]]) -> set[str]:
+    """Of (task, step) pairs: the tasks whose groups are not all scored up to the same step."""
+    counts = Counter(env for env, _ in set(steps))
+    return {env for env, count in counts.items() if count > 1}

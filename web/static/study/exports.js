@@ -1,0 +1,36 @@
+// Downloads. The server makes each from the view that the page shows.
+import { html } from "../lib.js";
+import { Download } from "../acting.js";
+import { url } from "../api.js";
+import { Menu } from "../overlays.js";
+import { optionsOf } from "./controls.js";
+
+const EXPORTS = {
+  html: "Report (HTML)",
+  "latex-wide": "Table for a paper (LaTeX)",
+  latex: "Table of all scores (LaTeX)",
+  markdown: "Table (Markdown)",
+  csv: "Table (CSV)",
+  points: "Every point (CSV)",
+  bundle: "Bundle for a supplement (zip)",
+};
+
+// Any metric can be drawn, but only a return is scored. Points are of every metric, unless one is chosen.
+function address({ path, view, page }, format, more) {
+  const metrics = format === "points" ? {} : { metric: page.summary.metric, curve_metric: page.metric };
+  return url(`${path}/export`, { ...optionsOf(view), hide: page.hidden.join("\n"), ...metrics, format, ...more });
+}
+
+export const Export = (shown) =>
+  html`<${Menu} label="Export">
+    ${Object.entries(EXPORTS).map(
+      ([format, text]) => !(format === "bundle" && shown.view.runs) && html`<${Download} label=${text} href=${address(shown, format)} />`,
+    )}
+  <//>`;
+
+export const SaveFigure = ({ name, ...shown }) =>
+  html`<span class="figures">
+    ${["pdf", "svg", "png"].map(
+      (format) => html`<${Download} label=${format.toUpperCase()} href=${address(shown, format, { figure: name })} aria-label="Save ${name} as ${format}" />`,
+    )}
+  </span>`;
