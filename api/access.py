@@ -1,26 +1,21 @@
 """Who may do what. Every request passes here, so a new route is guarded from its first day."""
 
-import hashlib
-import hmac
 import ipaddress
-import time
-from typing import Literal
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+import anyio
+from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from critlab import limits
-from critlab.api.responses import error_response
-from critlab.api.service import ServiceDep
+from critlab import limits, people
+from critlab.api.responses import DATABASE_ERRORS, error_response, unavailable
+from critlab.api.service import Service
+from critlab.caller import Caller
 from critlab.errors import AccessDenied, CritlabError, NotSignedIn, TooLarge
-from critlab.settings import Settings
 
-COOKIE = "critlab_session"
-SESSION_SECONDS = 30 * 86400
-_PUBLIC = ("/", "/docs", "/healthz", "/api/v1/session")  # and the dashboard's own files
+_SESSION = "/api/v1/session"
+_PUBLIC = ("/", "/docs", "/healthz")  # and the dashboard's own files
 _BODY_LIMITS = {
     "/api/v1/imports": limits.UPLOAD_BYTES,
     "/api/v1/imports/preview": limits.UPLOAD_BYTES,
@@ -36,10 +31,7 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
 }
-
-Role = Literal["write", "read"]
 
 
 def is_loopback(host: str) -> bool:
@@ -49,31 +41,18 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _tokens(settings: Settings) -> dict[Role, str]:
-    tokens: dict[Role, str | None] = {"write": settings.token, "read": settings.read_token}
-    return {role: token for role, token in tokens.items() if token}
-
-
-def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
-
-
-def _cookie(token: str, expiry: str) -> str:
-    """Signed with the token, so that changing the token signs everyone out."""
-    return f"{expiry}.{hmac.new(token.encode(), expiry.encode(), hashlib.sha256).hexdigest()}"
-
-
-def role_of(request: Request, settings: Settings) -> Role | None:
+async def _identify(request: Request, service: Service) -> Caller | None:
+    """A token that is sent decides. The cookie counts only without one."""
+    settings = service.settings
     if not settings.token:
-        return "write"
-    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    cookie = request.cookies.get(COOKIE, "")
-    expiry = cookie.partition(".")[0]
-    for role, token in _tokens(settings).items():
-        if scheme.lower() == "bearer" and _same(bearer.strip(), token):
-            return role
-        if _same(cookie, _cookie(token, expiry)) and int(expiry) > time.time():
-            return role
+        return Caller()
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return people.holder_of(None, settings, token) or await anyio.to_thread.run_sync(
+            service.read, people.holder_of, settings, token
+        )
+    if cookie := request.cookies.get(service.cookie_name):
+        return await anyio.to_thread.run_sync(service.read, people.in_session, settings, cookie)
     return None
 
 
@@ -89,37 +68,47 @@ def _from_another_site(request: Request) -> bool:
     if "sec-fetch-site" in headers:
         followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         return headers["sec-fetch-site"] not in ("same-origin", "none") and not followed_link
-    return "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
+    # Over plain http a browser sends only Origin, and a proxy may have rewritten the Host to hold
+    # it against. But another site cannot add a header: that takes a consent which we never give.
+    if "origin" not in headers or headers.get("x-requested-with") == "critlab":
+        return False
+    return headers["origin"].partition("://")[2] != headers.get("host")
 
 
-def _check(request: Request, settings: Settings) -> None:
-    if not settings.token and not is_loopback(_host(f"//{request.headers.get('host', '')}")):
+async def _admit(request: Request, service: Service) -> Caller | None:
+    if not service.settings.token and not is_loopback(_host(f"//{request.headers.get('host')}")):
         fix = "Open it as localhost, or set CRITLAB_TOKEN to serve other names."
         raise AccessDenied("Without a token, critlab answers only on loopback.", fix, field="Host")
-    if _from_another_site(request):
-        raise AccessDenied("This request came from another site.", "Use critlab's own pages.")
     path = request.scope["path"]
     if path in _PUBLIC or path.startswith("/static/"):
-        return
-    role = role_of(request, settings)
-    if role is None:
+        return None
+    if _from_another_site(request):
+        raise AccessDenied("This request came from another site.", "Use critlab's own pages.")
+    try:
+        caller = await _identify(request, service)
+    except DATABASE_ERRORS as error:
+        raise unavailable(error) from error
+    if path == _SESSION:
+        return caller
+    if caller is None:
         fix = "Set CRITLAB_TOKEN, or send it as `Authorization: Bearer <token>`."
-        raise NotSignedIn("The token is missing or wrong.", fix)
-    if role == "read" and request.method not in _READING:
-        raise AccessDenied("This token is read-only.", "Use the full token to change things.")
+        raise NotSignedIn("The token is missing, wrong or revoked.", fix)
+    if caller.read_only and request.method not in _READING:
+        raise AccessDenied("This token is read-only.", "Use a full token to change things.")
+    return caller
 
 
 class Guard:
     """Checks access and the body's size before any route, and sets the headers after."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limit = _BODY_LIMITS.get(scope["path"], limits.BODY_BYTES)
-        received = 0
+        received, is_data = 0, scope["path"].startswith("/api/")
 
         def check_size(size: int) -> None:
             if size > limit:
@@ -138,55 +127,14 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                # Back must not show data after a sign-out.
+                headers.setdefault("Cache-Control", "no-store" if is_data else "no-cache")
             await send(message)
 
         request = Request(scope)
         try:
-            _check(request, self._settings)
+            request.state.caller = await _admit(request, self._service)
             check_size(int(request.headers.get("content-length", 0)))
         except CritlabError as error:
             return await error_response(error)(scope, receive, send_with_headers)
         return await self._app(scope, receive_within_limit, send_with_headers)
-
-
-class SignIn(BaseModel):
-    token: str = Field(max_length=1000)
-
-
-class Session(BaseModel):
-    role: Role | None
-    needs_token: bool
-
-
-router = APIRouter(prefix="/session", tags=["access"])
-
-
-def _set_cookie(request: Request, response: Response, value: str, seconds: int) -> None:
-    # With no path, the browser takes the API's own, wherever a proxy has put that.
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        COOKIE, value, seconds, path=None, secure=secure, httponly=True, samesite="strict"
-    )
-
-
-@router.get("")
-def get_session(request: Request, service: ServiceDep) -> Session:
-    return Session(
-        role=role_of(request, service.settings), needs_token=bool(service.settings.token)
-    )
-
-
-@router.post("")
-def sign_in(given: SignIn, request: Request, response: Response, service: ServiceDep) -> Session:
-    """Trade a token for a cookie."""
-    for role, token in _tokens(service.settings).items():
-        if _same(given.token.strip(), token):
-            cookie = _cookie(token, str(int(time.time()) + SESSION_SECONDS))
-            _set_cookie(request, response, cookie, SESSION_SECONDS)
-            return Session(role=role, needs_token=True)
-    raise NotSignedIn("The token is wrong.", "Ask whoever runs this critlab.", field="token")
-
-
-@router.delete("", status_code=204)
-def sign_out(request: Request, response: Response) -> None:
-    _set_cookie(request, response, "", 0)

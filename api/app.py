@@ -2,9 +2,11 @@
 
 import contextlib
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from critlab import migrations
@@ -15,8 +17,10 @@ from critlab.api import (
     comparisons,
     external,
     imports,
+    notifying,
     operations,
     pages,
+    people,
     policies,
     runs,
     studies,
@@ -25,21 +29,28 @@ from critlab.api.responses import map_errors
 from critlab.api.service import Service
 from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
-from critlab.studies import reconciler
+from critlab.studies import disk, reconciler, reusing
 
 
 def create_app(settings: Settings) -> FastAPI:
     service = Service(settings)
     migrations.require_current(service.database)
+    # Each has a thread, so that a slow store or receiver holds up nothing else.
+    chores: list[Callable[[], None]] = [
+        reconciler.Reconciler(service.database, settings).tick,
+        partial(reusing.copy_due, service.database, service.artifacts, seconds=2),
+        partial(disk.measure_due, service.database, service.artifacts),
+        *notifying.chores(service),
+    ]
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         stop = threading.Event()
-        tick = reconciler.Reconciler(service.database, settings).tick
-        thread = reconciler.repeat(tick, reconciler.TICK_SECONDS, stop)
+        threads = [reconciler.repeat(chore, reconciler.TICK_SECONDS, stop) for chore in chores]
         yield
         stop.set()
-        thread.join(5)
+        for thread in threads:
+            thread.join(5)
         service.database.engine.dispose()
 
     app = FastAPI(
@@ -56,13 +67,14 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.service = service
     error = {"model": ErrorBody, "description": "The field, the cause and the fix."}
-    api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error})
-    for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, access):
+    described = [Depends(HTTPBearer(auto_error=False))]  # for the document; the Guard checks it
+    api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error}, dependencies=described)
+    for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, people):
         api.include_router(part.router)
     app.include_router(api)
     app.include_router(operations.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
-    app.add_middleware(access.Guard, settings=settings)
+    app.add_middleware(access.Guard, service=service)
     map_errors(app)
     return app

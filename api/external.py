@@ -1,13 +1,12 @@
 """Routes of runs that train elsewhere."""
 
-import functools
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 from pydantic import BeforeValidator
 
 from critlab import limits
-from critlab.api.service import CallerDep, IdempotencyKey, RunId, ServiceDep
+from critlab.api.service import CallerDep, OnceDep, RunId, ServiceDep
 from critlab.schemas.outside import ExternalRun, Finish, OpenedRun, Stored
 from critlab.schemas.runs import Points, Run
 from critlab.series import TRAIN_RETURN, Series
@@ -31,12 +30,9 @@ Metrics = Annotated[dict[Name, Points], BeforeValidator(_few_names), Body(exampl
 
 
 @router.post("/external", status_code=201)
-def start_external_run(
-    run: ExternalRun, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
-) -> OpenedRun:
+def start_external_run(run: ExternalRun, service: ServiceDep, once: OnceDep) -> OpenedRun:
     """Add a run that trains elsewhere to a study, which is made on first use."""
-    start = functools.partial(outside.start, lease=service.settings.lease_seconds)
-    return service.write_once(idempotency_key, OpenedRun, start, caller, run)
+    return once(outside.start, run, service.settings.lease_seconds)
 
 
 @router.post("/{run}/metrics")

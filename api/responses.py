@@ -22,6 +22,7 @@ from critlab.spec.values import invalid_input
 log = logging.getLogger(__name__)
 
 JSON = "application/json"
+DATABASE_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 
 
 def encoded(content: Any) -> bytes:
@@ -45,18 +46,12 @@ def error_response(
 
 
 def map_errors(app: FastAPI) -> None:
-    database_errors = (
-        exc.OperationalError,
-        exc.InterfaceError,
-        exc.InternalError,
-        exc.TimeoutError,
-    )
     for kind in (
         CritlabError,
         RequestValidationError,
         HTTPException,
         DamagedFile,
-        *database_errors,
+        *DATABASE_ERRORS,
     ):
         app.add_exception_handler(kind, _handle)
 
@@ -75,9 +70,13 @@ async def _handle(_: Request, error: Exception) -> Response:
         case DamagedFile():
             fix = "Give the API the same CRITLAB_ARTIFACTS as the workers."
             return error_response(Unavailable(f"The artifact {error}.", fix))
+    return error_response(unavailable(error))
+
+
+def unavailable(error: Exception) -> Unavailable:
     reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
     log.warning("The database failed a request: %s", reason)
-    return error_response(Unavailable(f"The database cannot be used: {reason}.", "Try again."))
+    return Unavailable(f"The database cannot be used: {reason}.", "Try again.")
 
 
 def _invalid(error: RequestValidationError) -> InvalidInput:

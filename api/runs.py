@@ -7,59 +7,41 @@ from fastapi.responses import PlainTextResponse
 from pydantic import StringConstraints
 
 from critlab.api.responses import JSON, encoded
-from critlab.api.service import (
-    TEXT,
-    CallerDep,
-    Cursor,
-    Filter,
-    IdempotencyKey,
-    Limit,
-    RunId,
-    ServiceDep,
-)
-from critlab.schemas.common import Page, Status
+from critlab.api.service import TEXT, CallerDep, OnceDep, RunId, ServiceDep
+from critlab.schemas.common import Page
+from critlab.schemas.filing import Edit
+from critlab.schemas.lists import RunQuery
 from critlab.schemas.runs import Extension, Points, Run
 from critlab.spec import RunSpec
 from critlab.store import runs
-from critlab.studies import extending, listing, single
+from critlab.studies import extending, filing, listing, single
 from critlab.studies.views import run_points, run_view
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
 
 @router.post("", status_code=201)
-def submit_run(
-    spec: RunSpec,
-    service: ServiceDep,
-    caller: CallerDep,
-    later: BackgroundTasks,
-    idempotency_key: IdempotencyKey = None,
-) -> Run:
+def submit_run(spec: RunSpec, service: ServiceDep, once: OnceDep, later: BackgroundTasks) -> Run:
     """Queue one run."""
     later.add_task(service.wake_workers)
-    return service.write_once(idempotency_key, Run, single.submit, caller, spec)
+    return once(single.submit, spec)
 
 
 @router.get("")
-def list_runs(
-    service: ServiceDep,
-    study: Filter = None,
-    status: Status | None = None,
-    method: Filter = None,
-    env: Filter = None,
-    tag: Filter = None,
-    search: Filter = None,
-    cursor: Cursor = None,
-    limit: Limit = 200,
-) -> Page[Run]:
-    """Newest first. Each word of `search` must be in the id, name, method, task, study or tags."""
-    wanted = listing.RunFilter(study, status, method, env, tag, search)
-    return service.read(listing.list_runs, wanted, cursor, limit)
+def list_runs(service: ServiceDep, query: Annotated[RunQuery, Query()]) -> Page[Run]:
+    """Each word of `search` must be in the id, name, method, task, study, tags or notes."""
+    return service.read(listing.list_runs, query)
 
 
 @router.get("/{run}")
 def get_run(run: RunId, service: ServiceDep) -> Run:
     return service.read(run_view, run)
+
+
+@router.patch("/{run}")
+def edit_run(run: RunId, edit: Edit, service: ServiceDep, caller: CallerDep) -> Run:
+    """An archived run leaves the lists, and still counts in its study."""
+    return service.write(filing.edit_run, caller, run, edit)
 
 
 @router.delete("/{run}", status_code=204)
@@ -69,21 +51,21 @@ def delete_run(run: RunId, service: ServiceDep, caller: CallerDep, later: Backgr
 
 
 @router.post("/{run}/cancel")
-def cancel_run(run: RunId, service: ServiceDep, caller: CallerDep) -> Run:
+def cancel_run(run: RunId, once: OnceDep) -> Run:
     """A run that is training saves a checkpoint first. One that has ended stays as it is."""
-    return service.write(single.cancel, caller, run)
+    return once(single.cancel, run)
 
 
 @router.post("/{run}/retry")
-def retry_run(run: RunId, service: ServiceDep, caller: CallerDep) -> Run:
+def retry_run(run: RunId, once: OnceDep) -> Run:
     """Queue a failed or cancelled run again. It goes on from its checkpoint."""
-    return service.write(single.retry, caller, run)
+    return once(single.retry, run)
 
 
 @router.post("/{run}/extend")
-def extend_run(run: RunId, extension: Extension, service: ServiceDep, caller: CallerDep) -> Run:
+def extend_run(run: RunId, extension: Extension, once: OnceDep) -> Run:
     """Train a run that has ended on to more steps, from its checkpoint."""
-    return service.write(extending.extend_run, caller, run, extension.total_steps)
+    return once(extending.extend_run, run, extension.total_steps)
 
 
 @router.get("/{run}/metrics", response_model=dict[str, Points])

@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Concatenate, ParamSpec, TypeVar, get_type_hints
 
 from fastapi import Depends, Header, Path, Query, Request
 from pydantic import BaseModel
@@ -13,8 +13,9 @@ from critlab import limits
 from critlab.api.cache import Cache
 from critlab.artifacts import Artifacts
 from critlab.caller import Caller
+from critlab.schemas.common import TEXT as TEXT
 from critlab.settings import Settings
-from critlab.store import queue, requests
+from critlab.store import queue, requests, tokens
 from critlab.store.database import Database
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
-Body = TypeVar("Body")
 Model = TypeVar("Model", bound=BaseModel)
 Operation = Callable[Concatenate[Connection, P], Result]
 
@@ -42,6 +42,11 @@ class Service:
 
         return Broker(self.settings)
 
+    @functools.cached_property
+    def cookie_name(self) -> str:
+        """Its own, since a browser shares cookies among the ports of a host."""
+        return f"critlab_session_{self.read(tokens.installation_id)}"
+
     def read(self, operation: Operation[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
         with self.database.read() as connection:
             return operation(connection, *args, **kwargs)
@@ -50,19 +55,6 @@ class Service:
         """In one transaction: all of it happens, or none."""
         with self.database.write() as connection:
             return operation(connection, *args, **kwargs)
-
-    def write_once(
-        self,
-        key: str | None,
-        kind: type[Model],
-        operation: Callable[[Connection, Caller, Body], Model],
-        caller: Caller,
-        body: Body,
-    ) -> Model:
-        """A repeat with the same idempotency key gets the first one's result."""
-        with self.database.write() as connection:
-            work = functools.partial(operation, connection, caller, body)
-            return requests.idempotent(connection, key, body, kind, work)
 
     def wake_workers(self) -> None:
         self.broker.wake_for(self.read(queue.newest_devices))
@@ -81,18 +73,15 @@ async def _service(request: Request) -> Service:
 
 
 async def _caller(request: Request) -> Caller:
-    return Caller(run_code=bool(request.app.state.service.settings.token))
+    caller: Caller = request.state.caller
+    return caller
 
-
-# No stored name holds a control character, and Postgres would refuse to look for a NUL.
-TEXT = r"^[^\x00-\x1f]*$"
 
 ServiceDep = Annotated[Service, Depends(_service)]
 CallerDep = Annotated[Caller, Depends(_caller)]
 RunId = Annotated[str, Path(pattern=TEXT, description="The run's id.")]
 StudyKey = Annotated[str, Path(pattern=TEXT, description="The study's id or name.")]
 Filter = Annotated[str | None, Query(pattern=TEXT, max_length=limits.NAME_LENGTH)]
-Cursor = Annotated[int | None, Query(ge=1, lt=2**31, description="The last `next_cursor`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 IdempotencyKey = Annotated[
     str | None,
@@ -102,3 +91,28 @@ IdempotencyKey = Annotated[
         description="A repeat of the request with the same key returns the first result.",
     ),
 ]
+
+
+class Once:
+    """Does an operation for the caller. A repeat with the same key gets the first one's result."""
+
+    def __init__(
+        self, service: ServiceDep, caller: CallerDep, idempotency_key: IdempotencyKey = None
+    ) -> None:
+        self._service, self._caller = service, caller
+        self._key = idempotency_key and f"{caller.name}\n{idempotency_key}"
+
+    def __call__(
+        self,
+        operation: Callable[Concatenate[Connection, Caller, P], Model],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Model:
+        request = operation.__module__, operation.__name__, args, kwargs
+        kind: type[Model] = get_type_hints(operation)["return"]
+        with self._service.database.write() as connection:
+            work = functools.partial(operation, connection, self._caller, *args, **kwargs)
+            return requests.idempotent(connection, self._key, request, kind, work)
+
+
+OnceDep = Annotated[Once, Depends()]

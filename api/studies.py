@@ -2,56 +2,61 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, BackgroundTasks, Path
+from fastapi import APIRouter, BackgroundTasks, Path, Query
 
-from critlab.api.service import TEXT, CallerDep, Cursor, IdempotencyKey, Limit, ServiceDep, StudyKey
+from critlab.api.service import TEXT, CallerDep, OnceDep, Service, ServiceDep, StudyKey
 from critlab.schemas.common import Page
 from critlab.schemas.comparisons import Score
+from critlab.schemas.filing import Dropped, Edit
+from critlab.schemas.lists import ListQuery
 from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
-from critlab.studies import confirming, extending, growing, listing, managing
+from critlab.studies import confirming, disk, extending, filing, growing, listing, managing, reusing
 from critlab.studies.views import study_view
 
 router = APIRouter(prefix="/studies", tags=["studies"])
 
 ArmKey = Annotated[str, Path(pattern=TEXT, description="The arm's id or label.")]
 
+COPYING_SECONDS = 5  # for which a reply waits for reused runs; the rest follow in the background
+
+
+def _started(service: Service, later: BackgroundTasks, submitted: Submitted) -> Submitted:
+    later.add_task(service.wake_workers)
+    if not submitted.reused:
+        return submitted
+    reusing.copy_due(service.database, service.artifacts, COPYING_SECONDS)
+    return submitted.model_copy(update=dict(service.read(study_view, submitted.id)))
+
 
 @router.post("", status_code=201)
 def submit_study(
-    spec: StudySpec,
-    service: ServiceDep,
-    caller: CallerDep,
-    later: BackgroundTasks,
-    idempotency_key: IdempotencyKey = None,
+    spec: StudySpec, service: ServiceDep, once: OnceDep, later: BackgroundTasks
 ) -> Submitted:
     """Queue all of its runs, or none. A study of that name gains only the runs that it lacks."""
-    later.add_task(service.wake_workers)
-    return service.write_once(idempotency_key, Submitted, growing.submit, caller, spec)
+    return _started(service, later, once(growing.submit, spec))
 
 
 @router.post("/preview")
 def preview_study(spec: StudySpec, service: ServiceDep, caller: CallerDep) -> Preview:
-    """What submitting it would queue."""
+    """What submitting it would queue, and the time and disk that this would take."""
+    disk.measure_due(service.database, service.artifacts)
     return service.read(growing.preview, caller, spec)
 
 
 @router.get("")
-def list_studies(
-    service: ServiceDep, cursor: Cursor = None, limit: Limit = 200
-) -> Page[StudyBrief]:
-    """Newest first."""
-    return service.read(listing.list_studies, cursor, limit)
+def list_studies(service: ServiceDep, query: Annotated[ListQuery, Query()]) -> Page[StudyBrief]:
+    """Newest first. Each word of `search` must be in the name, tags or notes."""
+    return service.read(listing.list_studies, query)
 
 
 @router.post("/{study:path}/runs")
 def add_to_study(
-    study: StudyKey, more: Addition, service: ServiceDep, caller: CallerDep, later: BackgroundTasks
+    study: StudyKey, more: Addition, service: ServiceDep, once: OnceDep, later: BackgroundTasks
 ) -> Submitted:
     """Add seeds, methods or tasks. No run is repeated, and none that was deleted comes back."""
-    later.add_task(service.wake_workers)
-    return service.write(growing.add, caller, study, more)
+    return _started(service, later, once(growing.add, study, more))
 
 
 @router.post("/{study:path}/runs/preview")
@@ -63,38 +68,44 @@ def preview_addition(
 
 
 @router.post("/{study:path}/extend")
-def extend_study(
-    study: StudyKey, extension: Extension, service: ServiceDep, caller: CallerDep
-) -> Submitted:
+def extend_study(study: StudyKey, extension: Extension, once: OnceDep) -> Submitted:
     """Train all its runs on to more steps, from their checkpoints."""
-    return service.write(extending.extend_study, caller, study, extension.total_steps)
+    return once(extending.extend_study, study, extension.total_steps)
 
 
 @router.post("/{study:path}/confirm")
-def confirm_study(
-    study: StudyKey, service: ServiceDep, caller: CallerDep, score: Score = "mean_of_max"
-) -> Submitted:
+def confirm_study(study: StudyKey, once: OnceDep, score: Score = "mean_of_max") -> Submitted:
     """Take each method's best arm of a grid to fresh seeds, on which alone the verdicts rest."""
-    return service.write(confirming.confirm, caller, study, score)
+    return once(confirming.confirm, study, score)
 
 
 @router.post("/{study:path}/cancel")
-def cancel_study(study: StudyKey, service: ServiceDep, caller: CallerDep) -> Study:
+def cancel_study(study: StudyKey, once: OnceDep) -> Study:
     """Cancel its runs, and stop its planners."""
-    return service.write(managing.cancel, caller, study)
+    return once(managing.cancel, study)
 
 
 @router.post("/{study:path}/retry")
-def retry_study(
-    study: StudyKey, service: ServiceDep, caller: CallerDep, cancelled: bool = False
-) -> Study:
+def retry_study(study: StudyKey, once: OnceDep, cancelled: bool = False) -> Study:
     """Queue its failed runs again; with `cancelled`, those too."""
-    return service.write(managing.retry, caller, study, cancelled)
+    return once(managing.retry, study, cancelled)
 
 
 @router.get("/{study:path}")
 def get_study(study: StudyKey, service: ServiceDep) -> Study:
     return service.read(study_view, study)
+
+
+@router.patch("/{study:path}")
+def edit_study(study: StudyKey, edit: Edit, service: ServiceDep, caller: CallerDep) -> Study:
+    """Its old name still finds it, and its priority reaches all its runs."""
+    return service.write(filing.edit_study, caller, study, edit)
+
+
+@router.delete("/{study:path}/checkpoints")
+def drop_checkpoints(study: StudyKey, service: ServiceDep, caller: CallerDep) -> Dropped:
+    """Of its succeeded runs, which then cannot be extended. Points and policies stay."""
+    return disk.drop_checkpoints(service.database, service.artifacts, caller, study)
 
 
 @router.delete("/{study:path}/arms/{arm:path}", status_code=204)

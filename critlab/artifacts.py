@@ -123,6 +123,28 @@ class Artifacts:
         with _explained():
             return [path.removeprefix(prefix) for path in self._fs.find(prefix)]
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        self.require(folder)
+        prefix = f"{self._root}/{folder}/"
+        with _explained():
+            found = self._fs.find(prefix, detail=True).items()
+        return {path.removeprefix(prefix): info["size"] for path, info in found}
+
+    def copy(self, folder: str, file: File, target_folder: str) -> None:
+        """By a hard link where that works, which is safe since no file is ever rewritten."""
+        source, target = (f"{self._root}/{each}/{file['path']}" for each in (folder, target_folder))
+        self.require(folder)
+        with _explained():
+            if not self._fs.exists(source):
+                raise FileNotFoundError(f"{file['path']} is missing")
+            if self._local:
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                self.remove(target_folder, [file["path"]])  # of a copy that was cut short
+                with contextlib.suppress(OSError):
+                    return os.link(source, target)
+            self._fs.cp_file(source, target)
+        return None
+
     def remove(self, folder: str, paths: Iterable[str]) -> None:
         for path in paths:
             with contextlib.suppress(FileNotFoundError):

@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     env_modules: str = ""
     run_code: bool = False
     python: str | None = None
+    database_connections: int | None = Field(None, ge=2, le=1000)
+    notify: str = Field("", repr=False)
 
     @field_validator("broker_url")
     @classmethod

@@ -111,7 +111,11 @@ class Node:
                 return None
             with self.database.write() as connection:
                 found = queue.claim(
-                    connection, self.name, self._servable, settings.lease_seconds, sizes
+                    connection,
+                    self.name,
+                    self._servable,
+                    settings.lease_seconds,
+                    lambda spec: sizes[spec["device"]],
                 )
             if not found:
                 return None

@@ -22,6 +22,7 @@ class Worker(BaseModel):
     envs: list[str]
     runs_code: bool = Field(description="Whether it runs submitted code.")
     problem: str | None = Field(description="Why it takes no run.")
+    gpu_problem: str | None = Field(None, description="Why a GPU of its machine is not used.")
     runs: list[Run]
 
 
@@ -50,4 +51,5 @@ class Method(BaseModel):
 class Health(BaseModel):
     database: bool
     broker: bool
+    disk: bool = Field(True, description="Whether the database and the artifact folder have room.")
     version: str

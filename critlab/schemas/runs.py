@@ -10,6 +10,7 @@ from pydantic import (
 )
 
 from critlab import limits
+from critlab.caller import ADMIN
 from critlab.errors import InvalidInput
 from critlab.schemas.common import Request, Status
 from critlab.spec.values import Count
@@ -33,13 +34,19 @@ class Run(BaseModel):
     seed: int
     name: str | None
     tags: list[str]
+    owner: str = ADMIN
+    notes: str = ""
+    priority: int = 0
+    archived: bool = False
     study: str | None
     study_id: str | None
     arm: str | None = Field(None, description="Its arm's id, if it is in a study.")
+    arm_label: str | None = Field(None, description="In lists: what sets its arm apart.")
     stage: Stage = Field("final", description="Only final runs enter a verdict.")
     trial: int | None = Field(None, description="Its number, if it is a trial of tuning.")
     tuned: list[str] = Field([], description="The fields of its spec that tuning has set.")
     code: str | None = Field(None, description="The hash of the user's code that it runs.")
+    reused_from: str | None = Field(None, description="The run that it is a copy of.")
     external: bool = Field(description="Whether it was trained outside critlab.")
     spec: dict[str, Any] = Field(description="Every default filled in; an outside run's config.")
     resolved: dict[str, Any] = Field(description="Widths, parameter counts, updates per step.")
@@ -51,10 +58,11 @@ class Run(BaseModel):
     notices: list[str]
     warnings: list[str] = Field([], description="Signs that its training has gone wrong.")
     waiting: str | None = Field(description="Why a queued run has not started.")
+    queue_position: int | None = Field(None, description="1 is next. Null past the first 1,000.")
     last_return: float | None
     steps_per_second: float | None
     seconds_left: float | None
-    elapsed_seconds: float | None
+    elapsed_seconds: float | None = Field(description="For which it ran, in all its attempts.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -89,5 +97,7 @@ class Points(Request):
 class Video(BaseModel):
     status: Literal["none", "queued", "recording", "ready", "failed"]
     policy: str | None = None
+    step: int | None = Field(None, description="At which the recorded policy was saved.")
+    outdated: bool = Field(False, description="Whether the run has trained on since.")
     error: str | None = None
     waiting: str | None = None

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from critlab.caller import ADMIN
 from critlab.schemas.common import Request, Status
 from critlab.spec.study import Envs, Methods, SeedsOrCount
 
@@ -15,6 +16,11 @@ class StudyBrief(BaseModel):
     created_at: datetime
     counts: dict[Status, int]
     finished: bool = Field(False, description="Nothing runs, and no planner has more to add.")
+    owner: str = ADMIN
+    notes: str = ""
+    tags: list[str] = []
+    priority: int = 0
+    archived: bool = False
 
 
 class Arm(BaseModel):
@@ -37,10 +43,15 @@ class Study(StudyBrief):
     stage: Literal["tune", "final", "settle"] = "final"
     run_ids: list[str]
     arms: list[Arm] = []
+    bytes: int = Field(0, description="Of its points, checkpoints and policies.")
+    checkpoint_bytes: int = Field(0, description="What dropping its checkpoints would free.")
+    seconds_left: float | None = None
+    estimate_note: str | None = Field(None, description="Why there is none, or what it leaves out.")
 
 
 class Submitted(Study):
     added: int = Field(description="How many of the runs are new.")
+    reused: int = Field(0, description="How many of those are copies of finished runs.")
     extended: int = Field(0, description="How many now train on to more steps.")
     notices: list[str] = []
 
@@ -59,6 +70,10 @@ class Preview(BaseModel):
     runs: int
     new_runs: int = Field(description="The fewest that it may take, trials included.")
     most_runs: int = Field(description="The most that it may take, if it settles.")
+    reused_runs: int = Field(0, description="How many of the new runs would be copies.")
     extended_runs: int
     total_steps: int = Field(description="That are still to be trained for these.")
+    seconds: float | None = Field(None, description="Until these have ended, by earlier runs here.")
+    bytes: int | None = Field(None, description="That they will add on disk.")
+    estimate_note: str | None = Field(None, description="Why there is none, or what it leaves out.")
     notices: list[str]

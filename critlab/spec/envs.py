@@ -105,8 +105,12 @@ def plain_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
     return kwargs
 
 
+def transition_bytes(observation_size: int, action_size: int) -> int:
+    return 4 * (2 * observation_size + action_size + 3)
+
+
 def check_buffer(transitions: int, observation_size: int, action_size: int) -> None:
-    size = 4 * transitions * (2 * observation_size + action_size + 3)
+    size = transitions * transition_bytes(observation_size, action_size)
     what = "bytes of replay buffer"
     limits.check(size, limits.BUFFER_BYTES, what, "Lower buffer_size.", "buffer_size")
 

@@ -23,10 +23,10 @@ from critlab.errors import InvalidInput
 from critlab.methods import EDITION, FIRST_EDITION, METHODS, VARIANTS, presets
 from critlab.spec import commands, envs, own, values
 from critlab.spec.applying import applies, does_not_apply, method_of
-from critlab.spec.values import Count, Keyword, Listed, Name, Real, Seed
+from critlab.spec.values import Count, Keyword, Listed, Name, Priority, Real, Seed, Tags
 
 # These say how a run is filed and where it trains, not what it computes.
-FILING = ("name", "tags", "device")
+FILING = ("name", "tags", "device", "priority")
 BOOKKEEPING = (*FILING, "preset")  # a preset's values stand in the spec themselves
 
 Width = Annotated[int, Field(ge=1, le=limits.LAYER_WIDTH), BeforeValidator(values.count)]
@@ -131,7 +131,8 @@ class RunSpec(BaseModel):
         "auto", description="Where to train; 'auto' takes whatever is free."
     )
     name: Name | None = Field(None, description="A name for the run list.")
-    tags: Annotated[list[Name], Listed] = Field([], max_length=50, description="For filtering.")
+    tags: Tags = Field([], description="For filtering.")
+    priority: Priority | None = Field(None, description="Higher goes first; 0 if left out.")
     preset: Annotated[str | None, Keyword] = Field(
         None,
         description="A named set of values, which the spec's own override.",

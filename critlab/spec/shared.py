@@ -10,7 +10,7 @@ from critlab.spec.run import FILING, RunSpec
 
 # The fields that a study sets itself, each with the place where it is given.
 AXES = dict.fromkeys(["method", "algo", "variant", "agent", "command"], "methods")
-AXES |= {"env": "envs", "seed": "seeds", "code": "code"}
+AXES |= {"env": "envs", "seed": "seeds", "code": "code", "priority": "priority"}
 
 
 def shared_settings(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from critlab.spec.expansion import SPLIT, ArmSpec, Expansion, FindAlgo
 from critlab.spec.plans import Settle, Tune
 from critlab.spec.run import RunSpec
 from critlab.spec.shared import AXES, shared_settings, varied_settings
-from critlab.spec.values import Listed, Name, Seed
+from critlab.spec.values import Listed, Name, Priority, Seed
 
 
 def _method(value: Any) -> Any:
@@ -105,6 +105,8 @@ class StudySpec(BaseModel):
     )
     tune: Tune | None = None
     settle: Settle | None = None
+    priority: Priority | None = Field(None, description="Of all its runs. Higher goes first.")
+    reuse: bool | None = Field(None, description="Copy identical finished runs, not train them.")
 
     @model_validator(mode="before")
     @classmethod

@@ -75,8 +75,10 @@ Real = Annotated[float, BeforeValidator(number), Field(allow_inf_nan=False)]
 Count = Annotated[int, BeforeValidator(count)]
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1), BeforeValidator(count)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH), BeforeValidator(text)]
+Priority = Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY), BeforeValidator(count)]
 Keyword = BeforeValidator(keyword)
 Listed = BeforeValidator(listed)
+Tags = Annotated[list[Name], Field(max_length=limits.TAGS), Listed]
 
 
 class MetricName(RootModel[Name]):

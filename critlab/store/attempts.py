@@ -110,7 +110,8 @@ def _apply(
             step = record.checkpoints[-1].step if record.checkpoints else None
             advanced = (step or 0) > (run["checkpoint_step"] or 0)
             saved = record.model_dump(include={"checkpoints", "policies"})
-            return saved | {"checkpoint_step": step, "crashes": 0 if advanced else run["crashes"]}
+            saved |= {"checkpoint_step": step, "unmeasured": run["unmeasured"] + 1}
+            return saved | {"crashes": 0 if advanced else run["crashes"]}
         case Notice():
             return _noticed(run, record.text)
 

@@ -20,7 +20,7 @@ VANISHED = "The script stopped reporting. The run goes on if it reports again."
 
 def columns_of(run: ExternalRun) -> dict[str, Any]:
     row = run.model_dump(include={"method", "env", "seed", "name", "tags", "total_steps"})
-    return row | {"external": True, "spec": run.config, "attempt": 1}
+    return row | {"external": True, "spec": run.config, "attempt": 1, "unmeasured": 1}
 
 
 def create(
@@ -28,7 +28,8 @@ def create(
 ) -> str:
     place = {"study_id": study.id, "arm_id": arm, "owner": study.owner, "status": "running"}
     (created,) = runs.add(connection, [columns_of(run) | place])
-    times = {"started_at": Now(), "lease_seconds": lease, "lease_until": Now() + lease}
+    times: dict[str, Any] = {"started_at": Now(), "running_since": Now()}
+    times |= {"lease_seconds": lease, "lease_until": Now() + lease}
     change(connection, table.c.id == created, **times)
     return created
 

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, update
+from sqlalchemy import ColumnElement, Connection, case, func, update
 
 from critlab.store.database import Now
 from critlab.store.tables import runs
@@ -27,12 +27,23 @@ class Move(Enum):
 
 ENDINGS = {"succeeded": Move.SUCCEED, "failed": Move.FAIL, "cancelled": Move.CANCEL}
 _GOING_ON = {"error": None, "lost": False, "finished_at": None}
+# A run whose lease has expired stopped running by then.
+_STOPPED_AT = case((runs.c.lease_until < Now(), runs.c.lease_until), else_=Now())
+_STOPPING = {
+    "seconds": runs.c.seconds + func.coalesce(_STOPPED_AT - runs.c.running_since, 0),
+    "running_since": None,
+    "unmeasured": runs.c.unmeasured + 1,
+}
 
 
 def move(connection: Connection, how: Move, which: ColumnElement[bool], **values: Any) -> int:
     """Move those of the runs that may make this move, and return how many did."""
     implied: dict[str, Any] = {"finished_at": Now()} if how.target in ENDINGS else dict(_GOING_ON)
-    if how in (Move.RETRY, Move.EXTEND):
+    if how.target == "running":
+        implied["running_since"] = Now()
+    elif "running" in how.sources:
+        implied |= _STOPPING
+    else:
         implied["crashes"] = 0
     allowed = which & runs.c.status.in_(how.sources)
     return _update(connection, allowed, implied | values | {"status": how.target})

@@ -1,18 +1,43 @@
-"""The queue: which run a free slot takes next."""
+"""The queue: which run a free slot takes next, and so where a queued run stands.
 
-from collections.abc import Collection
+The highest priority goes first, then the owner with the fewest runs training, then the oldest run.
+"""
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from collections import Counter, deque
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from critlab.records import RUN_FORMAT, Assignment
+from critlab.store import packages
 from critlab.store.database import Now
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs
 
+HORIZON = 1000  # places in the queue that are worked out
+_CLAIM_LOCK = 0x636C61696D
+
+_QUEUED = runs.c.status == "queued"
+TO_BE_COPIED = runs.c.reused_from.is_not(None) & (runs.c.step == 0)
+_TRAINING = (runs.c.status == "running") & ~runs.c.external & ~TO_BE_COPIED
+_OWN_ORDER = (runs.c.priority.desc(), runs.c.number)
+
+
+class Waiting(NamedTuple):
+    id: str
+    owner: str
+    priority: int
+    number: int
+
+    def turn(self, training: Counter[str]) -> tuple[int, int, int]:
+        """The lowest goes first."""
+        return -self.priority, training[self.owner], self.number
+
 
 def servable(envs: Collection[str], has_gpu: bool, runs_code: bool = False) -> ColumnElement[bool]:
     """A command brings its own task. A run that waits for its files rests until `lease_until`."""
-    which = (runs.c.status == "queued") & (runs.c.format <= RUN_FORMAT)
+    which = _QUEUED & (runs.c.format <= RUN_FORMAT) & ~TO_BE_COPIED
     which &= runs.c.error.is_(None) | (runs.c.lease_until < Now())
     which &= runs.c.env.in_(envs) | runs.c.command
     if not runs_code:
@@ -26,25 +51,72 @@ def newest_devices(connection: Connection, count: int = 64) -> list[str]:
     return list(connection.scalars(queued.order_by(runs.c.number.desc()).limit(count)))
 
 
+def places(connection: Connection, slots: int) -> dict[str, int]:
+    """Of the first runs to start, from 1: if all take equally long, and nothing more is queued."""
+    training = deque(_owners_training(connection))
+    counts = Counter(training)
+    lines = {
+        owner: deque(map(Waiting._make, connection.execute(_line(owner, ~TO_BE_COPIED, HORIZON))))
+        for owner in _owners_waiting(connection)
+    }
+    found: dict[str, int] = {}
+    while len(found) < HORIZON and any(lines.values()):
+        while len(training) >= max(slots, 1):
+            counts[training.popleft()] -= 1
+        first = min((line[0] for line in lines.values() if line), key=lambda run: run.turn(counts))
+        found[lines[first.owner].popleft().id] = len(found) + 1
+        training.append(first.owner)
+        counts[first.owner] += 1
+    return found
+
+
+def _owners_training(connection: Connection) -> list[str]:
+    """Once for each run, the one that began first at the front."""
+    query = select(runs.c.owner).where(_TRAINING).order_by(runs.c.running_since)
+    return list(connection.scalars(query))
+
+
+def _owners_waiting(connection: Connection) -> list[str]:
+    """By one jump in the index for each, where DISTINCT would read the whole queue."""
+    first = select(runs.c.owner).where(_QUEUED).order_by(runs.c.owner).limit(1)
+    owners = select(first.scalar_subquery().label("owner")).cte(recursive=True)
+    following = first.where(runs.c.owner > owners.c.owner).scalar_subquery()
+    owners = owners.union_all(select(following).where(owners.c.owner.is_not(None)))
+    return list(connection.scalars(select(owners.c.owner).where(owners.c.owner.is_not(None))))
+
+
+def _line(owner: str, which: ColumnElement[bool], count: int) -> Select[*tuple[Any, ...]]:
+    query = select(*runs.c[Waiting._fields]).where(_QUEUED, runs.c.owner == owner, which)
+    return query.order_by(*_OWN_ORDER).limit(count)
+
+
 def claim(
     connection: Connection,
     worker: str,
     which: ColumnElement[bool],
     lease_seconds: float,
-    pack_sizes: dict[str, int],
+    pack_size: Callable[[dict[str, Any]], int],
 ) -> list[Assignment]:
-    """The oldest run, and the seeds that can join it, up to the pack size for its `device`."""
-    free = select(runs).where(which).order_by(runs.c.number).with_for_update(skip_locked=True)
-    rows = list(connection.execute(free.limit(1)))
-    if not rows:
+    """The run whose turn it is, and the seeds that can join it, up to the size for its spec."""
+    if connection.dialect.name != "sqlite":  # or two slots would both favour the same owner
+        connection.execute(select(func.pg_advisory_xact_lock(_CLAIM_LOCK)))
+    training = Counter(_owners_training(connection))
+    heads = (connection.execute(_line(o, which, 1)).first() for o in _owners_waiting(connection))
+    free = select(runs).where(which).order_by(*_OWN_ORDER).with_for_update(skip_locked=True)
+    for head in sorted(map(Waiting._make, filter(None, heads)), key=lambda run: run.turn(training)):
+        if rows := list(connection.execute(free.where(runs.c.owner == head.owner).limit(1))):
+            break
+    else:
         return []
     first = rows[0]
     # A run that keeps crashing trains alone, so that it cannot take its pack down with it.
-    if pack_sizes[first.device] > 1 and first.crashes < 2 and not (first.code or first.command):
-        alike = free.where(runs.c.pack_key == first.pack_key, runs.c.id != first.id)
-        in_step = runs.c.checkpoint_step.is_not_distinct_from(first.checkpoint_step)
-        others = alike.where(in_step, runs.c.crashes < 2).limit(pack_sizes[first.device] - 1)
-        rows += connection.execute(others)
+    alone = first.crashes >= 2 or first.code or first.command
+    if not alone and (size := pack_size(first.spec)) > 1:
+        same = ("pack_key", "owner", "priority", "checkpoint_step")
+        alike = free.where(*(runs.c[name] == getattr(first, name) for name in same))
+        others = alike.where(runs.c.id != first.id, runs.c.crashes < 2)
+        rows += connection.execute(others.order_by(None).order_by(runs.c.number).limit(size - 1))
+    used = packages.of_worker(connection, worker, first.spec)
     move(
         connection,
         Move.CLAIM,
@@ -52,6 +124,7 @@ def claim(
         attempt=runs.c.attempt + 1,
         format=RUN_FORMAT,
         worker=worker,
+        packages=case(((runs.c.step == 0) | (runs.c.packages == used), used)),
         lease_seconds=lease_seconds,
         lease_until=Now() + lease_seconds,
         cancel_requested_at=None,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select
 
 from critlab.artifacts import File
 from critlab.errors import NotFound
@@ -12,6 +12,7 @@ from critlab.schemas.common import ACTIVE, Status
 from critlab.schemas.runs import Stage
 from critlab.spec.run import fingerprint
 from critlab.store.database import Now
+from critlab.store.folding import folded
 from critlab.store.moves import Move, change, move
 from critlab.store.tables import new_id, runs, studies, tags
 
@@ -58,8 +59,21 @@ class RunRecord(NamedTuple):
     provenance: dict[str, Any]
     policies: dict[str, File]
     checkpoint_step: int | None
+    notes: str
+    priority: int
+    archived: bool
+    seconds: float
+    running_since: float | None
+    reused_from: str | None
+    bytes: int
+    checkpoint_bytes: int
     study: str | None  # its name
     now: float  # by the database's clock
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds for which it has run, in all its attempts."""
+        return self.seconds + (self.now - self.running_since if self.running_since else 0)
 
 
 IMPORTING = "importing"  # the status of rows that an import is still writing, which nobody sees
@@ -73,6 +87,7 @@ _RECORDS: Select[*tuple[Any, ...]] = (
 
 def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
     """The columns that follow from the filled spec of a run that critlab trains."""
+    spec = {name: value for name, value in spec.items() if name != "priority"}
     columns = {name: spec[name] for name in ("env", "seed", "tags", "device", "total_steps")}
     pack_key = fingerprint(spec, ignoring=("seed", "name", "tags", "preset"))
     optional = {name: spec.get(name) for name in ("name", "code")}
@@ -82,18 +97,33 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
     rows = [row | {"id": new_id(), "format": RUN_FORMAT} for row in rows]
     if rows:
-        connection.execute(insert(runs).values(created_at=Now()), rows)
-    if tagged := [{"run_id": row["id"], "tag": tag} for row in rows for tag in set(row["tags"])]:
-        connection.execute(insert(tags), tagged)
+        connection.execute(insert(runs).values(created_at=Now()), [r | _folded(r) for r in rows])
+    _add_tags(connection, rows)
     return [row["id"] for row in rows]
 
 
-def find(
-    connection: Connection, *which: ColumnElement[bool], newest: int | None = None
-) -> list[RunRecord]:
-    """In queue order; or the `newest` few, newest first."""
-    order = runs.c.number.desc() if newest else runs.c.number
-    rows = connection.execute(_RECORDS.where(*which).limit(newest).order_by(order))
+def edit(connection: Connection, run: RunRecord, values: Mapping[str, Any]) -> None:
+    """Change how it is filed."""
+    row = run._asdict() | dict(values)
+    change(connection, runs.c.id == run.id, **values, **_folded(row))
+    connection.execute(delete(tags).where(tags.c.run_id == run.id))
+    _add_tags(connection, [row])
+
+
+def _folded(row: Mapping[str, Any]) -> dict[str, str]:
+    texts = {name: row.get(name) for name in ("name", "method", "env")}
+    words = folded(row["id"], *texts.values(), *row["tags"], row.get("notes"))
+    return {f"folded_{name}": folded(text) for name, text in texts.items()} | {"words": words}
+
+
+def _add_tags(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+    if tagged := [{"run_id": row["id"], "tag": tag} for row in rows for tag in set(row["tags"])]:
+        connection.execute(insert(tags), tagged)
+
+
+def find(connection: Connection, *which: ColumnElement[bool]) -> list[RunRecord]:
+    """Oldest first."""
+    rows = connection.execute(_RECORDS.where(*which).order_by(runs.c.number))
     return list(map(RunRecord._make, rows))
 
 
@@ -123,7 +153,7 @@ def count(connection: Connection, which: ColumnElement[bool], at_most: int) -> i
 def having(column: str, value: str) -> ColumnElement[bool]:
     if column == "status":
         return runs.c.status == value
-    return func.lower(runs.c[column]) == func.lower(value)
+    return runs.c[f"folded_{column}"] == folded(value)
 
 
 def census(connection: Connection) -> dict[tuple[str, str], int]:
@@ -131,15 +161,6 @@ def census(connection: Connection) -> dict[tuple[str, str], int]:
     keys = (runs.c.status, runs.c.device)
     rows = connection.execute(select(*keys, func.count()).group_by(*keys))
     return {(status, device): count for status, device, count in rows}
-
-
-def with_tag(tag: str) -> ColumnElement[bool]:
-    return runs.c.id.in_(select(tags.c.run_id).where(tags.c.tag == tag))
-
-
-def mentioning(word: str) -> ColumnElement[bool]:
-    columns = (runs.c.id, runs.c.name, runs.c.method, runs.c.env, studies.c.name)
-    return or_(with_tag(word), *(column.icontains(word, autoescape=True) for column in columns))
 
 
 def revisions(connection: Connection, which: ColumnElement[bool]) -> list[tuple[str, int]]:
@@ -158,7 +179,8 @@ def cancel(connection: Connection, which: ColumnElement[bool]) -> None:
 
 def lengthen(connection: Connection, run: RunRecord, total_steps: int, requeue: bool) -> None:
     """One that is training goes back to the queue when it reaches the total that it began with."""
-    columns = columns_of(run.spec | {"total_steps": total_steps})
+    longer = columns_of(run.spec | {"total_steps": total_steps})
+    columns = {name: longer[name] for name in ("spec", "total_steps", "pack_key")}
     if not (requeue and move(connection, Move.EXTEND, runs.c.id == run.id, **columns)):
         change(connection, runs.c.id == run.id, **columns)
 

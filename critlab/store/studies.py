@@ -1,10 +1,10 @@
 """The rows of studies."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from critlab import limits
 from critlab.caller import ADMIN
@@ -13,7 +13,8 @@ from critlab.methods import EDITION
 from critlab.schemas.common import Status
 from critlab.store import runs
 from critlab.store.database import Now, upsert
-from critlab.store.tables import new_id, studies
+from critlab.store.folding import folded
+from critlab.store.tables import former_names, new_id, studies
 from critlab.store.tables import runs as run_table
 
 
@@ -28,6 +29,11 @@ class StudyRecord(NamedTuple):
     planning: bool
     planned_for: str | None
     created_at: float
+    notes: str
+    tags: list[str]
+    priority: int
+    archived: bool
+    reuse: bool
 
 
 class Progress(NamedTuple):
@@ -39,8 +45,9 @@ _RECORDS = select(*studies.c[StudyRecord._fields])
 
 
 def find(connection: Connection, key: str, lock: bool = False) -> StudyRecord | None:
-    """By id or by name."""
-    query = _RECORDS.where((studies.c.id == key) | (studies.c.name == key))
+    """By id, by name, or by a name that it once had."""
+    renamed = select(former_names.c.study_id).where(former_names.c.name == key).scalar_subquery()
+    query = _RECORDS.where(studies.c.id.in_([key, renamed]) | (studies.c.name == key))
     query = query.order_by((studies.c.id == key).desc())
     row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
     return None if row is None else StudyRecord._make(row)
@@ -57,6 +64,7 @@ def obtain(connection: Connection, key: str, owner: str = ADMIN) -> StudyRecord:
     if row := find(connection, key, lock=True):
         return row
     values = {"id": new_id(), "name": key, "owner": owner, "edition": EDITION, "created_at": Now()}
+    values |= _folded(key, [], "")
     connection.execute(upsert(connection, studies).values(values).on_conflict_do_nothing())
     return get(connection, key, lock=True)
 
@@ -65,9 +73,28 @@ def change(connection: Connection, study: str, **values: Any) -> None:
     connection.execute(update(studies).where(studies.c.id == study).values(values))
 
 
-def newest(connection: Connection, limit: int, before: int | None) -> list[StudyRecord]:
-    query = _RECORDS.order_by(studies.c.number.desc()).limit(limit)
-    rows = connection.execute(query.where(studies.c.number < before) if before else query)
+def watch(connection: Connection, study: str | None) -> None:
+    """It has runs to train, so its end will be news."""
+    connection.execute(update(studies).where(studies.c.id == study).values(watched=True))
+
+
+def edit(connection: Connection, study: StudyRecord, values: Mapping[str, Any]) -> None:
+    """Change how it is filed. A name that it gives up still finds it."""
+    new = study._replace(**values)
+    if new.name != study.name:
+        connection.execute(delete(former_names).where(former_names.c.name == new.name))
+        connection.execute(insert(former_names).values(name=study.name, study_id=study.id))
+        values = {**values, "spec": study.spec and study.spec | {"name": new.name}}
+    change(connection, study.id, **values, **_folded(new.name, new.tags, new.notes))
+
+
+def _folded(name: str, tags: Sequence[str], notes: str) -> dict[str, str]:
+    return {"folded_name": folded(name), "words": folded(name, *tags, notes)}
+
+
+def matching(connection: Connection, which: ColumnElement[bool]) -> list[StudyRecord]:
+    """Oldest first."""
+    rows = connection.execute(_RECORDS.where(which).order_by(studies.c.number))
     return list(map(StudyRecord._make, rows))
 
 
@@ -96,6 +123,14 @@ def due_for_planning(connection: Connection, only: str | None = None) -> list[st
     query = select(studies.c.id, studies.c.planned_for).where(studies.c.planning)
     rows = connection.execute(query.where(studies.c.id == only) if only else query).all()
     return [study for study, seen in rows if progress(connection, study).mark != seen]
+
+
+def disk_use(connection: Connection, study: str) -> dict[str, int]:
+    names = ("bytes", "checkpoint_bytes")
+    query = select(*(func.sum(run_table.c[name]) for name in names)).where(members(study))
+    return {
+        name: int(n or 0) for name, n in zip(names, connection.execute(query).one(), strict=True)
+    }
 
 
 def check_size(size: int) -> None:

@@ -41,6 +41,20 @@ def _arm_id() -> Column[Any]:
     return Column("arm_id", Text, ForeignKey("arms.id", ondelete="CASCADE"), primary_key=True)
 
 
+def _filing() -> list[Column[Any]]:
+    return [
+        _required("notes", Text, ""),
+        _required("priority", Integer, 0),
+        _required("archived", Boolean, False),
+        _required("folded_name", Text, ""),  # lists sort by these, and search `words`
+        _required("words", Text, ""),
+    ]
+
+
+def _index_where(name: str, column: str, condition: str) -> Index:
+    return Index(name, column, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
 studies = Table(
     "studies",
     metadata,
@@ -54,6 +68,18 @@ studies = Table(
     _required("planning", Boolean, False),  # whether a planner may have more to add
     Column("planned_for", Text),  # a mark of the runs that had ended when they last looked
     _required("created_at", Double),
+    *_filing(),
+    _required("tags", JSON, []),
+    _required("reuse", Boolean, False),
+    _required("watched", Boolean, False),  # whether its end is still to be announced
+    _required("failure_told", Boolean, False),
+)
+
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), nullable=False),
 )
 
 arms = Table(
@@ -145,7 +171,21 @@ runs = Table(
     Column("checkpoint_step", BigInteger),
     _required("checkpoints", JSON, []),
     _required("log", Text, ""),
+    *_filing(),
+    _required("folded_method", Text, ""),
+    _required("folded_env", Text, ""),
+    _required("seconds", Double, 0),  # for which it ran, up to `running_since`
+    Column("running_since", Double),
+    Column("packages", Text),  # a digest of those that trained it
+    Column("reused_from", Text),  # a run's id; the copy is still to be made while `step` is 0
+    _required("bytes", BigInteger, 0),  # of its points, checkpoints and policies
+    _required("checkpoint_bytes", BigInteger, 0),
+    _required("unmeasured", Integer, 0),  # how often those have changed since they were measured
     Index("ix_runs_queue", "status", "number"),
+    Index("ix_runs_pack", "pack_key", "status", "number"),
+    Index("ix_runs_speed", "method", "env", "started_at"),
+    _index_where("ix_runs_copies", "status", "reused_from IS NOT NULL"),
+    _index_where("ix_runs_unmeasured", "number", "unmeasured > 0"),
     Index("ix_runs_arm", "arm_id", "env", "seed"),
     # Scripts that log their own runs have always been free to use a seed twice.
     Index(
@@ -156,6 +196,8 @@ runs = Table(
         postgresql_where=text("NOT external AND trial IS NULL"),
     ),
 )
+
+Index("ix_runs_turn", runs.c.status, runs.c.owner, runs.c.priority.desc(), runs.c.number)
 
 snapshots = Table(
     "snapshots",
@@ -195,6 +237,8 @@ videos = Table(
     _required("status", Text),
     Column("lease_until", Double),
     Column("file", JSON(none_as_null=True)),
+    Column("policy_step", BigInteger),
+    Column("run_step", BigInteger),
     Column("error", Text),
 )
 
@@ -211,6 +255,8 @@ workers = Table(
     _required("envs", JSON),
     _required("missing", JSON),
     _required("runs_code", Boolean, False),
+    _required("idle_gpus", Integer, 0),  # GPU slots that are free now
+    Column("gpu_problem", Text),
     Column("problem", Text),
     _required("seen_at", Double),
     _required("alive_until", Double),
@@ -223,4 +269,37 @@ requests = Table(
     _required("digest", Text),
     Column("response", JSON),
     Column("created_at", Double, nullable=False, index=True),
+)
+
+# One row, which tells this critlab from another on the same host.
+installation = Table("installation", metadata, Column("id", Text, primary_key=True))
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    _required("read_only", Boolean),
+    _required("run_code", Boolean),
+    _required("created_at", Double),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("name", Text),
+    _required("proof", Text),  # of the token that it was opened with
+    _required("expires_at", Double),
+)
+
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    _required("study_id", Text),
+    _required("event", Text),
+    _required("receiver", Text),  # a digest of its URL
+    _required("tries", Integer, 0),
+    _required("due_at", Double),
 )

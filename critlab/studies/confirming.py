@@ -53,7 +53,7 @@ def confirm(connection: Connection, caller: Caller, key: str, score: Score) -> S
         after.append(arm._replace(selection=arm.cells, cells=arms.joined(arm.cells, more)))
     arms.save(connection, before, after)
     change(connection, studies.members(study.id) & ~table.c.external, stage="tune")
-    added = planning.advance(connection, study)
-    studies.check_size(len(held) + added)
+    queued = planning.advance(connection, study)
+    studies.check_size(len(held) + queued.added)
     notices = [f"{grid.env}: {grid.text}" for grid in found]
-    return Submitted(**dict(study_view(connection, study.id)), added=added, notices=notices)
+    return Submitted(**dict(study_view(connection, study.id)), **queued._asdict(), notices=notices)

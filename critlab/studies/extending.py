@@ -27,6 +27,7 @@ def extend_run(connection: Connection, caller: Caller, key: str, total_steps: in
         raise Conflict(f"Run {run.id} has no checkpoint to go on from.", "Submit a longer run.")
     RunSpec.stored(run.spec | {"total_steps": total_steps})  # its replay buffer must still fit
     runs.lengthen(connection, run, total_steps, requeue=True)
+    studies.watch(connection, run.study_id)
     if run.study_id and run.arm_id and run.stage == "final":
         _note_lengths(connection, run.study_id, {run.arm_id: total_steps})
     return run_view(connection, run.id)
@@ -78,6 +79,7 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
         RunSpec.stored(run.spec | {"total_steps": total})  # its replay buffer must still fit
     for run, total in longer:
         runs.lengthen(connection, run, total, requeue=run.status != "failed")
+    studies.watch(connection, study.id)
     totals = {run.arm_id: total for run, total in longer if run.arm_id}
     _note_lengths(connection, study.id, totals)
     failed = sum(run.status == "failed" for run, _ in longer)

@@ -19,9 +19,10 @@ from critlab.store import arms, plans, runs, studies
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
-from critlab.studies import extending, planning, tuning
+from critlab.studies import estimating, extending, filing, planning, reusing
 from critlab.studies.cells import Draft, seeds_of, tasks_of
-from critlab.studies.planners.grid import missing_runs
+from critlab.studies.estimating import Work
+from critlab.studies.planners.grid import NewRun, missing_runs
 from critlab.studies.resolving import Resolver
 from critlab.studies.views import study_view
 
@@ -32,9 +33,11 @@ class Growth(NamedTuple):
     before: list[ArmRecord]
     draft: Draft
     held: list[RunRecord]
-    steps: Counter[int]  # the runs that are sure to come, at once or after tuning, by length
+    trials: list[Work]
+    new: list[NewRun]  # that are sure to come, at once or after tuning
     optional: int  # how many more runs settling may add
     settle: dict[str, Any] | None
+    reuse: bool
     spec: StudySpec  # to be kept as the study's last
     named: int  # how many runs the request speaks of, old or new
 
@@ -45,7 +48,8 @@ def submit(connection: Connection, caller: Caller, spec: StudySpec) -> Submitted
 
 
 def preview(connection: Connection, caller: Caller, spec: StudySpec) -> Preview:
-    return _described(_by_spec(connection, caller, studies.find(connection, spec.name), spec))
+    study = studies.find(connection, spec.name)
+    return _described(connection, _by_spec(connection, caller, study, spec))
 
 
 def add(connection: Connection, caller: Caller, key: str, more: Addition) -> Submitted:
@@ -54,7 +58,8 @@ def add(connection: Connection, caller: Caller, key: str, more: Addition) -> Sub
 
 
 def preview_addition(connection: Connection, caller: Caller, key: str, more: Addition) -> Preview:
-    return _described(_by_addition(connection, caller, studies.get(connection, key), more))
+    study = studies.get(connection, key)
+    return _described(connection, _by_addition(connection, caller, study, more))
 
 
 def _by_spec(
@@ -65,6 +70,8 @@ def _by_spec(
     wanted = spec.arms(study.edition if study else EDITION, resolver.find_algo)
     before = arms.of_study(connection, study.id) if study else []
     draft = Draft(study.id if study else "", before)
+    if study and spec.name not in (study.name, study.id):
+        draft.notices.append(f"The study {spec.name!r} is now named {study.name!r}.")
     for arm in wanted:
         draft.include(resolver.arm(arm), spec.seeds, restore=True)
     named = sum(len(arm.on_tasks) for arm in wanted) * len(set(spec.seeds))
@@ -80,7 +87,7 @@ def _by_addition(
     draft, last = Draft(study.id, before), study.spec
     envs, seeds = tasks_of(before) or last["envs"], seeds_of(before) or last["seeds"]
     methods = [*last["methods"], *(m for m in more.methods or () if m not in last["methods"])]
-    axes: dict[str, Any] = {"methods": methods, "envs": envs, "seeds": seeds}
+    axes: dict[str, Any] = {"methods": methods, "envs": envs, "seeds": seeds, "priority": None}
     if study.settle:  # the planner adds the later batches
         axes["seeds"] = seeds = seeds[: study.settle["batch"]]
     axes |= {k: kind(**last[k]) for k, kind in (("tune", Tune), ("settle", Settle)) if k in last}
@@ -126,14 +133,14 @@ def _growth(
         raise InvalidInput(cause, "Give lower ones.", field="seeds")
     counts = [len(seeds) for arm in grown for seeds in arm.final_cells().values()]
     optional = sum(max(settle["max_seeds"] - count, 0) for count in counts) if settle else 0
-    trials = tuning.runs_to_come(connection, study.id if study else "", grown)
+    trials = estimating.trials_to_come(connection, study.id if study else "", grown)
     others = sum(run.external or run.trial is not None for run in held)
-    studies.check_size(_size(grown) + optional + trials.total() + others)
+    studies.check_size(_size(grown) + optional + len(trials) + others)
     new = missing_runs(grown, held, tuned=None)
     if any(is_own(each.spec) for each in (grown if optional else new)):
         caller.require_run_code()
-    steps = trials + Counter(run.spec["total_steps"] for run in new)
-    return Growth(before, draft, held, steps, optional, settle, spec, named)
+    reuse = bool(study and study.reuse) if spec.reuse is None else spec.reuse
+    return Growth(before, draft, held, trials, new, optional, settle, reuse, spec, named)
 
 
 def _design(
@@ -155,15 +162,27 @@ def _design(
     return asked | {"batch": len(set(spec.seeds))}
 
 
-def _described(growth: Growth) -> Preview:
+def _described(connection: Connection, growth: Growth) -> Preview:
+    # What is still to be tuned has no spec yet, and so no twin.
+    known = [run.spec for run in growth.new if growth.reuse and not run.arm.search]
+    sources = zip(known, reusing.sources_for(connection, known), strict=True)
+    reused = {id(spec) for spec, source in sources if source}
     longer = extending.short_runs(growth.held, growth.draft.longer)
-    steps = sum(length * count for length, count in growth.steps.items())
+    work = [Work(r.method, r.spec | {"total_steps": n}, r.spec["total_steps"]) for r, n in longer]
+    work += growth.trials
+    work += [Work(run.arm.method, run.spec) for run in growth.new if id(run.spec) not in reused]
+    estimate = estimating.estimate(connection, work, settling=growth.optional > 0)
+    count = len(growth.trials) + len(growth.new)
     return Preview(
         runs=growth.named,
-        new_runs=growth.steps.total(),
-        most_runs=growth.steps.total() + growth.optional,
+        new_runs=count,
+        most_runs=count + growth.optional,
+        reused_runs=len(reused),
         extended_runs=len(longer),
-        total_steps=steps + sum(total - run.spec["total_steps"] for run, total in longer),
+        total_steps=sum(each.spec["total_steps"] - each.step for each in work),
+        seconds=estimate.seconds,
+        bytes=estimate.bytes,
+        estimate_note=estimate.note,
         notices=growth.draft.notices,
     )
 
@@ -173,8 +192,10 @@ def _apply(connection: Connection, caller: Caller, study: StudyRecord, growth: G
     arms.save(connection, growth.before, draft.arms)
     longer = extending.short_runs(growth.held, draft.longer)
     notices = draft.notices + extending.lengthen(connection, caller, longer)
-    spec = growth.spec.model_dump(exclude_none=True)
-    studies.change(connection, study.id, spec=spec, settle=growth.settle)
-    added = planning.advance(connection, study._replace(settle=growth.settle))
+    spec = growth.spec.model_dump(exclude_none=True) | {"name": study.name}
+    studies.change(connection, study.id, spec=spec, settle=growth.settle, reuse=growth.reuse)
+    if growth.spec.priority is not None:
+        filing.set_priority(connection, study.id, growth.spec.priority)
+    added = planning.advance(connection, studies.get(connection, study.id))
     view = dict(study_view(connection, study.id))
-    return Submitted(**view, added=added, extended=len(longer), notices=notices)
+    return Submitted(**view, **added._asdict(), extended=len(longer), notices=notices)

@@ -17,7 +17,7 @@ from critlab.studies.views import arm_views, study_view
 def cancel(connection: Connection, caller: Caller, key: str) -> Study:
     study = owned_study(connection, caller, key)
     runs.cancel(connection, studies.members(study.id))
-    studies.change(connection, study.id, planning=False)
+    studies.change(connection, study.id, planning=False, watched=False)
     return study_view(connection, study.id)
 
 
@@ -26,7 +26,8 @@ def retry(connection: Connection, caller: Caller, key: str, cancelled: bool) -> 
     ended = table.c.status.in_(["failed", "cancelled"] if cancelled else ["failed"])
     which = studies.members(study.id) & ended & ~table.c.external
     require_right_to_train(caller, runs.find(connection, which))
-    move(connection, Move.RETRY, which)
+    if move(connection, Move.RETRY, which):
+        studies.watch(connection, study.id)
     planning.resume(connection, study.id)
     return study_view(connection, study.id)
 

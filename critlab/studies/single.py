@@ -6,7 +6,7 @@ from critlab.caller import Caller
 from critlab.errors import Conflict
 from critlab.schemas.runs import Run
 from critlab.spec import RunSpec
-from critlab.store import arms, runs
+from critlab.store import arms, runs, studies
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
 from critlab.studies import planning
@@ -17,7 +17,8 @@ from critlab.studies.views import run_view
 
 def submit(connection: Connection, caller: Caller, spec: RunSpec) -> Run:
     spec = Resolver(connection, caller).run(spec)
-    row = {"method": spec.method, "owner": caller.name, "status": "queued"}
+    row: dict[str, object] = {"method": spec.method, "owner": caller.name, "status": "queued"}
+    row["priority"] = spec.priority or 0
     return run_view(connection, *runs.add(connection, [row | runs.columns_of(spec.model_dump())]))
 
 
@@ -30,6 +31,7 @@ def retry(connection: Connection, caller: Caller, key: str) -> Run:
     run = ended_run(connection, caller, key, "retried")
     if not move(connection, Move.RETRY, table.c.id == run.id):
         raise Conflict(f"Run {key} succeeded.", "Extend it to train for longer.")
+    studies.watch(connection, run.study_id)
     planning.resume(connection, run.study_id)
     return run_view(connection, key)
 

@@ -1,6 +1,6 @@
 """Scores the trials that have ended, and starts those that the tuning planner proposes."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,15 +47,6 @@ def advance(
             if best := tune.winner(search, trials):
                 winners[arm.id, env] = best.values
     return sorted(new, key=lambda run: run.trial or 0), winners
-
-
-def runs_to_come(connection: Connection, study: str, arms: Sequence[ArmRecord]) -> Counter[int]:
-    """How many trial runs of each length have not been queued yet."""
-    stored, found = plans.trials_of(connection, study), Counter[int]()
-    for arm, search in ((arm, arm.search) for arm in arms if arm.search):
-        left = sum(search["trials"] - len(stored.get((arm.id, env), ())) for env in arm.wanted())
-        found[search["total_steps"] or arm.lengths[0]] += left * search["seeds"]
-    return found
 
 
 def _runs_for(arm: ArmRecord, env: str, trial: Trial) -> list[NewRun]:

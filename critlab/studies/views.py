@@ -13,9 +13,10 @@ from critlab.schemas.runs import Run
 from critlab.schemas.studies import Arm, Study, StudyBrief
 from critlab.series import INFLUENCE, Series
 from critlab.spec.arms import arm_settings
-from critlab.store import arms, metrics, runs, studies, workers
+from critlab.store import arms, metrics, queue, runs, studies, workers
 from critlab.store.runs import RunRecord
 from critlab.store.tables import runs as table
+from critlab.studies import estimating
 
 _TIMES = ("created_at", "started_at", "finished_at")
 
@@ -33,15 +34,14 @@ def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
     views = []
     for row in rows:
         queued, speed = row.status == "queued", row.status == "running" and row.steps_per_second
-        end = row.finished_at or row.now
         derived = {
             "arm": row.arm_id,
             "error": None if queued else row.error,
-            "waiting": row.error or workers.why_waiting(everyone, row) if queued else None,
+            "waiting": _waiting(everyone, row) if queued else None,
             "seconds_left": (row.total_steps - row.step) / speed
             if speed and row.total_steps
             else None,
-            "elapsed_seconds": row.started_at and end - row.started_at,
+            "elapsed_seconds": row.started_at and row.elapsed,
             "policies": sorted(row.policies),
             "meta_critic": meta_health(influence[row.id]) if row.id in influence else None,
             "warnings": saturation_warnings(saturation[row.id], row.spec)
@@ -54,7 +54,35 @@ def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
 
 
 def run_view(connection: Connection, run: str) -> Run:
-    return run_views(connection, [runs.get(connection, run)])[0]
+    return placed(connection, run_views(connection, [runs.get(connection, run)]))[0]
+
+
+def placed(connection: Connection, views: list[Run]) -> list[Run]:
+    """Tell those that are queued where they stand. That depends on every other run."""
+    if not (queued := [run for run in views if run.status == "queued" and not _is_copy(run)]):
+        return views
+    slots = sum(worker.slots for worker in workers.known(connection) if worker.alive)
+    places = queue.places(connection, slots)
+    for run in queued:
+        run.queue_position = place = places.get(run.id)
+        if place is None:
+            stand = f"More than {queue.HORIZON:,} runs are ahead of it."
+        else:
+            stand = (
+                "It is next in the queue." if place == 1 else f"It is number {place} in the queue."
+            )
+        run.waiting = f"{run.waiting} {stand}"
+    return views
+
+
+def _is_copy(run: Run | RunRecord) -> bool:
+    return bool(run.reused_from) and run.step == 0
+
+
+def _waiting(everyone: Sequence[workers.WorkerRecord], row: RunRecord) -> str:
+    if _is_copy(row):
+        return row.error or f"It is being copied from run {row.reused_from}."
+    return row.error or workers.why_waiting(everyone, row)
 
 
 def run_points(
@@ -107,6 +135,12 @@ def arm_views(connection: Connection, study: str) -> list[Arm]:
     ]
 
 
+def arm_labels(connection: Connection, views: Sequence[Run]) -> dict[str, str]:
+    """Of the arms of these runs' studies."""
+    in_studies = {run.study_id for run in views if run.study_id}
+    return {arm.id: arm.label for study in in_studies for arm in arm_views(connection, study)}
+
+
 def study_view(connection: Connection, study: str) -> Study:
     row = studies.get(connection, study)
     ids = [run for run, _ in runs.revisions(connection, studies.members(row.id))]
@@ -114,4 +148,7 @@ def study_view(connection: Connection, study: str) -> Study:
     found = arm_views(connection, row.id)
     trials = studies.members(row.id) & table.c.trial.is_not(None) & table.c.status.in_(ACTIVE)
     stage = "tune" if runs.count(connection, trials, 1) else "settle" if row.settle else "final"
+    left = estimating.of_study(connection, row)
+    brief |= {"seconds_left": left.seconds, "estimate_note": left.note}
+    brief |= studies.disk_use(connection, row.id)
     return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found, stage=stage)

@@ -61,7 +61,7 @@ def test_signing_in_gives_a_cookie_that_scripts_and_other_sites_cannot_use(guard
 
 
 def test_a_cookie_expires(guarded, monkeypatch):
-    monkeypatch.setattr("critlab.api.access.SESSION_SECONDS", -1)
+    monkeypatch.setattr("critlab.people.SESSION_SECONDS", -1)
     cookie = guarded.post("/api/v1/session", json={"token": "full"}).headers["set-cookie"]
     assert (
         guarded.get("/api/v1/runs", headers={"Cookie": cookie.partition(";")[0]}).status_code == 401

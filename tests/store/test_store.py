@@ -32,8 +32,8 @@ def queue(database, *changes):
 
 def claim(database, lease=60, pack=1, gpu=False):
     with database.write() as connection:
-        sizes = dict.fromkeys(["auto", "cpu", "cuda"], pack)
-        return run_queue.claim(connection, "w", run_queue.servable([ENV], gpu), lease, sizes)
+        which = run_queue.servable([ENV], gpu)
+        return run_queue.claim(connection, "w", which, lease, lambda _: pack)
 
 
 def report(database, settings, attempt, *records):

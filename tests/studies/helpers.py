@@ -25,7 +25,7 @@ def lengths(api, study="s"):
 def claim(api):
     """The next run, as a worker would take it."""
     tasks = [env["id"] for env in get(api, "envs")["items"]]
-    which, alone = queue.servable(tasks, False, True), {"auto": 1, "cpu": 1}
+    which, alone = queue.servable(tasks, False, True), lambda _: 1
     return next(iter(api.app.state.service.write(queue.claim, "w", which, 60, alone)), None)
 
 

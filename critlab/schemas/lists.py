@@ -1,0 +1,59 @@
+"""What can be asked of a list of runs or of studies."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from critlab import limits
+from critlab.errors import InvalidInput
+from critlab.schemas.common import TEXT, Status
+
+SORTS = (
+    *("created", "status", "name", "method", "env", "seed"),
+    *("study", "owner", "step", "return", "priority"),
+)
+
+Filter = Annotated[str | None, Field(pattern=TEXT, max_length=limits.NAME_LENGTH)]
+
+
+class ListQuery(BaseModel):
+    search: Filter = None
+    owner: Filter = None
+    archived: Literal["true", "false", "any"] | None = Field(
+        None, description="By default they are left out, except from the runs of one study."
+    )
+    cursor: int | None = Field(None, ge=1, lt=2**31, description="The last `next_cursor`.")
+    offset: int = Field(0, ge=0, lt=2**31, description="How many to skip.")
+    limit: int = Field(200, ge=1, le=1000)
+
+    @property
+    def words(self) -> list[str]:
+        return (self.search or "").split()
+
+    @property
+    def newest_first(self) -> bool:
+        return True
+
+
+class RunQuery(ListQuery):
+    study: Filter = None
+    status: Status | None = None
+    method: Filter = None
+    env: Filter = None
+    tag: Filter = None
+    ids: str | None = Field(None, pattern=TEXT, description="Of runs, with commas between.")
+    sort: str = Field(
+        "-created",
+        pattern=f"^-?({'|'.join(SORTS)})$",
+        description="A leading minus descends. Runs that lack the value come last.",
+    )
+
+    @property
+    def newest_first(self) -> bool:
+        return self.sort == "-created"
+
+    @model_validator(mode="after")
+    def _cursor_needs_its_order(self) -> Self:
+        if self.cursor and not self.newest_first:
+            raise InvalidInput("A sorted list has no cursor.", "Use `offset`.", field="cursor")
+        return self

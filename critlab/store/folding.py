@@ -1,0 +1,22 @@
+"""Text as lists search and sort it: in any case and alphabet, alike on SQLite and Postgres.
+
+The databases disagree on what lower case is, so Python folds the text when it is stored.
+"""
+
+import unicodedata
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection
+
+
+def folded(*texts: str | None) -> str:
+    """Several are joined by line ends, which no word of a search can span."""
+    return unicodedata.normalize("NFKD", "\n".join(filter(None, texts))).casefold()
+
+
+def mentions(words: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    return words.contains(folded(word), autoescape=True)
+
+
+def by_code_point(connection: Connection, text: ColumnElement[Any]) -> ColumnElement[Any]:
+    return text if connection.dialect.name == "sqlite" else text.collate("C")

@@ -1,0 +1,26 @@
+"""Which packages train a run. Only a run that the same ones trained may stand in for another."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from critlab.spec.own import is_own
+from critlab.spec.run import fingerprint
+from critlab.store.tables import workers
+
+EVERYTHING = (
+    "everything"  # among a worker's versions: a digest of all that a user's code can import
+)
+
+
+def digest(versions: Mapping[str, str], spec: Mapping[str, Any]) -> str | None:
+    """None if they are not known."""
+    if not versions or (is_own(spec) and EVERYTHING not in versions):
+        return None
+    return fingerprint(versions, ignoring=() if is_own(spec) else (EVERYTHING,))
+
+
+def of_worker(connection: Connection, worker: str, spec: Mapping[str, Any]) -> str | None:
+    versions = connection.scalar(select(workers.c.versions).where(workers.c.name == worker))
+    return digest(versions or {}, spec)
