@@ -8,7 +8,7 @@ from critlab.api.service import TEXT, CallerDep, OnceDep, Service, ServiceDep, S
 from critlab.schemas.common import Page
 from critlab.schemas.comparisons import Score
 from critlab.schemas.filing import Dropped, Edit
-from critlab.schemas.lists import ListQuery
+from critlab.schemas.lists import StudyQuery
 from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
@@ -46,8 +46,8 @@ def preview_study(spec: StudySpec, service: ServiceDep, caller: CallerDep) -> Pr
 
 
 @router.get("")
-def list_studies(service: ServiceDep, query: Annotated[ListQuery, Query()]) -> Page[StudyBrief]:
-    """Newest first. Each word of `search` must be in the name, tags or notes."""
+def list_studies(service: ServiceDep, query: Annotated[StudyQuery, Query()]) -> Page[StudyBrief]:
+    """Each word of `search` must be in the name, tags or notes."""
     return service.read(listing.list_studies, query)
 
 

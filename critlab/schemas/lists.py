@@ -1,6 +1,6 @@
 """What can be asked of a list of runs or of studies."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -8,20 +8,22 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.schemas.common import TEXT, Status
 
-SORTS = (
-    *("created", "status", "name", "method", "env", "seed"),
-    *("study", "owner", "step", "return", "priority"),
-)
-
 Filter = Annotated[str | None, Field(pattern=TEXT, max_length=limits.NAME_LENGTH)]
+
+
+def _sort(*keys: str) -> Any:
+    text = "A leading minus descends. Those that lack the value come last."
+    return Field("-created", pattern=f"^-?(created|name|owner|{'|'.join(keys)})$", description=text)
 
 
 class ListQuery(BaseModel):
     search: Filter = None
     owner: Filter = None
+    ids: str | None = Field(None, pattern=TEXT, description="With commas between.")
     archived: Literal["true", "false", "any"] | None = Field(
         None, description="By default they are left out, except from the runs of one study."
     )
+    sort: str
     cursor: int | None = Field(None, ge=1, lt=2**31, description="The last `next_cursor`.")
     offset: int = Field(0, ge=0, lt=2**31, description="How many to skip.")
     limit: int = Field(200, ge=1, le=1000)
@@ -32,7 +34,17 @@ class ListQuery(BaseModel):
 
     @property
     def newest_first(self) -> bool:
-        return True
+        return self.sort == "-created"
+
+    @model_validator(mode="after")
+    def _cursor_needs_its_order(self) -> Self:
+        if self.cursor and not self.newest_first:
+            raise InvalidInput("A sorted list has no cursor.", "Use `offset`.", field="cursor")
+        return self
+
+
+class StudyQuery(ListQuery):
+    sort: str = _sort("runs")
 
 
 class RunQuery(ListQuery):
@@ -41,19 +53,4 @@ class RunQuery(ListQuery):
     method: Filter = None
     env: Filter = None
     tag: Filter = None
-    ids: str | None = Field(None, pattern=TEXT, description="Of runs, with commas between.")
-    sort: str = Field(
-        "-created",
-        pattern=f"^-?({'|'.join(SORTS)})$",
-        description="A leading minus descends. Runs that lack the value come last.",
-    )
-
-    @property
-    def newest_first(self) -> bool:
-        return self.sort == "-created"
-
-    @model_validator(mode="after")
-    def _cursor_needs_its_order(self) -> Self:
-        if self.cursor and not self.newest_first:
-            raise InvalidInput("A sorted list has no cursor.", "Use `offset`.", field="cursor")
-        return self
+    sort: str = _sort("status", "method", "env", "seed", "study", "step", "return", "priority")

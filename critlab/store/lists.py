@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, case, func, select
 
-from critlab.schemas.lists import ListQuery, RunQuery
+from critlab.schemas.lists import ListQuery, RunQuery, StudyQuery
 from critlab.store import runs as run_store
 from critlab.store import studies as study_store
 from critlab.store.folding import by_code_point, mentions
@@ -13,7 +13,7 @@ from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs, studies, tags
 
-_STATUS_ORDER = {"running": 0, "queued": 1, "failed": 2, "cancelled": 3, "succeeded": 4}
+_STATUS_ORDER = {"running": 0, "queued": 1}  # and then all that have ended
 
 
 def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecord], int]:
@@ -25,24 +25,23 @@ def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecor
     which += [run_store.having(column, value) for column, value in named.items() if value]
     if query.tag:
         which.append(runs.c.id.in_(select(tags.c.run_id).where(tags.c.tag == query.tag)))
-    if query.ids:
-        which.append(runs.c.id.in_(query.ids.split(",")))
     if query.study:
         which.append(study_store.members(study_store.get(connection, query.study).id))
     archived = runs.c.archived | _in_study(studies.c.archived)
     which += _filed(runs, query, archived, "any" if query.study else "false")
-    key = _sort_key(connection, query.sort.removeprefix("-"))
-    order = (key.desc() if query.sort.startswith("-") else key.asc()).nulls_last()
-    numbers, total = _page(connection, runs, query, which, [] if query.newest_first else [order])
+    numbers, total = _page(connection, runs, query, which)
     found = {run.number: run for run in run_store.find(connection, runs.c.number.in_(numbers))}
     return [found[number] for number in numbers if number in found], total
 
 
-def page_of_studies(connection: Connection, query: ListQuery) -> tuple[list[StudyRecord], int]:
+def page_of_studies(connection: Connection, query: StudyQuery) -> tuple[list[StudyRecord], int]:
     which = [mentions(studies.c.words, word) for word in query.words]
     which += _filed(studies, query, studies.c.archived, "false")
-    numbers, total = _page(connection, studies, query, which, [])
-    return study_store.matching(connection, studies.c.number.in_(numbers))[::-1], total
+    numbers, total = _page(connection, studies, query, which)
+    found = {
+        row.number: row for row in study_store.matching(connection, studies.c.number.in_(numbers))
+    }
+    return [found[number] for number in numbers if number in found], total
 
 
 def _in_study(which: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -53,21 +52,24 @@ def _filed(
     table: Table, query: ListQuery, archived: ColumnElement[bool], by_default: str
 ) -> list[ColumnElement[bool]]:
     which = {"true": [archived], "false": [~archived], "any": []}[query.archived or by_default]
-    return [*which, table.c.owner == query.owner] if query.owner else which
+    which += [table.c.owner == query.owner] if query.owner else []
+    return [*which, table.c.id.in_(query.ids.split(","))] if query.ids else which
 
 
-def _sort_key(connection: Connection, name: str) -> ColumnElement[Any]:
+def _sort_key(connection: Connection, table: Table, name: str) -> ColumnElement[Any]:
     match name:
         case "name" | "method" | "env":
-            return by_code_point(connection, func.nullif(runs.c[f"folded_{name}"], ""))
+            return by_code_point(connection, func.nullif(table.c[f"folded_{name}"], ""))
         case "study":
             its_name = select(studies.c.folded_name).where(studies.c.id == runs.c.study_id)
             return by_code_point(connection, its_name.scalar_subquery())
         case "owner":
-            return func.lower(by_code_point(connection, runs.c.owner))
+            return func.lower(by_code_point(connection, table.c.owner))
         case "status":
-            return case(_STATUS_ORDER, value=runs.c.status)
-    return runs.c[{"created": "number", "return": "last_return"}.get(name, name)]
+            return case(_STATUS_ORDER, value=runs.c.status, else_=2)
+        case "runs":
+            return select(func.count()).where(runs.c.study_id == studies.c.id).scalar_subquery()
+    return table.c[{"created": "number", "return": "last_return"}.get(name, name)]
 
 
 def _page(
@@ -75,9 +77,11 @@ def _page(
     table: Table,
     query: ListQuery,
     which: Sequence[ColumnElement[bool]],
-    order: Sequence[ColumnElement[Any]],
 ) -> tuple[list[int], int]:
     """Only the numbers are sorted, since whole rows are wide."""
+    key = _sort_key(connection, table, query.sort.removeprefix("-"))
+    directed = key.desc() if query.sort.startswith("-") else key.asc()
+    order = [] if query.newest_first else [directed.nulls_last()]
     wanted = select(table.c.number).where(*which).order_by(*order, table.c.number.desc())
     wanted = wanted.where(table.c.number < query.cursor) if query.cursor else wanted
     numbers = list(connection.scalars(wanted.offset(query.offset).limit(query.limit + 1)))

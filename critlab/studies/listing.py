@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from critlab.schemas.common import Page
-from critlab.schemas.lists import ListQuery, RunQuery
+from critlab.schemas.lists import ListQuery, RunQuery, StudyQuery
 from critlab.schemas.runs import Run
 from critlab.schemas.studies import StudyBrief
 from critlab.store import lists
@@ -23,7 +23,7 @@ def list_runs(connection: Connection, query: RunQuery) -> Page[Run]:
     return Page[Run](items=items, next_cursor=_next_cursor(rows, query), total=total)
 
 
-def list_studies(connection: Connection, query: ListQuery) -> Page[StudyBrief]:
+def list_studies(connection: Connection, query: StudyQuery) -> Page[StudyBrief]:
     rows, total = lists.page_of_studies(connection, query)
     items = study_briefs(connection, rows[: query.limit])
     return Page[StudyBrief](items=items, next_cursor=_next_cursor(rows, query), total=total)

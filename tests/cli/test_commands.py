@@ -85,7 +85,8 @@ def test_a_study_is_submitted_listed_cancelled_and_deleted(service):
     (service.folder / "study.toml").write_text(
         'name = "[bold]cli"\nmethods = ["SAC"]\nenvs = ["Ant-v5"]\nseeds = 2\nbase.device="cuda"'
     )
-    assert service.cli("submit", "study.toml", "--preview") == "2 runs, 2,000,000 steps in all.\n"
+    preview = service.cli("submit", "study.toml", "--preview")
+    assert preview.startswith("2 runs, 2,000,000 steps in all.\n2 new runs would be queued")
     assert "2 of them are new" in service.cli("submit", "study.toml")
     assert service.cli("runs", "--study", "[bold]cli").count("[bold]cli") == 2
     assert "2 cancelled" in service.cli("cancel", "[bold]cli")

@@ -1,6 +1,5 @@
 """On SQLite and on Postgres."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,11 +13,12 @@ from critlab.records import Ended, Progress, Started
 from critlab.schemas.outside import ExternalRun
 from critlab.series import Series
 from critlab.settings import Settings
-from critlab.store import attempts, external, metrics, runs, studies
+from critlab.store import attempts, external, metrics, runs, tables
 from critlab.store import queue as run_queue
 from critlab.store.database import Database
+from critlab.store.moves import change
 from critlab.store.tables import metadata
-from critlab.studies import single
+from critlab.studies import outside, single
 from critlab.studies.reconciler import Reconciler
 
 ENV = "Pendulum-v1"
@@ -178,14 +178,11 @@ def test_after_a_sleep_a_lease_gets_time_to_be_renewed(database, settings):
 
 def test_an_outside_run_that_vanished_fails_and_may_come_back(database):
     with database.write() as connection:
-        study = studies.obtain(connection, "s").id
-        run = external.create(
-            connection, study, ExternalRun(study="s", method="m", env="e"), lease=0
-        )
-    time.sleep(0.01)
+        run = outside.start(connection, Caller(), ExternalRun(study="s", method="m", env="e"), 0).id
+        change(connection, tables.runs.c.id == run, lease_until=0)
     with database.write() as connection:
         external.fail_vanished(connection)
     assert row(database, run).status == "failed"
     with database.write() as connection:
-        external.log(connection, run, {})
+        outside.log(connection, Caller(), run, {})
     assert (row(database, run).status, row(database, run).error) == ("running", None)
