@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from critlab.cli import imports, local, results, runs, service, studies
+from critlab.cli import imports, lab, local, results, runs, service, studies
 from critlab.errors import CritlabError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for part in (service, runs, studies, results, imports, local):
+for part in (service, runs, studies, results, imports, lab, local):
     app.add_typer(part.app)
 
 

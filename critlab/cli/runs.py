@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.filesize import decimal
 
+from critlab.caller import ADMIN
 from critlab.cli.output import AsJson, show, table
 from critlab.errors import AccessDenied, InvalidInput, Unavailable
 
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Target = Annotated[str, typer.Argument(help="A run's id, or a study's name or id.")]
+Search = Annotated[str | None, typer.Option(help="Words of its name, tags or notes.")]
+Mine = Annotated[bool, typer.Option("--mine", help="Only your own.")]
+Archived = Annotated[bool, typer.Option("--archived", help="Only the archived ones.")]
 
 
 def connect() -> "Client":
@@ -23,26 +28,30 @@ def connect() -> "Client":
 
 
 def state(found: dict[str, Any]) -> str:
-    from critlab.client.progress import tally
+    from critlab.client.progress import tally, time_left
 
     if "counts" in found:
         text = f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
         text += f" {found['added']} of them are new." if "added" in found else ""
+        text += f" {found['reused']} are copies of earlier runs." if found.get("reused") else ""
         text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
-        return "\n".join([text, *found.get("notices", [])])
-    return f"Run {found['id']} is {found['status']}. {found['error'] or ''}".strip()
+        return "\n".join([text, *found.get("notices", []), *time_left(found)])
+    return f"Run {found['id']} is {found['status']}. {found['error'] or found['waiting'] or ''}".strip()
 
 
 def preview_text(found: dict[str, Any]) -> str:
+    from critlab.client.progress import duration
+
     most = f" to {found['most_runs']:,}" if found["most_runs"] > found["new_runs"] else ""
     text = f"{found['new_runs']:,}{most} new runs would be queued"
     text += " and {extended_runs:,} extended".format(**found) if found["extended_runs"] else ""
-    return "\n".join(
-        [
-            f"{text}, with {'at least ' if most else ''}{found['total_steps']:,} steps to train.",
-            *found["notices"],
-        ]
-    )
+    lines = [f"{text}, with {'at least ' if most else ''}{found['total_steps']:,} steps to train."]
+    if found["reused_runs"]:
+        lines.append(f"{found['reused_runs']:,} of them would be copied from earlier runs.")
+    costs = [duration(found["seconds"])] if found["seconds"] else []
+    costs += [f"{decimal(found['bytes'])} of disk"] if found["bytes"] else []
+    lines += [f"That takes about {' and '.join(costs)}."] if costs else []
+    return "\n".join(filter(None, [*lines, found["estimate_note"], *found["notices"]]))
 
 
 def _preview(file: Path, as_json: bool) -> None:
@@ -90,11 +99,17 @@ def runs(
     method: str | None = None,
     env: str | None = None,
     tag: str | None = None,
+    search: Search = None,
+    owner: str | None = None,
+    mine: Mine = False,
+    archived: Archived = False,
     as_json: AsJson = False,
 ) -> None:
     """List runs."""
-    found = connect().runs(study=study, status=status, method=method, env=env, tag=tag)
-    head = ["id", "study", "name", "method", "env", "seed", "status", "step"]
+    client = connect()
+    filed = _filed(client, search, owner, mine, archived)
+    found = client.runs(study=study, status=status, method=method, env=env, tag=tag, **filed)
+    head = ["id", "study", "name", "method", "env", "seed", "status", "step", *_owner_column(found)]
     rows = [
         [*(run[key] for key in head), run["last_return"] and f"{run['last_return']:,.1f}"]
         for run in found
@@ -103,10 +118,31 @@ def runs(
 
 
 @app.command()
-def studies(as_json: AsJson = False) -> None:
+def studies(
+    search: Search = None,
+    owner: str | None = None,
+    mine: Mine = False,
+    archived: Archived = False,
+    as_json: AsJson = False,
+) -> None:
     """List studies."""
-    found = connect().studies()
-    show(found, as_json, "\n".join(map(state, found)) or "No studies.")
+    client = connect()
+    found = client.studies(**_filed(client, search, owner, mine, archived))
+    shared = _owner_column(found)
+    lines = [state(each) + (f" Owner: {each['owner']}." if shared else "") for each in found]
+    show(found, as_json, "\n".join(lines) or "No studies.")
+
+
+def _filed(
+    client: "Client", search: str | None, owner: str | None, mine: bool, archived: bool
+) -> dict[str, Any]:
+    owner = client.whoami()["name"] if mine else owner
+    return {"search": search, "owner": owner, "archived": archived or None}
+
+
+def _owner_column(found: list[dict[str, Any]]) -> list[str]:
+    """None for a single user."""
+    return ["owner"] if any(each["owner"] != ADMIN for each in found) else []
 
 
 @app.command()

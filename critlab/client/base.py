@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from critlab.client.transport import Transport, route
 from critlab.errors import NotFound
@@ -13,6 +13,7 @@ from critlab.tokens import saved_token
 Data = dict[str, Any]
 FilePath = str | os.PathLike[str]
 Target = str | Mapping[str, Any]  # an id, a study's name, or what the client returned for either
+Archived = bool | Literal["any"] | None
 
 
 class BaseClient:
@@ -41,19 +42,26 @@ class BaseClient:
         method: str | None = None,
         env: str | None = None,
         tag: str | None = None,
+        search: str | None = None,
+        owner: str | None = None,
+        archived: Archived = None,
     ) -> list[Data]:
         """Every run that matches, oldest first."""
-        filters = {"status": status, "method": method, "env": env, "tag": tag}
+        filters = {"status": status, "method": method, "env": env, "tag": tag, "search": search}
+        filters |= {"owner": owner, "archived": _flag(archived)}
         return self._api.everything("runs", study=study and key_of(study), **filters)
 
     def study(self, study: Target) -> Data:
         key = key_of(study)
         if "/" in key:  # in a path, a name such as a/summary would be taken for another route
-            key = next((each["id"] for each in self.studies() if each["name"] == key), key)
+            named = (each for each in self.studies(archived="any") if each["name"] == key)
+            key = next((each["id"] for each in named), key)
         return dict(self._api.get(route("studies", key)))
 
-    def studies(self) -> list[Data]:
-        return self._api.everything("studies")
+    def studies(
+        self, *, search: str | None = None, owner: str | None = None, archived: Archived = None
+    ) -> list[Data]:
+        return self._api.everything("studies", search=search, owner=owner, archived=_flag(archived))
 
     def _locate(self, target: Target) -> tuple[str, str]:
         if "/" not in key_of(target):
@@ -63,6 +71,10 @@ class BaseClient:
             return "studies", self.study(target)["id"]
         fix = "`critlab runs` and `critlab studies` list them."
         raise NotFound(f"There is no run or study {key_of(target)!r}.", fix)
+
+
+def _flag(archived: Archived) -> str | None:
+    return None if archived is None else str(archived).lower()
 
 
 def key_of(target: Target) -> str:

@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 from rich.console import Console, Group
 from rich.live import Live
+from rich.text import Text
 
 from critlab.client.base import Data, Target, key_of
+from critlab.client.lab import Lab
 from critlab.client.outside import OutsideRuns
-from critlab.client.progress import bars, plan_lines
+from critlab.client.progress import bars, plan_lines, time_left
 from critlab.client.results import Results
 from critlab.client.specs import AnySpec, request_for, with_code_sent
 from critlab.client.transport import route
@@ -22,7 +24,7 @@ POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300
 
 
-class Client(Results, OutsideRuns):
+class Client(Results, OutsideRuns, Lab):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
     def submit(self, spec: AnySpec) -> Data:
@@ -87,7 +89,8 @@ class Client(Results, OutsideRuns):
     def _progress(self, study: Data) -> Group:
         planned = {"tune", "settle"} & (study["spec"] or {}).keys() or study["stage"] != "final"
         summary = self._api.get(route("studies", study["id"], "summary")) if planned else None
-        return Group(bars(self.runs(study=study)), *plan_lines(study, summary) if summary else ())
+        plans = plan_lines(study, summary) if summary else []
+        return Group(bars(self.runs(study=study)), *plans, *map(Text, time_left(study)))
 
     def cancel(self, target: Target) -> Data:
         return dict(self._api.post(route(*self._locate(target), "cancel")))

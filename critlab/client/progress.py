@@ -35,6 +35,21 @@ def plan_lines(study: Mapping[str, Any], summary: Mapping[str, Any]) -> list[Tex
     return [Text(f"Stage: {stage}."), *(Text(f"{p['env']}: {p['text']}") for p in parts[:SHOWN])]
 
 
+def duration(seconds: float) -> str:
+    """No more exactly than an estimate deserves."""
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.{1 if seconds < 10 * length else 0}f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def time_left(study: Mapping[str, Any]) -> list[str]:
+    if study["finished"]:
+        return []
+    seconds, note = study.get("seconds_left"), study.get("estimate_note")
+    return [*([f"About {duration(seconds)} left."] if seconds else []), *([note] if note else [])]
+
+
 def _state(run: Mapping[str, Any]) -> str:
     parts = [] if run["last_return"] is None else [f"return {run['last_return']:,.1f}"]
     if run.get("seconds_left") is not None:

@@ -126,11 +126,11 @@ def due_for_planning(connection: Connection, only: str | None = None) -> list[st
 
 
 def disk_use(connection: Connection, study: str) -> dict[str, int]:
-    names = ("bytes", "checkpoint_bytes")
-    query = select(*(func.sum(run_table.c[name]) for name in names)).where(members(study))
-    return {
-        name: int(n or 0) for name, n in zip(names, connection.execute(query).one(), strict=True)
-    }
+    """Only the checkpoints of succeeded runs can be dropped."""
+    droppable = func.sum(run_table.c.checkpoint_bytes).filter(run_table.c.status == "succeeded")
+    query = select(func.sum(run_table.c.bytes), droppable).where(members(study))
+    total, checkpoints = connection.execute(query).one()
+    return {"bytes": int(total or 0), "checkpoint_bytes": int(checkpoints or 0)}
 
 
 def check_size(size: int) -> None:

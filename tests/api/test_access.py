@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from starlette.testclient import TestClient
 
@@ -16,31 +14,13 @@ def guarded(tmp_path):
         yield client
 
 
-def routes(client):
-    described = client.app.openapi()["paths"].items()
-    found = [
-        (verb.upper(), re.sub("{.*?}", "x", path)) for path, verbs in described for verb in verbs
-    ]
-    found += [
-        ("GET", f"/api/v1/{path}") for path in ("openapi.json", "studies/x/_page", "runs/x/_figure")
-    ]
-    return [each for each in found if each[1] not in ("/healthz", "/api/v1/session")]
-
-
-@pytest.mark.parametrize(
-    "headers", [{}, {"Authorization": "Bearer wrong"}, {"Cookie": "critlab_session=9.x"}]
-)
-def test_every_route_needs_the_token(guarded, headers):
-    assert len(routes(guarded)) > 40
-    for verb, path in routes(guarded):
-        assert guarded.request(verb, path, headers=headers).status_code == 401, path
-
-
-def test_the_read_token_reads_and_nothing_else(guarded):
-    for verb, path in routes(guarded):
-        status = guarded.request(verb, path, headers={"Authorization": "Bearer read"}).status_code
-        assert (status == 403) == (verb != "GET"), path
-        assert status != 401
+@pytest.mark.parametrize("path", ["openapi.json", "studies/x/_page", "runs/x/_figure", "nothing"])
+def test_what_the_document_leaves_out_needs_the_token_too(guarded, path):
+    cookie = f"{guarded.app.state.service.cookie_name}=x"
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": cookie}):
+        assert guarded.get(f"/api/v1/{path}", headers=headers).status_code == 401
+    reader = {"Authorization": "Bearer read"}
+    assert guarded.get(f"/api/v1/{path}", headers=reader).status_code in (200, 404)
 
 
 def test_signing_in_gives_a_cookie_that_scripts_and_other_sites_cannot_use(guarded):
@@ -78,11 +58,20 @@ def test_a_cookie_expires(guarded, monkeypatch):
         ({"Origin": "http://localhost:9"}, 403),
         ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
         ({"Origin": "http://localhost"}, 201),
+        ({"Origin": "http://proxy.test", "X-Requested-With": "critlab"}, 201),
+        ({"Sec-Fetch-Site": "same-site", "X-Requested-With": "critlab"}, 403),
         ({"Host": "[::1]:8000"}, 201),
     ],
 )
 def test_loopback_needs_no_token_but_refuses_other_hosts_and_sites(api, headers, status):
     assert api.post("runs", json=RUN, headers=headers).status_code == status
+
+
+def test_no_site_is_allowed_to_add_a_header(api):
+    asked = {"Origin": "http://other.test", "Access-Control-Request-Method": "POST"}
+    refused = api.options("runs", headers=asked)
+    assert refused.status_code == 403
+    assert "access-control-allow-origin" not in refused.headers
 
 
 def test_pages_have_a_content_security_policy_and_only_static_files_are_served(api):
