@@ -27,9 +27,11 @@ class Episodes:
         self._return = self._unpaid = 0.0
         self._begin(0)
 
-    def step(self, action: Array) -> Outcome:
+    def step(self, action: Array, bounded: Array | None = None) -> Outcome:
+        """`bounded` is the action in the task's own range, which a pack works out for all."""
         task = self.task
-        bounded = to_bounds(action.reshape(task.low.shape), task.low, task.high)
+        if bounded is None:
+            bounded = to_bounds(action.reshape(task.low.shape), task.low, task.high)
         self.observation, reward, terminated, ended = task.step(bounded)
         self._actions.append(action)
         self._return += reward

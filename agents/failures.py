@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 from critlab.agents.envs.task import TaskError
+from critlab.artifacts import StoreAway
 from critlab.errors import Conflict, CritlabError, Unavailable
 from critlab.records import Ended, Outcome
 
@@ -29,6 +30,8 @@ class Diverged(Exception):
 
 def explained(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
     """A run is `lost` where it might have succeeded on another machine, or another day."""
+    if isinstance(error, StoreAway):
+        return "waiting", str(error)
     if isinstance(error, Unavailable | Conflict):
         return "lost", str(error)
     if isinstance(error, CritlabError | TaskError | Diverged):

@@ -40,13 +40,18 @@ class Replay:
         self._columns = [observation_size, action_size, 1, 1, 1, observation_size]
         self._rows = like.new_empty((seeds, capacity, sum(self._columns)))
         self._first_rows = torch.arange(seeds, device=like.device)[:, None] * capacity
+        self._on_host = self._rows.numpy() if like.is_cpu else None
 
     def __len__(self) -> int:
         return min(self.added, self.capacity)
 
     def add(self, transition: Transition) -> None:
-        row = torch.from_numpy(np.concatenate(transition, axis=1))
-        self._rows[:, self.added % self.capacity].copy_(row, non_blocking=True)
+        place = self.added % self.capacity
+        if self._on_host is None:
+            row = torch.from_numpy(np.concatenate(transition, axis=1))
+            self._rows[:, place].copy_(row, non_blocking=True)
+        else:
+            np.concatenate(transition, axis=1, out=self._on_host[:, place])
         self.added += 1
 
     def batch(self, indices: Tensor) -> Batch:

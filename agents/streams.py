@@ -5,13 +5,19 @@ numbers alone or in a pack, on a CPU or a GPU.
 """
 
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from critlab.policy import Array
+
+BLOCK_NUMBERS = 2**14  # that a seed's stream draws ahead, at most
+
+Sampler = Callable[[Generator, int], Array]  # gives so many successive draws, along a first axis
+Draw = TypeVar("Draw")
 
 
 def generator(seed: int, source: str, index: int = 0) -> Generator:
@@ -22,26 +28,68 @@ def episode_seed(seed: int, source: str, episode: int) -> int:
     return int(generator(seed, source, episode).integers(2**31))
 
 
+def gaussian(*shape: int) -> Sampler:
+    return lambda each, count: each.standard_normal((count, *shape), dtype=np.float32)
+
+
+@dataclass
+class _Block:
+    """Draws that were made ahead, with what it takes to make just the used ones again."""
+
+    starts: list[Any]  # each seed's generator's state
+    sample: Sampler
+    draws: list[Any]
+    used: int = 0
+
+
 class Streams:
     """The named streams of each seed in a pack. Every draw has a leading axis of seeds."""
 
     def __init__(self, seeds: Sequence[int]) -> None:
         self.seeds = seeds
         self._generators: dict[str, list[Generator]] = {}
+        self._blocks: dict[str, _Block] = {}
 
     def draw(self, source: str, sample: Callable[[Generator], Array]) -> Array:
+        assert source not in self._blocks
         return np.array([sample(each) for each in self._of(source)])
 
-    def normal(self, source: str, *shape: int) -> Array:
-        return self.draw(source, lambda each: each.standard_normal(shape, dtype=np.float32))
+    def draw_ahead(
+        self, source: str, size: int, sample: Sampler, place: Callable[[Array], Iterable[Draw]]
+    ) -> Draw:
+        """The next draw of `size` numbers, for a source whose later draws are already known.
+
+        They are made, and put in `place`, a block at a time, since a call costs more than its
+        numbers do. That changes neither the numbers nor the stream's `state`.
+        """
+        block = self._blocks.get(source)
+        if block is None or block.used == len(block.draws):
+            generators, count = self._of(source), max(1, min(256, BLOCK_NUMBERS // size))
+            starts = [each.bit_generator.state for each in generators]
+            draws = place(np.stack([sample(each, count) for each in generators], 1))
+            block = self._blocks[source] = _Block(starts, sample, list(draws))
+        draw: Draw = block.draws[block.used]
+        block.used += 1
+        return draw
+
+    def normal(self, source: str, size: int) -> Array:
+        """A source has one size throughout."""
+        return self.draw_ahead(source, size, gaussian(size), iter)
 
     def indices(self, source: str, below: int, count: int) -> Array:
         return self.draw(source, lambda each: each.integers(below, size=count))
 
     def state(self, member: int) -> dict[str, Any]:
-        return {name: each[member].bit_generator.state for name, each in self._generators.items()}
+        state = {name: each[member].bit_generator.state for name, each in self._generators.items()}
+        for source, block in self._blocks.items():
+            again = generator(self.seeds[member], source)
+            again.bit_generator.state = block.starts[member]
+            block.sample(again, block.used)
+            state[source] = again.bit_generator.state
+        return state
 
     def restore(self, member: int, state: dict[str, Any]) -> None:
+        assert not self._blocks
         for source, saved in state.items():
             self._of(source)[member].bit_generator.state = saved
 

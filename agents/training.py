@@ -17,9 +17,8 @@ from critlab.agents.failures import Diverged, ending
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
-from critlab.artifacts import Artifacts
 from critlab.errors import Unavailable
-from critlab.policy import Policy
+from critlab.policy import Policy, to_bounds
 from critlab.records import Emit, Ended, Job, Notice, Progress, Record, Saved, Started
 
 LOG_EVERY = 1000
@@ -49,7 +48,7 @@ class Training:
     def __init__(self, job: Job, emit: Emit, stop: set[str]) -> None:
         load_modules(job.env_modules)
         self.job, self.emit, self.stop = job, emit, stop
-        artifacts = Artifacts(job.artifacts) if job.artifacts else None
+        artifacts = job.store() if job.artifacts else None
         # A member that ends leaves this list. Its place in the learner's stack idles on.
         self.members = [Member(i, each, artifacts) for i, each in enumerate(job.runs)]
         self.spec, task = self.members[0].spec, self.members[0].episodes.task
@@ -62,6 +61,8 @@ class Training:
             else BackgroundEvaluator(self.spec, job.env_modules, max(job.threads - 1, 1))
         )
         self.observations = np.zeros((len(seeds), task.observation_size), np.float32)
+        self._low = np.array([member.episodes.task.low for member in self.members])
+        self._high = np.array([member.episodes.task.high for member in self.members])
         self.averages = Averages()
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
@@ -119,29 +120,32 @@ class Training:
         """One environment step of each run, and the updates that follow it."""
         observations, step = self.observations, self.step + 1
         actions = self.learner.act(observations)
-        finite = np.isfinite(actions)
-        following, self.observations = observations.copy(), observations.copy()
-        signals = np.zeros((3, len(actions), 1), np.float32)
+        if np.count_nonzero(np.isfinite(actions)) < actions.size:
+            for member in self.members.copy():
+                if not np.isfinite(actions[member.index]).all():
+                    self._fail(member, Diverged(step, "the action"))
+            actions = np.nan_to_num(actions, posinf=0, neginf=0)
+        bounded = to_bounds(actions.reshape(self._low.shape), self._low, self._high)
+        following, restarted = observations.copy(), []
+        signals = [(0.0, False, False)] * len(actions)
 
         def advance(member: Member) -> None:
             i = member.index
-            if not finite[i].all():
-                raise Diverged(step, "the action")
-            outcome = member.episodes.step(actions[i])
-            following[i], self.observations[i] = (
-                outcome.next_observation,
-                member.episodes.observation,
-            )
-            signals[:, i, 0] = outcome.reward, not outcome.terminated, outcome.ended
-            if outcome.ended:
-                member.points.append(("train/return", step, outcome.episode_return))
+            outcome = member.episodes.step(actions[i], bounded[i])
+            following[i], reward, terminated, ended, episode_return = outcome
+            signals[i] = reward, not terminated, ended
+            if ended:
+                member.points.append(("train/return", step, episode_return))
+                restarted.append(member)
 
         self._each(advance)
-        actions = actions if finite.all() else np.nan_to_num(actions)
-        reward, continues, ended = signals
+        self.observations = following.copy()
+        for member in restarted:
+            self.observations[member.index] = member.episodes.observation
+        columns = np.array(signals, np.float32)
+        reward, continues, ended = columns[:, :1], columns[:, 1:2], columns[:, 2:]
         transition = Transition(observations, actions, reward, continues, ended, following)
-        for diagnostics in self.learner.learn(transition):
-            self.averages.add(diagnostics)
+        self.averages.add(self.learner.learn(transition))
 
     def _log(self) -> None:
         (step, then), now = self._logged, time.monotonic()
@@ -213,7 +217,7 @@ class Training:
             if state := states[member.run]:
                 self.began = time.monotonic() - state.values["seconds"]
                 saved = state.values["averages"]
-                self.averages.restore(member.index, saved, len(setup.seeds), setup.device)
+                self.averages.restore(member.index, saved, len(setup.seeds))
                 repeated, unscored = member.restore(self.learner, state)
                 for policy in unscored:
                     self._submit(member, policy)

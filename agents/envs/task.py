@@ -68,7 +68,7 @@ class Task:
         if not self._flat:
             observation = spaces.flatten(self.env.observation_space, observation)
         flat = np.array(observation, dtype=np.float32).ravel()
-        if not np.isfinite(flat).all():
+        if np.count_nonzero(np.isfinite(flat)) < len(flat):  # quicker than `all`
             raise TaskError(f"{self.name} gave an observation that is not finite.")
         return flat
 

@@ -1,24 +1,28 @@
 """What DDPG, TD3 and SAC share: replay, the schedule of updates, and the actor's step."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 from torch import Tensor
 
 from critlab.agents.adam import Adam
 from critlab.agents.fused.critics import Critics
-from critlab.agents.fused.graphs import CapturedUpdates, Draws
 from critlab.agents.fused.meta_critic import MetaCritic
-from critlab.agents.fused.mlp import Mlp, Pass
+from critlab.agents.fused.mlp import Acting, Mlp
 from critlab.agents.fused.objective import ActorPass, Objective
+from critlab.agents.graphs import CapturedUpdates, Draws
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.replay import Batch, Transition
+from critlab.agents.streams import Sampler, gaussian
 from critlab.policy import Array
 from critlab.spec.envs import check_buffer
 
 SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
+
+Steps = TypeVar("Steps", float, Array)
 
 
 class OffPolicyLearner(Learner):
@@ -35,10 +39,11 @@ class OffPolicyLearner(Learner):
         self.actor_gradient = self.actor.zeros_like()
         self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
         self.actor_pass = ActorPass(self.actor, spec.batch_size, self.actor_gradient)
-        self._acting = Pass(self.actor, 1)
+        self._acting = Acting(self.actor)
+        self._delay = spec.policy_delay or 1
         self.critics = Critics(setup, critics, start)
         self.meta_critic = MetaCritic(setup, self.actor_pass) if spec.variant == "mc" else None
-        self.captured: CapturedUpdates | None = None
+        self.captured: CapturedUpdates[bool] | None = None
         if setup.device != "cpu":
             self.captured = CapturedUpdates(self.update, self.state, self.notices.append)
 
@@ -59,31 +64,49 @@ class OffPolicyLearner(Learner):
         if self.replay.added < self.spec.warmup_steps:
             uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
             return uniform.astype(np.float32)
-        output = self._acting(self.setup.tensor(observation[:, None]))
-        return self.explore(output.cpu().numpy()[:, 0], self.streams.normal("exploration", size))
+        output = self._acting(observation)
+        return self.explore(output, self.streams.normal("exploration", size))
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
         self.replay.add(transition)
-        learning_steps = self.replay.added - max(self.spec.learning_starts, 1) + 1
-        due = int(learning_steps * self.setup.updates_per_step + 1e-6)  # fractions carry over
-        diagnostics = []
-        while self.updates < due:
+        diagnostics, due = [], self._due(self.replay.added)
+        while self.updates + 1 <= due:
             self.updates += 1
-            actor_turn = self.updates % (self.spec.policy_delay or 1) == 0
-            draws = {name: self.setup.tensor(x) for name, x in self.draw(actor_turn).items()}
-            diagnostics.append((self.captured or self.update)(draws, actor_turn))
+            actor_turn = self.updates % self._delay == 0
+            diagnostics.append((self.captured or self.update)(self.draw(actor_turn), actor_turn))
         return diagnostics
 
-    def draw(self, actor_turn: bool) -> dict[str, Array]:
+    def _due(self, step: Steps) -> Steps:
+        """The updates that are made by the end of that step. Fractions carry over."""
+        learning_steps = step - max(self.spec.learning_starts, 1) + 1
+        return learning_steps * self.setup.updates_per_step + 1e-6
+
+    def draw(self, actor_turn: bool) -> Draws:
         """All the randomness of one update."""
-        count = self.spec.batch_size
+        count, size = self.spec.batch_size, self.setup.action_size
+        ahead, tensor = self.streams.draw_ahead, self.setup.tensor
+        draws: Draws = {"batch": ahead("batch", count, self._batches(1), tensor)}
         validates = actor_turn and self.meta_critic is not None
-        batches = ["batch", "validation"] if validates else ["batch"]
-        draws = {name: self.streams.indices(name, len(self.replay), count) for name in batches}
+        if validates:
+            draws["validation"] = ahead("validation", count, self._batches(self._delay), tensor)
         for name in self.noises:
             if validates or name != "validation_noise":
-                draws[name] = self.streams.normal(name, count, self.setup.action_size)
+                draws[name] = ahead(name, count * size, gaussian(count, size), tensor)
         return draws
+
+    def _batches(self, every: int) -> Sampler:
+        """Indices for this update and each so many after it, into the buffer as it will be then."""
+        now, first, size = self.replay.added, self.updates, self.spec.batch_size
+
+        def sample(each: Generator, count: int) -> Array:
+            steps = now + np.arange((count + 1) * every / self.setup.updates_per_step + 2)
+            updates = first + every * np.arange(count)
+            then = now + np.searchsorted(self._due(steps), updates)
+            return each.integers(
+                np.minimum(then, self.replay.capacity)[:, None], size=(count, size)
+            )
+
+        return sample
 
     def update_actor(self, batch: Batch, objective: Objective, draws: Draws) -> Diagnostics:
         """Step φ with ∇φ L_critic, plus ∇φ L_aux where there is a meta-critic."""

@@ -14,6 +14,7 @@ from critlab.agents.fused.products import Product, Products
 from critlab.agents.layers import Initialiser, unflatten
 from critlab.agents.learner import Setup
 from critlab.agents.streams import generator
+from critlab.policy import Array
 
 
 class Mlp:
@@ -89,6 +90,24 @@ class Pass:
         """From the last delta, the gradient at some columns of the input."""
         last = Product(self.deltas[0], self.network.weights[0].mT[:, :, columns], out, gate=gate)
         return Products([*self.backward(len(self.deltas)), last])
+
+
+class Acting:
+    """A stack of networks on one input each, from the host's memory and back to it."""
+
+    def __init__(self, network: Mlp) -> None:
+        self._pass = Pass(network, 1)
+        self._ends = self._pass.input[:, 0], self._pass.output[:, 0]
+        self._shared = [end.numpy() for end in self._ends] if network.flat.is_cpu else None
+
+    def __call__(self, x: Array) -> Array:
+        if not self._shared:
+            self._ends[0].copy_(torch.from_numpy(x), non_blocking=True)
+            self._pass.forward()
+            return self._ends[1].cpu().numpy()
+        self._shared[0][:] = x
+        self._pass.forward()
+        return self._shared[1]
 
 
 class Gradient:

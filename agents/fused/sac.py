@@ -12,7 +12,7 @@ from torch.nn import functional
 from critlab.agents.adam import Adam
 from critlab.agents.fused.base import OffPolicyLearner
 from critlab.agents.fused.critics import QFunction
-from critlab.agents.fused.graphs import Draws
+from critlab.agents.graphs import Draws
 from critlab.agents.layers import xavier
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array

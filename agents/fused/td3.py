@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from critlab.agents.fused.base import OffPolicyLearner
 from critlab.agents.fused.critics import QFunction
-from critlab.agents.fused.graphs import Draws
 from critlab.agents.fused.mlp import Pass
+from critlab.agents.graphs import Draws
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array
@@ -58,8 +58,8 @@ class Td3(OffPolicyLearner):
         self._target_pass = Pass(self.target_actor, self.spec.batch_size, self.actor_pass)
 
     def explore(self, output: Array, noise: Array) -> Array:
-        action: Array = np.tanh(output) + self.spec.exploration_noise * noise
-        return action.clip(-1, 1)
+        action = np.tanh(output) + self.spec.exploration_noise * noise
+        return np.minimum(np.maximum(action, -1), 1)  # type: ignore[no-any-return]
 
     def objective(self, observation: Tensor, noise: Tensor | None) -> DeterministicObjective:
         return DeterministicObjective(self.critics.first, self.spec.saturation_penalty, observation)

@@ -24,17 +24,18 @@ class Lirpg(Ppo):
         self._part_sizes = [part.shape[1] for part in parts]
         self.eta = torch.cat(parts, 1).requires_grad_()
         self.eta_optimiser = Adam(self.eta, self.spec.meta_lr, ADAM_EPS)
+        self._times = torch.arange(self.spec.rollout_steps, device=setup.device)
+        self._decays = (self.spec.gamma * self.spec.gae_lambda) ** self._times.to(setup.dtype)
 
     def prepare(self, rollout: Batch) -> Samples:
         samples = super().prepare(rollout)
         self._rollout = rollout
-        self._reward_input = torch.cat([rollout.observation, rollout.action], 2)
-        self._mixed_values = self.values(self.value, rollout)
-        self._extrinsic = self.estimate(self.eta[:, self._part_sizes[0] :], rollout)
+        self._reward_input = self.kept("pairs", torch.cat([rollout.observation, rollout.action], 2))
+        following = losses.tanh_network(self.value, self.value_sizes, rollout.next_observation)
+        self._mixed_values = [samples.value, self.kept("next values", following)]
+        self._extrinsic = self.estimate("extrinsic", self.eta[:, self._part_sizes[0] :], rollout)
         ended = rollout.ended[:, :, 0]
-        self._episode = ended.cumsum(1) - ended
-        self._times = torch.arange(ended.shape[1], device=ended.device)
-        self._decays = (self.spec.gamma * self.spec.gae_lambda) ** self._times.to(ended.dtype)
+        self._episode = self.kept("episodes", ended.cumsum(1) - ended)
         return samples
 
     def update(self, samples: Samples, indices: Tensor) -> Diagnostics:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from critlab.agents.adam import Adam
+from critlab.agents.graphs import CapturedUpdates, Draws
 from critlab.agents.layers import Initialiser, orthogonal, unflatten
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.on_policy import losses
@@ -56,6 +57,14 @@ class Ppo(Learner):
         self.running_return = np.zeros((seeds, 1))
         self._acting: list[tuple[Array, Array]] = []
         self._std = np.empty(0)
+        self._kept: dict[str, Tensor] = {}
+        self.captured: CapturedUpdates[int] | None = None
+        if setup.device != "cpu":
+            self.captured = CapturedUpdates(self._update_on, self.state, self.notices.append)
+
+    def kept(self, name: str, tensor: Tensor) -> Tensor:
+        """Its values, at the same address in every round, where a captured update reads them."""
+        return self._kept.setdefault(name, tensor).copy_(tensor)
 
     def initial(self, name: str, sizes: Sequence[int], start: Initialiser = orthogonal) -> Tensor:
         rows = [start(generator(seed, name), sizes) for seed in self.setup.seeds]
@@ -90,29 +99,35 @@ class Ppo(Learner):
             return []
         self._acting = []
         with torch.no_grad():
-            samples = self.prepare(self.replay.everything())
+            self._samples = self.prepare(self.replay.everything())
         diagnostics = []
         for _ in range(self.spec.epochs):
             order = self.streams.draw("batch", lambda each: each.permutation(len(self.replay)))
             for indices in self.setup.tensor(order).split(self.spec.batch_size, 1):  # type: ignore[no-untyped-call]
-                diagnostics.append(self.update(samples, indices))
+                # An epoch's last minibatch may be shorter, and is then a kind of its own.
+                update = self.captured or self._update_on
+                diagnostics.append(update({"batch": indices}, indices.shape[1]))
                 self.updates += 1
         return diagnostics
+
+    def _update_on(self, draws: Draws, length: int) -> Diagnostics:
+        return self.update(self._samples, draws["batch"])
 
     def prepare(self, rollout: Batch) -> Samples:
         observation, action = rollout.observation, rollout.action
         log_probability = losses.log_probability(
             self.policy, self.policy_sizes, observation, action
         )
-        value, advantage = self.estimate(self.value, rollout)
-        return Samples(observation, action, log_probability, value, advantage)
+        estimates = self.estimate("critic", self.value, rollout)
+        return Samples(observation, action, self.kept("log π", log_probability), *estimates)
 
-    def estimate(self, value_network: Tensor, rollout: Batch) -> tuple[Tensor, Tensor]:
+    def estimate(self, name: str, value_network: Tensor, rollout: Batch) -> tuple[Tensor, Tensor]:
         """The values, and the advantages of the task's reward."""
         values = self.values(value_network, rollout)
         errors = losses.td_errors(rollout, rollout.reward, values, self.spec.gamma)
         decay = self.spec.gamma * self.spec.gae_lambda
-        return values[0], losses.advantages(errors, rollout.ended, decay)
+        advantages = losses.advantages(errors, rollout.ended, decay)
+        return self.kept(f"{name} values", values[0]), self.kept(f"{name} advantages", advantages)
 
     def values(self, value_network: Tensor, rollout: Batch) -> list[Tensor]:
         observations = (rollout.observation, rollout.next_observation)

@@ -146,7 +146,7 @@ class OwnLearner(BaseLearner):
         except (TypeError, ValueError, RuntimeError):
             cause = f"learn returned a {name} that is not one number."
             raise InvalidInput(cause, "Give its mean, say.") from None
-        return number.to(self.setup.device, torch.float32)
+        return number.to(self.setup.device, torch.float32, copy=True)
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:

@@ -50,10 +50,6 @@ def filled_learner(method, seeds=(3,), dtype=torch.float64, device="cpu", **sett
     return learner
 
 
-def drawn(learner, actor_turn=True):
-    return {name: learner.setup.tensor(x) for name, x in learner.draw(actor_turn).items()}
-
-
 class Result:
     """What a store would hold of one run, after the records that it has been given."""
 
@@ -86,16 +82,16 @@ class Result:
         return {k: v for k, v in self.points.items() if v and not k.startswith("time/")}
 
 
-def train_pack(specs, results=None, stop=None, watch=None, **job):
+def train_pack(specs, results=None, stop=None, watch=None, ids=None, **job):
     results = results or [Result() for _ in specs]
-    runs = []
-    for index, (spec, result) in enumerate(zip(specs, results, strict=True)):
+    runs, ids = [], ids or range(len(specs))
+    for index, spec, result in zip(ids, specs, results, strict=True):
         result.attempt += 1
         stored = {"spec": spec.model_dump(), "checkpoints": result.checkpoints}
         runs.append(Assignment(run=str(index), attempt=result.attempt, **stored))
 
     def emit(record):
-        results[int(record.run)].take(record)
+        results[ids.index(int(record.run))].take(record)
         if watch:
             watch(record)
 
@@ -108,14 +104,14 @@ def train_one(spec, result=None, **options):
 
 
 @contextlib.contextmanager
-def stopped_at(monkeypatch, step, run="0"):
-    """A stop set, which the run joins at that step."""
+def stopped_at(monkeypatch, step, *runs):
+    """A stop set, which the runs (or else the first) join at that step."""
     stop, interact = set(), Training._interact
 
     def counting(self):
         interact(self)
         if self.step == step:
-            stop.add(run)
+            stop.update(runs or ["0"])
 
     with monkeypatch.context() as patch:
         patch.setattr(Training, "_interact", counting)

@@ -5,7 +5,6 @@ Its tensors say that they are on torch's `meta` device, and keep their values in
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 DEVICE = "meta"
 aten = torch.ops.aten
@@ -33,17 +32,57 @@ class OnDevice(torch.Tensor):
         super().__setitem__(index, value)
 
 
+# torch's pytree functions would take most of the tests' time.
+def _leaves(items):
+    return [x for item in items for x in (item if isinstance(item, list | tuple) else [item])]
+
+
+def _mapped(function, item):
+    if isinstance(item, list | tuple):
+        return type(item)([_mapped(function, x) for x in item])
+    return function(item) if isinstance(item, torch.Tensor) else item
+
+
+def _held(tensor):
+    return getattr(tensor, "held", tensor)
+
+
+def _waits_for_the_host(function, tensors):
+    if function is aten.index.Tensor:  # whose shape depends on values only under a mask
+        return any(x.dtype is torch.bool for x in tensors[1:])
+    return bool(
+        {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*function.tags}
+    )
+
+
+def _fixed_by_a_graph(function, arguments):
+    """What a replay cannot change of an operation, named by how it would differ."""
+    on_device = [x.held for x in arguments if isinstance(x, OnDevice)]
+    others = [x for x in arguments if not isinstance(x, OnDevice)]
+    return {
+        "another operation": function,
+        "a new shape": [(x.shape, x.stride()) for x in on_device],
+        "a tensor that has moved": [x.data_ptr() for x in on_device],
+        "another number": [x.tolist() if isinstance(x, torch.Tensor) else x for x in others],
+    }
+
+
 class SecondDevice(TorchDispatchMode):
     """Runs the device's operations, and refuses those that CUDA would."""
+
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # or torch would load its compiler, which takes seconds
 
     def __init__(self):
         super().__init__()
         self.replays = 0
-        self._recorded = None
+        self._recording = self._replaying = None
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {})
-        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
+        arguments = _leaves([*args, *kwargs.values()])
+        tensors = [x for x in arguments if isinstance(x, torch.Tensor)]
         wrappers = {id(x.held): x for x in tensors if isinstance(x, OnDevice)}
         target = kwargs.get("device")
         lands_here = target.type == DEVICE if target else bool(wrappers)
@@ -56,40 +95,60 @@ class SecondDevice(TorchDispatchMode):
             raise RuntimeError(f"{function} mixes the CPU with the device")
         if target:
             kwargs["device"] = torch.device("cpu")
-        args, kwargs = tree_map_only(OnDevice, lambda x: x.held, (args, kwargs))
-        result = function(*args, **kwargs)
-        if self._recorded is not None:
-            reads = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-            if crosses or reads & set(function.tags):
+        args, kwargs = _mapped(_held, args), {k: _mapped(_held, v) for k, v in kwargs.items()}
+        if self._replaying is not None:
+            result = self._replay(function, arguments, args, kwargs)
+        elif self._recording is not None:
+            if crosses or _waits_for_the_host(function, tensors):
                 raise RuntimeError(f"{function} waits for the host, during a capture")
-            self._recorded.append((function, args, kwargs, result))
+            fixed, result = _fixed_by_a_graph(function, arguments), function(*args, **kwargs)
+            self._recording.append((fixed, args, kwargs, result))
+        else:
+            result = function(*args, **kwargs)
 
         if function is aten.copy_.default:
             return wrappers.get(id(result), result)
         if not lands_here:
             return result
-        return tree_map_only(
-            torch.Tensor, lambda x: wrappers[id(x)] if id(x) in wrappers else OnDevice(x), result
-        )
+        return _mapped(lambda x: wrappers[id(x)] if id(x) in wrappers else OnDevice(x), result)
+
+    def _replay(self, function, arguments, args, kwargs):
+        """Do the next recorded operation into its recorded memory, if it is the one asked for."""
+        if not self._replaying:
+            raise RuntimeError(f"a replay lacks {function}, which is another operation")
+        fixed, *_, result = self._replaying.pop()
+        for difference, now in _fixed_by_a_graph(function, arguments).items():
+            if now != fixed[difference]:
+                raise RuntimeError(f"a replay would miss {difference}, in {function}")
+        fresh = function(*args, **kwargs)
+        if function.is_view or function._schema.is_mutable:
+            return fresh
+        for old, new in zip(_leaves([result]), _leaves([fresh]), strict=True):
+            if new is not None and old.data_ptr() != new.data_ptr():
+                old.copy_(new)
+        return result
 
     def capture(self, work):
-        """As in a CUDA graph, a replay repeats only the operations, on the same memory."""
-        recorded = self._recorded = []
+        """As in a CUDA graph, a replay repeats the recorded operations on the same memory.
+
+        A real graph goes on silently when the code would by now do something else. So this one
+        asks the code again, operation by operation, and fails if it would.
+        """
+        recorded = self._recording = []
         try:
             outputs = work()
         finally:
-            self._recorded = None
+            self._recording = None
 
         def replay():
             self.replays += 1
-            with torch.utils._python_dispatch._disable_current_modes():
-                for function, args, kwargs, result in recorded:
-                    if function.is_view:
-                        continue
-                    fresh = tree_leaves(function(*args, **kwargs))
-                    for old, new in zip(tree_leaves(result), fresh, strict=True):
-                        if new is not old:
-                            old.copy_(new)
+            left = self._replaying = recorded[::-1]
+            try:
+                work()
+            finally:
+                self._replaying = None
+            if left:
+                raise RuntimeError("a replay would do another operation, after the last one")
             return outputs
 
         return replay

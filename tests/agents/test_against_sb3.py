@@ -7,7 +7,7 @@ from gymnasium import Env, spaces
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
-from tests.agents.helpers import ACTIONS, OBSERVATIONS, drawn, filled_learner
+from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner
 
 
 class Shapes(Env):
@@ -37,7 +37,7 @@ def test_from_the_same_weights_and_batches_both_learn_the_same(method):
             for parameter, value in zip(module.parameters(), values, strict=True):
                 parameter.data.copy_(value)
     for update in range(1, 101):
-        draws = drawn(ours)
+        draws = ours.draw(True)
         s, a, r, continues, _, s2 = (part[0] for part in ours.replay.batch(draws["batch"]))
         batch = ReplayBufferSamples(s, a, s2, 1 - continues, r)
         theirs.replay_buffer.sample = lambda *_, batch=batch, **__: batch

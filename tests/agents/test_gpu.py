@@ -4,7 +4,6 @@ import torch
 from critlab.methods import METHODS
 from tests.agents.helpers import (
     Result,
-    drawn,
     filled_learner,
     small_spec,
     stopped_at,
@@ -19,8 +18,8 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(),
 def test_captured_updates_equal_the_cpus(method):
     cpu, gpu = (filled_learner(method, (1, 2), torch.float32, device) for device in ("cpu", "cuda"))
     for _ in range(5):
-        cpu.update(drawn(cpu), True)
-        gpu.captured(drawn(gpu), True)
+        cpu.update(cpu.draw(True), True)
+        gpu.captured(gpu.draw(True), True)
     assert gpu.captured.graphs[True], gpu.notices
     torch.testing.assert_close(gpu.state(), cpu.state(), rtol=1e-3, atol=1e-4, check_device=False)
 

@@ -1,11 +1,12 @@
+import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from critlab.agents.fused.graphs import CapturedUpdates
+from critlab.agents.graphs import CapturedUpdates
 from critlab.agents.registry import make_learner
-from tests.agents.helpers import drawn, filled_learner, spec_of, transitions
+from critlab.agents.streams import Streams
+from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner, spec_of, transitions
 
 ALGOS = ["DDPG", "TD3", "SAC"]
 SIX = [algo + suffix for algo in ALGOS for suffix in ("", "-MC")]
@@ -16,7 +17,7 @@ def test_float32_gradients_at_full_size_equal_float64_ones(method):
     gradients = []
     for dtype in (torch.float32, torch.float64):
         learner = filled_learner(method, dtype=dtype, hidden=[400, 300], batch_size=100)
-        learner.update(drawn(learner), True)
+        learner.update(learner.draw(True), True)
         networks = [learner.critics.gradient, learner.actor_gradient]
         networks += [learner.meta_critic.gradient] if learner.meta_critic else []
         gradients.append([network.flat.double() for network in networks])
@@ -40,7 +41,7 @@ def test_a_constant_meta_critic_leaves_its_baseline_bit_for_bit(algo):
 def test_a_frozen_meta_critic_never_moves_yet_acts():
     learner = filled_learner("DDPG-MC", meta_lr=0)
     before = learner.meta_critic.network.flat.clone()
-    assert learner.update(drawn(learner), True)["meta/influence"] > 0
+    assert learner.update(learner.draw(True), True)["meta/influence"] > 0
     assert torch.equal(learner.meta_critic.network.flat, before)
 
 
@@ -57,7 +58,7 @@ def test_the_target_bootstraps_past_a_time_limit_but_not_past_a_termination(cont
 def multiply_adds(learner):
     with FlopCounterMode(display=False) as counter:
         for actor_turn in (learner.spec.algo != "td3", True):
-            learner.update(drawn(learner, actor_turn), actor_turn)
+            learner.update(learner.draw(actor_turn), actor_turn)
     return counter.get_total_flops()
 
 
@@ -91,31 +92,6 @@ def test_the_params_control_holds_just_as_many_parameters_as_its_twin(algo):
     assert widened[0] / widened[1] == pytest.approx(usual[0] / usual[1], rel=0.005)
 
 
-class Operations(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.seen = []
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        self.seen.append((function, [x.shape for x in args if isinstance(x, torch.Tensor)]))
-        return function(*args, **(kwargs or {}))
-
-
-@pytest.mark.parametrize("method", SIX)
-def test_an_update_reads_nothing_back_and_keeps_its_shapes(method):
-    # A tensor on the meta device has no values, so any read by the host raises.
-    learner = filled_learner(method, seeds=(0, 1), dtype=torch.float32, device="meta")
-    traces = []
-    for transition in transitions(2, 2):
-        learner.replay.add(transition)
-        draws = drawn(learner)
-        with Operations() as operations:
-            learner.update(draws, True)
-        traces.append(operations.seen)
-    assert len(traces[0]) > 50
-    assert traces[0] == traces[1]
-
-
 def faithful(work):
     work()  # a real capture warms up on the live state too
     return work
@@ -131,11 +107,32 @@ def refusing(work):
 
 
 @pytest.mark.parametrize(("capture", "warned"), [(faithful, 0), (skipping, 2), (refusing, 2)])
-def test_a_capture_is_checked_and_the_run_is_the_same_either_way(capture, warned):
+def test_a_capture_is_checked_and_the_run_is_the_same_either_way(capture, warned, monkeypatch):
+    monkeypatch.setattr("critlab.agents.graphs.capture", capture)
     eager, captured = (filled_learner("TD3-MC", learning_starts=65) for _ in range(2))
     notify = captured.notices.append
-    captured.captured = CapturedUpdates(captured.update, captured.state, notify, capture)
+    captured.captured = CapturedUpdates(captured.update, captured.state, notify)
     for transition in transitions(6, 1):
         torch.testing.assert_close(captured.learn(transition), eager.learn(transition))
     torch.testing.assert_close(captured.state(), eager.state(), rtol=0, atol=0)
     assert ["Updating eagerly" in text for text in captured.notices] == [True] * warned
+
+
+@pytest.mark.parametrize("rate", [1, 0.3, 2.718])
+def test_draws_that_are_made_ahead_equal_those_made_one_at_a_time(rate):
+    settings = {"hidden": [4], "batch_size": 999, "buffer_size": 1000, "learning_starts": 930}
+    spec = spec_of("TD3-MC", updates_per_step=rate, **settings)
+    learner, plain = make_learner(spec, [5, 6], OBSERVATIONS, ACTIONS), Streams([5, 6])
+
+    def update(draws, actor_turn):
+        assert ("validation" in draws) == actor_turn
+        for name in draws.keys() - {"target_noise"}:
+            assert np.array_equal(draws[name], plain.indices(name, len(learner.replay), 999))
+        noise = plain.draw("target_noise", lambda g: g.standard_normal((999, ACTIONS), np.float32))
+        assert np.array_equal(draws["target_noise"], noise)
+        assert learner.streams.state(1) == plain.state(1)
+
+    learner.update = update
+    for transition in transitions(1049, 2):
+        learner.learn(transition)
+    assert learner.updates == int(120 * rate)

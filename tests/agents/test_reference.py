@@ -8,7 +8,7 @@ from torch import nn
 
 from critlab import InvalidInput, reference
 from critlab.agents.replay import Batch
-from tests.agents.helpers import ACTIONS, OBSERVATIONS, drawn, filled_learner, spec_of, transitions
+from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner, spec_of, transitions
 
 ALGOS = ["DDPG", "TD3", "SAC"]
 SIX = [algo + suffix for algo in ALGOS for suffix in ("", "-MC")]
@@ -74,7 +74,7 @@ def follow_the_reference(learner, updates=6):
     agents = [twin_of(learner, member) for member in range(seeds)]
     for update in range(1, updates + 1):
         actor_turn = update % (learner.spec.policy_delay or 1) == 0
-        draws = drawn(learner, actor_turn)
+        draws = learner.draw(actor_turn)
         for member in range(seeds):  # the noise that the reference will draw, in its order
             torch.manual_seed(update * seeds + member)
             for name in ("target_noise", "actor_noise", "validation_noise"):

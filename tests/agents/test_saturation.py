@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.agents.helpers import drawn, filled_learner
+from tests.agents.helpers import filled_learner
 
 
 def with_outputs(method, outputs, **settings):
@@ -17,7 +17,7 @@ def test_the_penalty_reaches_an_actor_that_the_critic_cannot(method):
     free, penalised = (
         with_outputs(method, [40, -13], **settings) for settings in ({"saturation_penalty": 0}, {})
     )
-    losses = [each.update(drawn(each), True)["loss/actor"].item() for each in (free, penalised)]
+    losses = [each.update(each.draw(True), True)["loss/actor"].item() for each in (free, penalised)]
     assert losses[1] - losses[0] == pytest.approx(0.01 * (37**2 + 10**2))
     assert free.actor_gradient.biases[-1].flatten().tolist() == [0, 0]
     slopes = penalised.actor_gradient.biases[-1].flatten().tolist()
@@ -28,7 +28,7 @@ def test_the_penalty_reaches_an_actor_that_the_critic_cannot(method):
 def test_an_actor_inside_the_free_range_learns_as_without_the_penalty(method):
     free, penalised = (with_outputs(method, [2.9, -2.9], saturation_penalty=x) for x in (0, 0.01))
     for learner in (free, penalised):
-        learner.update(drawn(learner), True)
+        learner.update(learner.draw(True), True)
     torch.testing.assert_close(penalised.state(), free.state(), rtol=0, atol=0)
 
 
@@ -42,4 +42,4 @@ def test_an_actor_inside_the_free_range_learns_as_without_the_penalty(method):
 )
 def test_saturation_is_the_share_of_outputs_beyond_five(method, outputs, share):
     learner = with_outputs(method, outputs)
-    assert learner.update(drawn(learner), True)["actor/saturation"].item() == share
+    assert learner.update(learner.draw(True), True)["actor/saturation"].item() == share

@@ -1,59 +1,99 @@
 """The GPU's code path, on a stand-in device."""
 
-import functools
-
 import pytest
 import torch
 
-from critlab.agents import training
-from critlab.agents.fused import base
+from critlab.agents import graphs, training
+from critlab.agents.on_policy.ppo import Ppo
 from critlab.methods import METHODS
-from tests.agents.helpers import small_spec, stopped_at, train_one, train_pack
+from tests.agents.helpers import Result, small_spec, stopped_at, train_one, train_pack
 from tests.agents.second_device import DEVICE, SecondDevice
 
 
 @pytest.fixture
 def device(monkeypatch):
     device = SecondDevice()
-    captured = functools.partial(base.CapturedUpdates, capture=device.capture)
-    monkeypatch.setattr(base, "CapturedUpdates", captured)
+    monkeypatch.setattr(graphs, "capture", device.capture)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "stand-in")
+    # Its processes hold no tensor, and have a test of their own.
     monkeypatch.setattr(training, "BackgroundEvaluator", lambda spec, *_: training.Evaluator(spec))
     return device
 
 
+def tiny_spec(method, seed=0, **settings):
+    settings |= {"total_steps": 12, "eval_every": 5, "env_kwargs": {"max_episode_steps": 7}}
+    if METHODS[method].algo == "ppo":
+        settings = {"rollout_steps": 3, "batch_size": 3, "epochs": 1} | settings
+    else:
+        settings |= {"warmup_steps": 6, "learning_starts": 7}
+    return small_spec(method, seed=seed, hidden=[4], **settings)
+
+
+def assert_same_curves(found, expected):
+    assert found.curves.keys() == expected.curves.keys() > {"loss/actor", "eval/return"}
+    for name, curve in expected.curves.items():
+        assert found.curves[name] == pytest.approx(curve, rel=1e-3, abs=1e-5), name
+
+
 @pytest.mark.parametrize("method", METHODS)
-def test_a_pack_trains_and_one_run_resumes_alone_as_on_the_cpu(
+def test_runs_start_and_resume_alone_and_in_a_pack_as_on_the_cpu(
     method, device, tmp_path, monkeypatch
 ):
-    settings = {"total_steps": 24, "eval_every": 12, "env_kwargs": {"max_episode_steps": 7}}
-    on_policy = METHODS[method].algo == "ppo"
-    if on_policy:
-        settings |= {"rollout_steps": 8, "batch_size": 8, "epochs": 1}
-    else:
-        settings |= {"warmup_steps": 18, "learning_starts": 17}
-    specs = [small_spec(method, seed=seed, **settings) for seed in (0, 1)]
-    job = {"device": DEVICE, "artifacts": str(tmp_path)}
-    with device:
-        with stopped_at(monkeypatch, 20) as stop:
-            results = train_pack(specs, stop=stop, **job)
-        train_one(specs[0], results[0], **job)
-    assert [(each.error, each.notices) for each in results] == [(None, [])] * 2
-    assert results[0].started.step == 20
-    assert on_policy or device.replays > 12
+    specs, results = [tiny_spec(method, seed) for seed in range(3)], [Result() for _ in range(3)]
+
+    def train(seeds, stop_at=None):
+        with device, stopped_at(monkeypatch, stop_at, *map(str, seeds)) as stop:
+            chosen = [specs[seed] for seed in seeds], [results[seed] for seed in seeds]
+            train_pack(*chosen, stop, ids=seeds, device=DEVICE, artifacts=str(tmp_path))
+
+    train([0], stop_at=7)
+    train([1, 2], stop_at=7)
+    train([0, 1])
+    train([2])
     for found, expected in zip(results, train_pack(specs), strict=True):
-        assert found.curves.keys() == expected.curves.keys() > {"loss/actor", "eval/return"}
-        for name, curve in expected.curves.items():
-            assert found.curves[name] == pytest.approx(curve, rel=1e-3, abs=1e-5), name
+        assert (found.error, found.notices, found.started.step) == (None, [], 7)
+        assert found.started.provenance["device"] == DEVICE
+        assert_same_curves(found, expected)
+    assert device.replays > 2 * results[0].points["time/updates"][12]  # each, and the checks
+
+
+def test_ppos_shorter_last_minibatch_has_a_graph_of_its_own(device):
+    spec = tiny_spec("PPO", rollout_steps=5)
+    with device:
+        found = train_one(spec, device=DEVICE)
+    assert (found.notices, device.replays) == ([], 2 + 4)
+    assert_same_curves(found, train_one(spec))
+
+
+def test_a_rollout_that_is_not_kept_in_place_is_caught(device, monkeypatch):
+    monkeypatch.setattr(Ppo, "kept", lambda self, name, tensor: tensor)
+    with device:
+        assert "a tensor that has moved" in train_one(tiny_spec("PPO"), device=DEVICE).error
+
+
+@pytest.mark.parametrize("method", ["SAC-MC", "PPO"])
+def test_where_a_capture_fails_the_run_goes_on_eagerly_and_says_so(method, device, monkeypatch):
+    def reading(work):
+        return device.capture(lambda: work()["loss/actor"].item())
+
+    monkeypatch.setattr(graphs, "capture", reading)
+    with device:
+        found = train_one(tiny_spec(method), device=DEVICE)
+    (notice,) = found.notices
+    assert notice.startswith("Updating eagerly: ")
+    assert_same_curves(found, train_one(tiny_spec(method)))
 
 
 @pytest.mark.parametrize(
     ("mistake", "reason"),
     [
         (lambda x: x + torch.ones(2), "mixes the CPU"),
+        (lambda x: torch.cat([torch.ones(2), x]), "mixes the CPU"),
         (lambda x: x.sum().item(), "waits for the host"),
+        (lambda x: bool(x.any()), "waits for the host"),
         (lambda x: x.cpu(), "waits for the host"),
         (lambda x: x.nonzero(), "waits for the host"),
+        (lambda x: x[x > 0], "waits for the host"),
         (lambda x: x.copy_(torch.ones(2)), "waits for the host"),
     ],
 )
@@ -64,10 +104,23 @@ def test_the_stand_in_refuses_what_cuda_would(mistake, reason, device):
             device.capture(lambda: mistake(x))
 
 
-def test_a_replay_sees_new_values_but_not_a_tensor_that_has_moved(device):
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda held: held.update(x=held["x"] + 10), "a tensor that has moved"),
+        (lambda held: held.update(x=held["x"][:1]), "a new shape"),
+        (lambda held: held.update(factor=3), "another number"),
+        (lambda held: held.update(operation=torch.add), "another operation"),
+    ],
+)
+def test_a_replay_takes_new_values_and_fails_on_any_other_change(change, reason, device):
     with device:
-        held = {"x": torch.ones(2, device=DEVICE)}
-        replay = device.capture(lambda: held["x"] * 2)
+        held = {"x": torch.ones(2, device=DEVICE), "factor": 2, "operation": torch.mul}
+        replay = device.capture(lambda: held["operation"](held["x"], held["factor"]))
+        first = replay()
         held["x"].fill_(3)
-        held["x"] = held["x"] + 10
-        assert replay().cpu().tolist() == [6, 6]
+        assert replay() is first
+        assert first.cpu().tolist() == [6, 6]
+        change(held)
+        with pytest.raises(RuntimeError, match=reason):
+            replay()

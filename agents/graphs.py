@@ -1,7 +1,8 @@
 """Updates as CUDA graphs: one launch each, in place of a few hundred."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,9 +11,10 @@ from critlab.agents.learner import Diagnostics
 
 Draws = dict[str, Tensor]
 Work = Callable[[], Diagnostics]
+Kind = TypeVar("Kind", bound=Hashable)
 
 
-def capture_on_cuda(work: Work) -> Work:
+def capture(work: Work) -> Work:
     side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
@@ -36,43 +38,43 @@ class _Graph:
     replay: Work
 
 
-class CapturedUpdates:
-    """Captures each kind of update at its first use, and trusts it if it equals an eager one."""
+class CapturedUpdates(Generic[Kind]):
+    """Captures each kind of update at its first use, and trusts it if it equals an eager one.
+
+    Updates of one kind have the same shapes, and differ only by their draws and by what has been
+    written into the tensors that they read.
+    """
 
     def __init__(
         self,
-        update: Callable[[Draws, bool], Diagnostics],
+        update: Callable[[Draws, Kind], Diagnostics],
         state: Callable[[], dict[str, Tensor]],
         notify: Callable[[str], None],
-        capture: Callable[[Work], Work] = capture_on_cuda,
     ) -> None:
-        self._update, self._state, self._notify, self._capture = update, state, notify, capture
-        self.graphs: dict[bool, _Graph | None] = {}
+        self._update, self._state, self._notify = update, state, notify
+        self.graphs: dict[Kind, _Graph | None] = {}
 
-    def __call__(self, draws: Draws, actor_turn: bool) -> Diagnostics:
-        if actor_turn not in self.graphs:
-            self.graphs[actor_turn] = self._checked_graph(draws, actor_turn)
-        graph = self.graphs[actor_turn]
+    def __call__(self, draws: Draws, kind: Kind) -> Diagnostics:
+        if kind not in self.graphs:
+            self.graphs[kind] = self._checked_graph(draws, kind)
+        graph = self.graphs[kind]
         if graph is None:
-            return self._update(draws, actor_turn)
+            return self._update(draws, kind)
         for name, draw in draws.items():
             graph.inputs[name].copy_(draw)
         outputs = graph.replay()
         # The next replay overwrites the outputs, and may come before these are read.
         return dict(zip(outputs, torch.stack(list(outputs.values())), strict=True))
 
-    def _checked_graph(self, draws: Draws, actor_turn: bool) -> _Graph | None:
+    def _checked_graph(self, draws: Draws, kind: Kind) -> _Graph | None:
         inputs = {name: draw.clone() for name, draw in draws.items()}
         before = self._snapshot()
-        self._update(draws, actor_turn)
-        expected = self._snapshot()
+        expected = self._update(draws, kind), self._snapshot()
         try:
-            replay = self._capture(lambda: self._update(inputs, actor_turn))
+            replay = capture(lambda: self._update(inputs, kind))
             self._restore(before)
-            replay()
-            torch.testing.assert_close(
-                self._state(), expected, rtol=1e-4, atol=1e-6, equal_nan=True
-            )
+            found = replay(), self._state()
+            torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-6, equal_nan=True)
         except (AssertionError, RuntimeError) as error:
             cause = str(error).partition("\n")[0]
             self._notify(f"Updating eagerly: a captured update failed its check ({cause}).")

@@ -1,0 +1,76 @@
+"""The host's share of a step, which bounds the speed on any GPU, beside bare environment steps.
+
+It is the whole loop with only the update's arithmetic taken out. So it has the actor's forward
+pass, the replay buffer, the update's random draws and the sums of its diagnostics.
+"""
+
+import statistics
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from benchmarks.tools import ENV, job_of, train_watched
+from critlab.agents.streams import episode_seed
+
+SLICE, ROUNDS = 100, 20
+TARGETS = {1: 3.0, 8: 1.5}
+
+
+def measure(method: str, seeds: int) -> tuple[float, float]:
+    """CPU microseconds for one step of every seed: in critlab's loop, and of the bare tasks."""
+    envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(seeds)]
+    ours, bare, began = [], [], 0.0
+
+    def repeat_bare(training: Any) -> float:
+        """The slice that was just trained, since a step's cost depends on the state."""
+        actions = [member.episodes.state()["actions"][-SLICE:] for member in training.members]
+        if not len(actions[0]):  # an episode has just ended
+            return np.nan
+        steps = list(zip(*actions, strict=True))
+        start = time.process_time()
+        for step in steps:
+            for env, action in zip(envs, step, strict=True):
+                env.step(action)
+        return time.process_time() - start
+
+    def after_step(training: Any) -> None:
+        nonlocal began
+        learner = training.learner
+        if training.step == 1:
+            _take_out_the_update(learner)
+        if training.step % SLICE:
+            return
+        spent = time.process_time() - began
+        if training.step % 1000 == SLICE:
+            for env, member in zip(envs, training.members, strict=True):
+                seed = episode_seed(member.spec.seed, "environment", member.episodes.number)
+                env.reset(seed=seed)
+        if not np.isnan(alone := repeat_bare(training)) and began:
+            ours.append(spent)
+            bare.append(alone)
+        began = time.process_time()
+
+    settings = {"warmup_steps": 0, "learning_starts": 2, "eval_episodes": 1}
+    train_watched(job_of(method, seeds, total_steps=SLICE * ROUNDS, **settings), after_step)
+    return tuple(1e6 * statistics.median(each) / SLICE for each in (ours, bare))
+
+
+def _take_out_the_update(learner: Any) -> None:
+    """Each kind of update is made once, and its diagnostics are then given again."""
+    update, made = learner.update, {}
+
+    def repeated(draws: Any, kind: bool) -> Any:
+        return made.get(kind) or made.setdefault(kind, update(draws, kind))
+
+    learner.update = repeated
+
+
+def main() -> None:
+    print("| method | seeds | µs a step | bare environments | ratio | target |")
+    for method in ("TD3", "SAC-MC"):
+        for seeds, target in TARGETS.items():
+            ours, bare = measure(method, seeds)
+            row = f"| {method} | {seeds} | {ours:,.0f} | {bare:,.0f} | {ours / bare:.2f} |"
+            print(f"{row} {target} |", flush=True)
