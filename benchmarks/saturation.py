@@ -1,7 +1,7 @@
-"""Whether the saturation penalty keeps an actor alive: every paper task, with and without it.
+"""Whether the saturation penalty keeps an actor alive: every paper task, with the defaults.
 
-All else is at its default. The last task pays most for actions at their bounds, so it shows what
-the penalty can cost.
+The first task is run without the penalty too, to show the fault. So is the last, which pays most
+for actions at their bounds, to show what the penalty can cost.
 """
 
 import itertools
@@ -48,4 +48,5 @@ def main() -> None:
     print("| task | method | penalty | saturation: most | last | influence: most | last | return |")
     for env, method in itertools.product(TASKS, ("DDPG-MC", "TD3-MC")):
         print(measure(method, env), flush=True)
-        print(measure(method, env, saturation_penalty=0), flush=True)
+        if env in (TASKS[0], TASKS[-1]):
+            print(measure(method, env, saturation_penalty=0), flush=True)
