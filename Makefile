@@ -1,15 +1,20 @@
-PYTHON ?= python3
+# The first of these that can run critlab makes .venv. PYTHON=... names another.
+PYTHON ?= python3 python3.12 python3.11 python3.13 python3.14
 # The release that critlab is tested with. TORCH='torch --index-url ...' picks another build.
 TORCH ?= torch==2.13.0
 BIN = .venv/bin
+ONE_THREAD = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test lint bench chaos
+# Tests start hundreds of Pythons, and each would compile critlab afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench chaos image-check always
 
 demo: .venv/.installed
 	$(BIN)/critlab up --demo $(ARGS)
 
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -21,10 +26,16 @@ bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.chaos $(ARGS)
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.chaos $(ARGS)
 
-.venv/.installed: pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+image-check: .venv/.installed-dev
+	$(BIN)/python -m tests.bare_image $(ARGS)
+
+# Checked every time, and changed only if .venv had to be made afresh.
+.venv/pyvenv.cfg: always
+	@sh scripts/make-venv.sh $(PYTHON)
+
+.venv/.installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable .
 	touch $@

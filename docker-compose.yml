@@ -1,16 +1,16 @@
-# Put CRITLAB_TOKEN, POSTGRES_PASSWORD and REDIS_PASSWORD in .env; docs/deployment.md shows how.
+# For Compose v2. Put CRITLAB_TOKEN, POSTGRES_PASSWORD and REDIS_PASSWORD in .env, with any other
+# setting; docs/deployment.md shows how.
 x-critlab: &critlab
-  build: .
   image: critlab
+  pull_policy: never # `migrate` builds it, for all
   init: true
   restart: unless-stopped
+  env_file: .env
   environment:
-    CRITLAB_DATABASE_URL: postgresql://critlab:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/critlab
-    CRITLAB_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
-    CRITLAB_ARTIFACTS: /artifacts
+    CRITLAB_DATABASE_URL: ${CRITLAB_DATABASE_URL:-postgresql://critlab:${POSTGRES_PASSWORD}@postgres:5432/critlab}
+    CRITLAB_BROKER_URL: ${CRITLAB_BROKER_URL:-redis://:${REDIS_PASSWORD}@redis:6379/0}
+    CRITLAB_ARTIFACTS: ${CRITLAB_ARTIFACTS:-/artifacts}
     CRITLAB_TOKEN: ${CRITLAB_TOKEN:?set it in .env}
-    CRITLAB_READ_TOKEN: ${CRITLAB_READ_TOKEN:-}
-    CRITLAB_RUN_CODE: ${CRITLAB_RUN_CODE:-}
   volumes: [artifacts:/artifacts]
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -48,6 +48,10 @@ services:
 
   migrate:
     <<: *critlab
+    build:
+      context: .
+      args: [TORCH]
+    pull_policy: build
     command: [critlab, db, upgrade]
     restart: "no"
     depends_on:
@@ -55,7 +59,7 @@ services:
 
   api:
     <<: *critlab
-    command: [critlab, serve, --host, 0.0.0.0, --port, "8000"]
+    command: [critlab, serve, --host, 0.0.0.0, --port, "8000", --processes, "${API_PROCESSES:-1}"]
     ports: ["8000:8000"]
     healthcheck:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz').raise_for_status()"]

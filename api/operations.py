@@ -1,6 +1,9 @@
 """Routes for load balancers and Prometheus."""
 
+import functools
+import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import get_args
 
 from fastapi import APIRouter, Response
@@ -15,21 +18,34 @@ from critlab.schemas.catalogue import Health
 from critlab.schemas.common import Status
 from critlab.settings import VERSION
 from critlab.store import runs, workers
+from critlab.store.database import has_room
+
+ROOM_SECONDS = 2
 
 router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz", responses={503: {"model": Health}})
 def check_health(service: ServiceDep, response: Response) -> Health:
-    """503 unless the database and the broker both answer."""
+    """503 unless the database and the broker both answer, and the disks have room."""
     try:
         with service.database.read() as connection:
             database = migrations.mismatch(connection) is None
     except SQLAlchemyError:
         database = False
-    health = Health(database=database, broker=service.broker.answers(), version=VERSION)
-    response.status_code = 200 if health.database and health.broker else 503
-    return health
+    # A Postgres that does not answer would only keep the probe waiting a second time.
+    askable = database or service.database.is_sqlite
+    disk = not askable or _disks_have_room(service, time.monotonic() // ROOM_SECONDS)
+    broker = not service.broker.problem()
+    response.status_code = 200 if database and broker and disk else 503
+    return Health(database=database, broker=broker, disk=disk, version=VERSION)
+
+
+@functools.lru_cache(maxsize=1)
+def _disks_have_room(service: Service, period: float) -> bool:
+    """Once in each period, since the check writes, and anyone may ask for it."""
+    folder = Path(service.settings.artifact_root)
+    return service.database.has_room() and (not folder.is_dir() or has_room(folder))
 
 
 class _Gauges(Collector):

@@ -60,6 +60,9 @@ class Broker:
             sql_transport.Transport.polling_interval = 0.2
             self._create_tables(url)
 
+    def __str__(self) -> str:
+        return str(self._file or self.app.connection_for_write().as_uri())  # with no password
+
     def wake(self, queue: str, times: int = 1) -> None:
         with self.app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
@@ -75,14 +78,15 @@ class Broker:
         except Exception as error:
             log.warning("The broker took no wake-up; the runs start once it is back: %s", error)
 
-    def answers(self) -> bool:
+    def problem(self) -> str | None:
+        """Why it does not answer, if it does not."""
         try:
             with self.app.connection_for_write() as connection:
                 channel: Any = connection.channel()
                 channel.queue_declare(CPU_QUEUE)
-        except Exception:
-            return False
-        return True
+        except Exception as error:
+            return str(error) or type(error).__name__
+        return None
 
     def prune(self) -> None:
         """The embedded broker keeps what it has delivered, unless someone deletes it."""

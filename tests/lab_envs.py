@@ -20,10 +20,13 @@ SPACES = {
 class Echo(gymnasium.Env):
     """The best action is the observation. Doing nothing scores about -2.1 in ten steps."""
 
+    made = 0  # in this process
+
     def __init__(self, actions="unit", observations="unit", delay=0, fault=None, at=0):
         self.action_space, self.observation_space = SPACES[actions], SPACES[observations]
         self.delay, self.fault, self.at = delay, fault, at
         self.steps, self.received = 0, []
+        Echo.made += 1
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -40,6 +43,8 @@ class Echo(gymnasium.Env):
                 case "hang":
                     time.sleep(3600)
                 case "memory":
+                    np.empty(2**50)
+                case "crowded" if Echo.made > 3:  # two runs fit, with one task to evaluate on
                     np.empty(2**50)
                 case "raise":
                     raise RuntimeError("the gripper fell off")

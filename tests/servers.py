@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from urllib.parse import quote
@@ -19,6 +20,7 @@ import psutil
 import psycopg
 
 from critlab import Client
+from critlab.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 CRITLAB = [sys.executable, "-m", "critlab"]
@@ -37,14 +39,14 @@ def free_port():
 
 def until(check, seconds=90):
     """The first truthy result. The deadline only ends a test that hangs; it measures nothing."""
-    deadline, last = time.monotonic() + seconds, None
-    while time.monotonic() < deadline:
+    began, last = time.monotonic(), None
+    while (waited := time.monotonic() - began) < seconds:
         try:
             if last := check():
                 return last
         except (OSError, httpx.TransportError, psycopg.OperationalError) as error:
             last = error
-        time.sleep(0.05)
+        time.sleep(min(0.02 + waited / 10, 0.15))  # asking takes the CPU from what is awaited
     raise TimeoutError(f"still {last!r} after {seconds} s")
 
 
@@ -98,10 +100,11 @@ class Process:
 class Postgres:
     PASSWORD = "p%40ss%(word)s/x"
 
-    def __init__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp()), free_port()
+    def __init__(self, port=None, password=PASSWORD):
+        self.folder, self.port = Path(tempfile.mkdtemp()), port or free_port()
+        self.password = password
         user = {"user": "nobody", "cwd": self.folder} if os.geteuid() == 0 else {}
-        (self.folder / "password").write_text(self.PASSWORD)
+        (self.folder / "password").write_text(password)
         if user:  # Postgres refuses to run as root
             shutil.chown(self.folder, "nobody")
         data = self.folder / "data"
@@ -125,13 +128,13 @@ class Postgres:
         self.wait()
 
     def url(self, name):
-        return f"postgresql://critlab:{quote(self.PASSWORD, safe='')}@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://critlab:{quote(self.password, safe='')}@127.0.0.1:{self.port}/{name}"
 
     def wait(self):
         until(lambda: psycopg.connect(self.url("postgres")).close() or True)
 
-    def new_database(self):
-        name = f"test_{secrets.token_hex(4)}"
+    def new_database(self, name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
@@ -170,12 +173,27 @@ class Redis:
         self.process.stop()
 
 
+class Share:
+    """A link, to the share or to its bare mount point, which can be written to as well."""
+
+    def __init__(self, folder):
+        self.path, self.real, self.bare = folder / "artifacts", folder / "share", folder / "bare"
+        self.real.mkdir()
+        self.bare.mkdir()
+        self.point_to(self.real)
+
+    def point_to(self, target):
+        link = self.path.with_suffix(".new")
+        link.symlink_to(target)
+        link.replace(self.path)
+
+
 class Lab:
     """The processes of one critlab, which share their settings."""
 
     def __init__(self, folder, **settings):
         self.folder, self.port, self.processes = folder, free_port(), []
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url, self._closing = f"http://127.0.0.1:{self.port}", contextlib.ExitStack()
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("CRITLAB_")}
         self.env["PYTHONPATH"] = str(ROOT)
         defaults = {"url": self.url, "data_dir": folder / "data", "env_modules": "tests.lab_envs"}
@@ -197,6 +215,7 @@ class Lab:
             process.stop(with_children=True)
         self.client.close()
         self.http.close()
+        self._closing.close()
 
     def set(self, **settings):
         self.env |= {f"CRITLAB_{name.upper()}": str(value) for name, value in settings.items()}
@@ -210,6 +229,21 @@ class Lab:
         process = self.start([*CRITLAB, command, "--port", self.port, *arguments], **env)
         self.wait()
         return process
+
+    def serve_here(self):
+        """The API in a thread, for a test that does nothing to it. That saves loading it again."""
+        import uvicorn
+
+        from critlab.api.app import create_app
+
+        given = {k[8:].lower(): v for k, v in self.env.items() if k.startswith("CRITLAB_")}
+        config = uvicorn.Config(create_app(Settings(**given)), port=self.port, log_config=None)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
+        self._closing.callback(thread.join)
+        self._closing.callback(setattr, server, "should_exit", True)
+        self.wait()
 
     def wait(self):
         until(lambda: self.http.get("session").is_success)

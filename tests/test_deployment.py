@@ -1,41 +1,51 @@
-"""The Compose file, and the packages that users install."""
+"""The ways to install and start critlab: Compose, the wheel, make and Slurm."""
 
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
 
 import pytest
-from ruamel.yaml import YAML
 
-from tests.helpers import need_program, quick
+from critlab.settings import Settings
+from tests.compose import SECRETS, compose_config, compose_services, find_compose
+from tests.helpers import need, need_program, quick
 from tests.servers import CRITLAB, ROOT, Lab, free_port, listening, until
 
-SECRETS = {"CRITLAB_TOKEN": "t0ken", "POSTGRES_PASSWORD": "PG_SECRET", "REDIS_PASSWORD": "r3dis"}
+MANUAL = (ROOT / "docs/deployment.md").read_text()
 
 
-def compose_config(secrets):
-    command = [
-        need_program("docker-compose"),
-        "--profile",
-        "gpu",
-        "config",
-    ]
-    return subprocess.run(
-        command, cwd=ROOT, env=os.environ | secrets, capture_output=True, text=True
-    )
+@pytest.fixture
+def compose():
+    need(find_compose(), "Docker Compose v2 is not installed")
 
 
 @pytest.mark.parametrize("missing", SECRETS)
-def test_compose_has_no_default_secret(missing):
+def test_compose_has_no_default_secret(compose, missing):
     refused = compose_config(SECRETS | {missing: ""})
     assert refused.returncode
     assert "set it in .env" in refused.stderr
 
 
-def test_the_commands_and_settings_of_compose_work_natively(tmp_path, postgres):
-    services = YAML(typ="safe").load(compose_config(SECRETS).stdout)["services"]
+def test_compose_builds_once_and_passes_on_every_setting(compose):
+    settings = {f"CRITLAB_{name.upper()}": f"my-{name}" for name in Settings.model_fields}
+    services = compose_services(SECRETS | settings)
+    ours = {name: each for name, each in services.items() if each["image"] == "critlab"}
+    assert ours.keys() == {"migrate", "api", "worker", "gpu-worker"}
+    assert [name for name, each in services.items() if "build" in each] == ["migrate"]
+    for name, service in ours.items():
+        assert service["environment"].items() >= settings.items()
+        if name != "migrate":
+            assert (service["pull_policy"], "migrate" in service["depends_on"]) == ("never", True)
+    (gpus,) = services["gpu-worker"]["deploy"]["resources"]["reservations"]["devices"]
+    assert gpus == {"driver": "nvidia", "count": -1, "capabilities": ["gpu"]}  # -1 is all
+
+
+def test_the_commands_and_settings_of_compose_work_natively(compose, tmp_path, postgres):
+    services = compose_services()
     assert services["gpu-worker"]["command"] == services["worker"]["command"]
     redis_port = free_port()
     with Lab(tmp_path, token=SECRETS["CRITLAB_TOKEN"]) as lab:
@@ -77,14 +87,15 @@ def test_the_commands_and_settings_of_compose_work_natively(tmp_path, postgres):
         )
         until(lambda: listening(redis_port))
         assert start("migrate").wait() == 0
-        assert start("worker", check=True).wait() == 1
         start("api")
+        assert start("worker", check=True).wait() == 1
         start("worker")
         lab.wait()
         run = lab.ended(lab.client.submit(quick(env="Pendulum-v1")))
         assert run["status"] == "succeeded"
         assert list((tmp_path / "artifacts" / run["id"]).iterdir())
-        assert [start(name, check=True).wait() for name in ("api", "worker")] == [0, 0]
+        checks = [start(name, check=True) for name in ("api", "worker")]
+        assert [check.wait() for check in checks] == [0, 0]
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(lab):
@@ -113,3 +124,87 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(lab):
     assert run["status"] in ("running", "succeeded")
     for path in ("", "docs", "static/study/page.js", "static/vendor/preact/LICENSE-htm"):
         assert lab.http.get(f"{lab.url}/{path}").is_success
+
+
+def program(path, script):
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return path
+
+
+def make_venv(folder, *pythons):
+    """The step of `make demo` that comes before any download."""
+    for name in ("Makefile", "scripts"):
+        if not (folder / name).exists():
+            (folder / name).symlink_to(ROOT / name)
+    command = [need_program("make"), ".venv/pyvenv.cfg", f"PYTHON={' '.join(map(str, pythons))}"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def python_that_says(path, **told):
+    """This Python, but for what it says of its version and machine. Its venvs get no pip."""
+    told = {"version": (3, 12, 0), "mac": "", "machine": "x86_64"} | told
+    setup = (
+        "import platform, sys; sys.version_info = {version}; "
+        "platform.python_version = lambda: '%d.%d.%d' % {version}; "
+        "platform.mac_ver = lambda: ['{mac}']; platform.machine = lambda: '{machine}'"
+    ).format(**told)
+    python = sys._base_executable
+    checking = f'[ "$1" = -c ] && exec {python} -c "{setup}$2" "$3"'
+    return program(path, f'{checking}\nexec {python} "$@" --without-pip')
+
+
+@pytest.mark.parametrize(
+    ("told", "cause"),
+    [
+        ({"version": (3, 10, 13)}, "it is Python 3.10.13, and critlab needs 3.11"),
+        ({"mac": "14.5"}, "for an Intel Mac"),
+        ({"mac": "13.6", "machine": "arm64"}, "PyTorch needs 14"),
+    ],
+)
+def test_make_names_the_cause_at_once_where_critlab_cannot_run(tmp_path, told, cause):
+    done = make_venv(tmp_path, python_that_says(tmp_path / "python", **told), "absent")
+    assert done.returncode
+    assert cause in done.stderr
+    assert "absent: it is not installed" in done.stderr
+    assert not (tmp_path / ".venv").exists()
+
+
+def test_make_finds_a_python_that_will_do_and_replaces_only_a_wrong_venv(tmp_path):
+    good = python_that_says(tmp_path / "good", version=(3, 13, 0), mac="15.1", machine="arm64")
+    old = python_that_says(tmp_path / "old", version=(3, 10, 13))
+    inside, installed = tmp_path / ".venv/bin/python", tmp_path / ".venv/.installed"
+    inside.parent.mkdir(parents=True)
+    installed.touch()
+    shutil.copy(good, inside)
+    assert (make_venv(tmp_path, old).returncode, installed.exists()) == (0, True)
+    shutil.copy(old, inside)
+    assert "Making .venv afresh with" in make_venv(tmp_path, old, good).stdout
+    assert ((tmp_path / ".venv/pyvenv.cfg").exists(), installed.exists()) == (True, False)
+
+
+@pytest.mark.parametrize(("number", "requeued"), [(signal.SIGUSR1, True), (signal.SIGTERM, False)])
+def test_the_slurm_script_lets_its_worker_stop_and_is_queued_again_at_its_limit(
+    lab, number, requeued
+):
+    """Slurm sends what `--signal` names before the limit, and SIGTERM when a job is cancelled."""
+    (script,) = re.findall(r"```sh\n(#!/bin/bash\n#SBATCH.*?)```", MANUAL, re.S)
+    assert "--signal=B:USR1@120" in script
+    (lab.folder / "critlab.env").write_text("CRITLAB_THREADS=7\n")
+    worker = "trap 'sleep 0.2; echo handed back; exit' TERM; echo $1 $CRITLAB_THREADS"
+    program(lab.folder / "critlab", f"{worker}; while :; do sleep 0.05; done")
+    program(lab.folder / "scontrol", 'echo "$@"')
+    path = f"{lab.folder}{os.pathsep}{os.environ['PATH']}"
+    job = lab.start(["bash", "-c", script], PATH=path, HOME=str(lab.folder), SLURM_JOB_ID="42")
+    until(lambda: "worker 7" in job.output)
+    job.stop(number)
+    assert job.output.splitlines()[1:] == ["handed back", *["requeue 42"] * requeued]
+
+
+def test_the_manuals_backup_of_sqlite_opens(api, tmp_path):
+    need_program("sqlite3")
+    run = api.post("runs", json=quick(env="Pendulum-v1")).json()["id"]
+    (command,) = re.findall(r"^sqlite3 .*", MANUAL, re.M)
+    subprocess.run(command.replace("critlab-data/", ""), shell=True, cwd=tmp_path, check=True)
+    query = ["sqlite3", tmp_path / "backup.db", "SELECT id FROM runs"]
+    assert subprocess.check_output(query, text=True) == f"{run}\n"

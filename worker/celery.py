@@ -21,12 +21,13 @@ _node: Node
 
 
 class NodeStep(bootsteps.StartStopStep):
-    """Gives Celery's worker one slot for each of its threads."""
+    """Celery's concurrency gives the number of slots, and each slot gets one of its threads."""
 
     def __init__(self, worker: Any, **options: Any) -> None:
         global _node
         super().__init__(worker, **options)
         _node = Node(settings, broker, resources, worker.concurrency)
+        worker.concurrency = worker.min_concurrency = _node.threads
         app.amqp.queues.select(_node.queues)
 
     def start(self, worker: Any) -> None:

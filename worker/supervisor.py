@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from sqlalchemy.exc import SQLAlchemyError
 
 from critlab.artifacts import Artifacts
-from critlab.records import Assignment, Ended, Job, Record
+from critlab.records import Assignment, Ended, Job, Notice, Record
 from critlab.settings import Settings
 from critlab.store import attempts
 from critlab.store.database import Database
+from critlab.worker.packs import PackSizes
 from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
 from critlab.worker.runners.environment import WORKSPACE
 
@@ -52,13 +53,10 @@ class Supervisor:
         database: Database,
         settings: Settings,
         stopping: threading.Event,
+        pack_sizes: PackSizes,
     ) -> None:
-        self._job, self._database, self._settings, self._stopping = (
-            job,
-            database,
-            settings,
-            stopping,
-        )
+        self._job, self._database, self._settings = job, database, settings
+        self._stopping, self._pack_sizes = stopping, pack_sizes
         self._artifacts = Artifacts(settings.artifact_root)
         self._held = {each.run: _Held(each) for each in job.runs}
         environment = os.environ | thread_environment(job.threads)
@@ -67,6 +65,10 @@ class Supervisor:
             environment[WORKSPACE] = job.workspace
         self._trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
         self._complaint: str | None = None
+
+    def notify(self, text: str) -> None:
+        for run, held in self._held.items():
+            held.records.append(Notice(run=run, text=text))
 
     def run(self) -> None:
         deadline = None
@@ -100,7 +102,7 @@ class Supervisor:
         while trainer.records:
             record = trainer.records.popleft()
             if held := self._held.get(record.run):
-                held.records.append(record)
+                held.records += self._split_if_too_large(record)
                 held.ended |= isinstance(record, Ended)
         if all(held.ended for held in self._held.values()):
             trainer.kill()  # which also brings in the last of its output
@@ -110,6 +112,15 @@ class Supervisor:
             if not held.ended and (hung or overdue or status is not None):
                 held.records.append(self._hung(run) if hung else abrupt_end(run, status))
                 held.ended = True
+
+    def _split_if_too_large(self, record: Record) -> list[Record]:
+        """Only a run that trains alone fails for want of memory."""
+        size = len(self._job.runs)
+        if not (isinstance(record, Ended) and record.out_of_memory and size > 1):
+            return [record]
+        self._pack_sizes.halve(self._job)
+        text = f"A pack of {size} ran out of memory, so the run goes on in a smaller one."
+        return [Notice(run=record.run, text=text), Ended(run=record.run, outcome="stopped")]
 
     def _hung(self, run: str) -> Ended:
         error = (

@@ -37,7 +37,7 @@ def train(
     from critlab.cli import foreground
     from critlab.records import Assignment, Job
     from critlab.worker.process import thread_environment
-    from critlab.worker.resources import cores
+    from critlab.worker.quotas import cores
 
     settings = load_settings()
     if output and not output.parent.is_dir():

@@ -5,19 +5,18 @@ import logging
 import os
 import platform
 import shlex
-import signal
 import socket
-import subprocess
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from critlab import tokens
-from critlab.errors import InvalidInput, Unavailable
+from critlab.cli import serving
+from critlab.cli.output import AsJson
+from critlab.errors import Unavailable
 from critlab.settings import Settings, load_settings
 
 app = typer.Typer()
@@ -33,8 +32,8 @@ RunCode = Annotated[
         "--run-code", help="Run submitted code. Whoever may submit can then do what you can."
     ),
 ]
+WithParent = Annotated[bool, typer.Option("--with-parent", hidden=True)]
 
-RESTART_SECONDS = 2
 DEMO = {
     "name": "demo",
     "methods": ["TD3", "TD3-MC"],
@@ -72,20 +71,43 @@ def up(
         os.environ["CRITLAB_TOKEN"] = tokens.kept_token(settings.data_dir)
         settings = load_settings()
     with (
-        _listen(host, port, settings) as listener,
+        serving.listen(host, port, settings) as listener,
         _signing_in(listener, settings) if makes_token else contextlib.nullcontext(),
     ):
         migrations.upgrade(Database(settings))
-        with contextlib.nullcontext() if workers == 0 else _kept_running(workers):
-            _serve(listener, settings, _submit_demo if demo else None)
+        arguments = ["worker", *(["--slots", workers] if workers else [])]
+        with serving.kept_running("The worker", arguments, copies=0 if workers == 0 else 1):
+            server, url = serving.Server(settings), serving.url_of(listener)
+            print(f"critlab is at {url}", flush=True)
+            if demo:
+                threading.Thread(target=_submit_demo, args=[url], daemon=True).start()
+            server.run(listener)
+            print("Stopping; runs go on from their checkpoints at the next start.", flush=True)
 
 
 @app.command()
-def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    data_dir: DataDir = None,
+    processes: Annotated[
+        int, typer.Option(min=1, help="That share the port, to use as many cores.")
+    ] = 1,
+    parents_socket: Annotated[int | None, typer.Option(hidden=True)] = None,
+    with_parent: WithParent = False,
+) -> None:
     """Start the API and the dashboard alone."""
-    settings = _settings(data_dir)
-    with _listen(host, port, settings) as listener:
-        _serve(listener, settings, None)
+    settings = serving.share_of_connections(_settings(data_dir), processes)
+    if with_parent:
+        serving.stop_with_parent()
+        serving.Server(settings).run(socket.socket(fileno=parents_socket))
+        return
+    with serving.listen(host, port, settings) as listener:
+        server, shared = serving.Server(settings), listener.fileno()
+        arguments = ["serve", "--processes", processes, "--parents-socket", shared]
+        with serving.kept_running("An API process", arguments, processes - 1, [shared]):
+            print(f"critlab is at {serving.url_of(listener)}", flush=True)
+            server.run(listener)
 
 
 @app.command()
@@ -98,7 +120,7 @@ def worker(
         bool, typer.Option("--check", help="Only check that one on this host is alive.")
     ] = False,
     run_code: RunCode = False,
-    with_parent: Annotated[bool, typer.Option("--with-parent", hidden=True)] = False,
+    with_parent: WithParent = False,
 ) -> None:
     """Train queued runs. On SIGTERM or Ctrl-C they are checkpointed and handed back."""
     settings = _settings(data_dir, run_code)
@@ -106,10 +128,19 @@ def worker(
         _check_worker(settings)
         return
     if with_parent:
-        threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+        serving.stop_with_parent()
     from critlab.worker.celery import run_worker
 
     run_worker(slots)
+
+
+@app.command()
+def doctor(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """Check that this machine can be a worker. The exit status is 1 if it cannot."""
+    from critlab.cli.doctor import report
+
+    if not report(_settings(data_dir), as_json):
+        raise typer.Exit(1)
 
 
 @database.command()
@@ -145,25 +176,6 @@ def _settings(data_dir: Path | None, run_code: bool = False) -> Settings:
     return load_settings()
 
 
-def _listen(host: str, port: int, settings: Settings) -> socket.socket:
-    from critlab.api.access import is_loopback
-
-    if not settings.token and not is_loopback(host):
-        fix = "Set it to a long random secret, such as `openssl rand -hex 32` prints."
-        raise InvalidInput(f"Listening on {host} needs a token.", fix, field="CRITLAB_TOKEN")
-    if settings.read_token and not settings.token:
-        cause = "Without CRITLAB_TOKEN, everyone could still write."
-        raise InvalidInput(cause, "Set that too.", field="CRITLAB_READ_TOKEN")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        cause = f"Port {port} of {host} cannot be used: {error.strerror}."
-        raise InvalidInput(cause, "Choose another with --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
 @contextlib.contextmanager
 def _signing_in(listener: socket.socket, settings: Settings) -> Iterator[None]:
     """The token itself is not printed, since this output often ends in a log that others read."""
@@ -176,57 +188,8 @@ def _signing_in(listener: socket.socket, settings: Settings) -> Iterator[None]:
         yield
 
 
-def _serve(listener: socket.socket, settings: Settings, then: Callable[[str], None] | None) -> None:
-    import uvicorn
-
-    from critlab.api.app import create_app
-
-    config = uvicorn.Config(create_app(settings), log_level="warning", timeout_graceful_shutdown=5)
-    host, port = listener.getsockname()[:2]
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    print(f"critlab is at {url}", flush=True)
-    if then:
-        threading.Thread(target=then, args=[url], daemon=True).start()
-    # uvicorn raises the signal again once it has stopped, and the worker is still to be stopped.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
-
-
 def _submit_demo(url: str) -> None:
     from critlab.client import Client
 
     with Client(url) as client:
         print(f"Watch the demo at {url}/#/studies/{client.submit(DEMO)['id']}", flush=True)
-
-
-@contextlib.contextmanager
-def _kept_running(slots: int | None) -> Iterator[None]:
-    """A worker process, which is restarted if it dies, and stops when this one does."""
-    command = [sys.executable, "-m", "critlab", "worker", "--with-parent"]
-    command += ["--slots", str(slots)] if slots else []
-    reading, writing = os.pipe()
-    leaving = threading.Event()
-
-    def keep() -> None:
-        while True:
-            status = subprocess.call(command, stdin=reading, start_new_session=True)
-            if leaving.wait(RESTART_SECONDS):
-                return
-            logging.warning("The worker ended with status %s; starting another.", status)
-
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
-    try:
-        yield
-    finally:
-        leaving.set()
-        os.close(writing)
-        print("Stopping; runs go on from their checkpoints at the next start.", flush=True)
-        keeper.join()
-
-
-def _stop_when_input_closes() -> None:
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)

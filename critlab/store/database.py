@@ -1,7 +1,10 @@
 """Connections to SQLite or Postgres, and the few places where their SQL differs."""
 
 import contextlib
+import errno
+import os
 import re
+import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +13,7 @@ from typing import Any
 import orjson
 from sqlalchemy import URL, Connection, Double, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -18,6 +21,10 @@ from critlab.errors import InvalidInput
 from critlab.settings import Settings
 
 BUSY_SECONDS = 60
+# Postgres allows 100 connections by default, and keeps 3 of them for its superuser.
+API_CONNECTIONS, WORKER_CONNECTIONS = 24, 3
+_PROBE_BYTES = 256_000
+_DISK_FULL, _READ_ONLY = "53100", "25006"  # Postgres's error codes
 
 
 class Now(FunctionElement[float]):
@@ -48,7 +55,8 @@ def storable(text: str) -> str:
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, connections: int = API_CONNECTIONS) -> None:
+        """On Postgres, threads wait for one of the `connections`. So none may hold two."""
         url = _parsed(settings.database)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite's own waiters poll, and can starve. The threads of one process queue here instead.
@@ -62,8 +70,8 @@ class Database:
                 if self.is_sqlite
                 else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
             ),
-            pool_size=10,
-            max_overflow=35,
+            pool_size=10 if self.is_sqlite else settings.database_connections or connections,
+            max_overflow=35 if self.is_sqlite else 0,
             pool_pre_ping=not self.is_sqlite,
             json_deserializer=orjson.loads,
             hide_parameters=True,
@@ -97,6 +105,39 @@ class Database:
             if self.is_sqlite:  # a transaction that began as a reader could not wait its turn
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def free_connections(self, connection: Connection) -> int | None:
+        """How many the server would accept, were this one closed. SQLite has no limit."""
+        if self.is_sqlite:
+            return None
+        query = (
+            "SELECT current_setting('max_connections')::int"
+            " - current_setting('superuser_reserved_connections')::int"
+            " - (SELECT sum(numbackends) FROM pg_stat_database) + 1"
+        )
+        return int(connection.exec_driver_sql(query).scalar_one())
+
+    def has_room(self) -> bool:
+        """Whether it can grow. A small write proves nothing, since it may fit a page's gaps."""
+        if self.is_sqlite:
+            return has_room(Path(self.engine.url.database or "").parent)
+        filler = f"SELECT repeat('x', 1000) FROM generate_series(1, {_PROBE_BYTES // 1000})"
+        try:
+            with self.write() as connection:
+                connection.exec_driver_sql(f"CREATE TEMP TABLE room ON COMMIT DROP AS {filler}")
+        except DBAPIError as error:  # a hosted Postgres turns read-only when it is full
+            return getattr(error.orig, "sqlstate", None) not in (_DISK_FULL, _READ_ONLY)
+        return True
+
+
+def has_room(folder: Path) -> bool:
+    """By trying, since a user's quota is not part of the free space that a disk reports."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(os.urandom(_PROBE_BYTES))  # which no file system can compress
+    except OSError as error:
+        return error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return True
 
 
 def _parsed(text: str) -> URL:

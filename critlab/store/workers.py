@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, select
 
+from critlab.records import RUN_FORMAT
 from critlab.store.database import Now, upsert
 from critlab.store.runs import RunRecord
 from critlab.store.tables import workers
@@ -21,7 +22,8 @@ class WorkerRecord(NamedTuple):
     envs: list[str]
     missing: dict[str, str]  # why it lacks a task
     runs_code: bool
-    problem: str | None
+    problem: str | None  # why it takes no run
+    gpu_problem: str | None  # why a GPU of its machine is not used
     seen_at: float
     alive: bool
 
@@ -40,6 +42,17 @@ def known(connection: Connection) -> Sequence[WorkerRecord]:
     query = select(*workers.c[WorkerRecord._fields[:-1]], alive)
     rows = connection.execute(query.order_by(alive.desc(), workers.c.name))
     return list(map(WorkerRecord._make, rows))
+
+
+def with_idle_gpus(connection: Connection) -> list[tuple[list[str], bool]]:
+    """The tasks of those that would start a run on a GPU now, and whether they run code.
+
+    Workers that are alike in both come once.
+    """
+    ready = (workers.c.alive_until > Now()) & (workers.c.format >= RUN_FORMAT)
+    query = select(workers.c.envs, workers.c.runs_code).where(ready, workers.c.idle_gpus > 0)
+    kinds = {(tuple(envs), runs_code) for envs, runs_code in connection.execute(query)}
+    return [(list(envs), runs_code) for envs, runs_code in kinds]
 
 
 def reported_envs(connection: Connection) -> set[str]:
@@ -73,9 +86,11 @@ def why_waiting(everyone: Sequence[WorkerRecord], run: RunRecord) -> str:
     candidates = [worker for worker in candidates if worker.runs_code or not (run.code or command)]
     if not candidates:
         return "No live worker runs submitted code. Start one with `critlab worker --run-code`."
+    unused = [f" On {each.host}: {each.gpu_problem}" for each in candidates if each.gpu_problem]
     candidates = [worker for worker in candidates if worker.gpus or run.device != "cuda"]
     if not candidates:
-        return "The run asks for cuda, and no live worker with its task has a GPU."
+        cause = "The run asks for cuda, and no live worker with its task has a GPU."
+        return cause + "".join(unused[:1])
     candidates = [worker for worker in candidates if worker.format >= run.format]
     if not candidates:
         return "A newer critlab wrote this run than any live worker has. Upgrade the workers."

@@ -18,8 +18,3 @@ def cluster(tmp_path, postgres, redis):
         tmp_path, database_url=postgres.new_database(), broker_url=redis.url, **IMPATIENT
     ) as lab:
         yield lab
-
-
-@pytest.fixture(params=["single", "cluster"])
-def either(request):
-    return request.getfixturevalue(request.param)

@@ -8,7 +8,7 @@ import sys
 import psutil
 
 from tests.helpers import need_program, quick
-from tests.servers import Lab, Postgres, is_gone, until
+from tests.servers import Lab, Postgres, Share, is_gone, until
 from tests.worker.helpers import LONG, assert_whole, under_way
 
 TRAINER = "critlab.worker.trainer"
@@ -20,40 +20,35 @@ def further(lab, run, attempt):
     return lab.when(run, lambda now: now["checkpoint_step"] > began)
 
 
-def test_kill_9_of_the_trainer_and_then_of_the_worker(either):
-    either.serve()
-    worker = either.worker()
-    run = under_way(either)
+def test_kill_9_of_the_trainer_and_then_of_the_worker(cluster):
+    cluster.serve_here()
+    worker = cluster.worker()
+    run = under_way(cluster)
     worker.children(TRAINER)[0].kill()
-    further(either, run, 2)
+    further(cluster, run, 2)
     (trainer,) = worker.children(TRAINER)
     worker.stop()
     assert until(lambda: is_gone(trainer))
-    either.worker()
-    assert_whole(either, run, [3])
-    assert "The trainer died" in either.client.run(run)["notices"][0]
-    files = either.folder / "data" / "artifacts" / run["id"]
+    cluster.worker()
+    assert_whole(cluster, run, [3])
+    assert "The trainer died" in cluster.client.run(run)["notices"][0]
+    files = cluster.folder / "data" / "artifacts" / run["id"]
     assert until(lambda: len(list(files.glob("*-state.*"))) == 2)
 
 
-def test_sigterm_checkpoints_and_hands_back_which_is_no_crash(either):
-    either.set(checkpoint_seconds=1000, max_crashes=1)
-    either.serve()
-    worker = either.worker()
-    run = either.client.submit(LONG)
+def test_sigterm_checkpoints_and_hands_back_which_is_no_crash(cluster):
+    """On Redis. The Ctrl-C of the next test does the same on the embedded broker."""
+    cluster.set(checkpoint_seconds=1000, max_crashes=1)
+    cluster.serve_here()
+    run = cluster.client.submit(quick(env="Pendulum-v1", total_steps=10**6))
     for whole_group in (False, True):
-        step = run["step"]
-        either.when(run, lambda now, step=step: now["step"] > step)
+        worker, step = cluster.worker(), run["step"]
+        cluster.when(run, lambda now, step=step: now["step"] > step)
         assert worker.stop(signal.SIGTERM, with_children=whole_group) == 0
-        run = either.client.run(run)
-        assert (run["status"], run["checkpoint_step"], run["notices"]) == (
-            "queued",
-            run["step"],
-            [],
-        )
-        assert not any(each["alive"] for each in either.workers())
-        worker = either.worker()
-    assert_whole(either, run, [3])
+        run = cluster.client.run(run)
+        assert (run["status"], run["notices"]) == ("queued", [])
+        assert run["checkpoint_step"] == run["step"]
+        assert not any(each["alive"] for each in cluster.workers())
 
 
 def test_kill_9_of_the_whole_service_and_then_ctrl_c(single):
@@ -68,12 +63,16 @@ def test_kill_9_of_the_whole_service_and_then_ctrl_c(single):
     assert up.popen.wait(90) == 0
     assert all(map(is_gone, children))
     assert "Traceback" not in up.output
-    single.serve("--workers", 1, command="up")
+    single.serve_here()
+    handed_back = single.client.run(run)
+    assert (handed_back["status"], len(handed_back["notices"])) == ("queued", 1)
+    assert handed_back["checkpoint_step"] == handed_back["step"]
+    single.worker()
     assert_whole(single, run, [3])
 
 
 def test_a_frozen_worker_loses_its_run_and_writes_nothing_when_thawed(cluster):
-    cluster.serve()
+    cluster.serve_here()
     frozen = cluster.worker()
     run = under_way(cluster)
     (trainer,) = frozen.children(TRAINER)
@@ -92,7 +91,7 @@ def test_a_run_longer_than_the_visibility_timeout_runs_once(cluster):
         "from critlab.worker.celery import app\n"
         "app.conf.broker_transport_options['visibility_timeout'] = 1\n"
     )
-    cluster.serve()
+    cluster.serve_here()
     for _ in range(2):
         cluster.start([sys.executable, "-m", "celery", "-A", "hasty", "worker", "-c", 1])
     until(lambda: len(cluster.workers()) == 2)
@@ -113,7 +112,7 @@ def test_redis_postgres_and_the_api_restart_mid_run(tmp_path, redis):
         api, worker = lab.serve(), lab.worker()
         first = under_way(lab)
         redis.process.stop()
-        second = lab.client.submit(LONG)
+        second = lab.client.submit(LONG | {"env_kwargs": {}})
         assert lab.http.get(f"{lab.url}/healthz").json()["broker"] is False
         postgres.crash()
         assert lab.http.get("runs").status_code == 503
@@ -122,7 +121,7 @@ def test_redis_postgres_and_the_api_restart_mid_run(tmp_path, redis):
         api.stop()
         postgres.start()
         redis.process.start()
-        lab.serve()
+        lab.serve_here()
         assert_whole(lab, first, [1])
         assert_whole(lab, second, [1])
         assert lab.http.get(f"{lab.url}/healthz").is_success
@@ -132,8 +131,8 @@ def test_redis_postgres_and_the_api_restart_mid_run(tmp_path, redis):
 
 
 def test_faulty_tasks_are_explained_and_the_next_run_succeeds(single):
-    single.set(max_crashes=2, stall_seconds=20)
-    single.serve()
+    single.set(max_crashes=2, stall_seconds=15)
+    single.serve_here()
     single.worker(slots=2)
     faults = ("hang", "memory", "abort", "chatter")
     runs = [single.client.submit(quick(env_kwargs={"fault": each, "at": 150})) for each in faults]
@@ -154,9 +153,31 @@ def test_faulty_tasks_are_explained_and_the_next_run_succeeds(single):
     assert single.curves(diverged)["eval/return"]
 
 
+def test_no_run_is_lost_or_misplaced_while_the_share_is_unmounted(single):
+    share = Share(single.folder)
+    single.set(artifacts=share.path)
+    single.serve_here()
+    single.worker(slots=2)
+    resuming = under_way(single, LONG | {"env_kwargs": {"delay": 0.004}})
+    resuming = single.ended(single.client.cancel(resuming))
+    curves = single.curves(resuming)
+    ending = single.client.submit(quick())
+    single.when(ending, lambda now: now["status"] == "running")
+    share.point_to(share.bare)  # before its first checkpoint, which is then also its last
+    single.client.retry(resuming)
+    for run in (ending, resuming):
+        single.when(run, lambda now: "Mount the share" in (now["waiting"] or ""))
+    assert single.curves(resuming) == curves
+    assert list(share.bare.iterdir()) == []
+    share.point_to(share.real)
+    assert_whole(single, resuming, [2])
+    assert single.client.run(resuming)["notices"] == []
+    assert single.ended(ending)["status"] == "succeeded"
+
+
 def test_a_full_database_disk_holds_the_records_until_there_is_room(single):
     single.set(lease_seconds=60)
-    single.serve()
+    single.serve_here()
     worker = single.worker()
     run = under_way(single)
     process = psutil.Process(worker.popen.pid)

@@ -7,8 +7,9 @@ from contextlib import closing
 import fsspec
 import pytest
 
-from critlab import Conflict, InvalidInput
-from critlab.worker.resources import Resources, cores
+from critlab import Conflict, InvalidInput, RunSpec
+from critlab.artifacts import MARK
+from tests.agents.helpers import train_one
 from tests.helpers import QUICK, add_run, post, quick
 from tests.servers import free_port, listening, until
 from tests.worker.helpers import LONG, assert_whole, under_way
@@ -38,8 +39,19 @@ def test_cancel_retry_and_extend_go_on_from_the_checkpoint(service):
     assert_whole(service, client.extend(run, 1500), [3])
 
 
+def test_a_run_cancelled_in_a_long_evaluation_goes_on_from_there(service):
+    slow = quick(total_steps=100, eval_episodes=50, env_kwargs={"delay": 0.01}, device="cpu")
+    run = service.when(service.client.submit(slow), lambda now: now["step"] == 100)
+    cancelled = service.ended(service.client.cancel(run))
+    assert (cancelled["status"], cancelled["checkpoint_step"]) == ("cancelled", 100)
+    assert list(service.curves(run)["eval/return"]) == [0]
+    ended = service.ended(service.client.retry(run))
+    assert (ended["status"], ended["notices"]) == ("succeeded", [])
+    assert service.curves(run) == train_one(RunSpec(**slow | {"env_kwargs": {}})).curves
+
+
 def test_a_run_whose_task_hangs_is_still_cancelled_and_a_deleted_one_stops(single):
-    single.serve()
+    single.serve_here()
     worker = single.worker()
     hung = single.when(
         single.client.submit(quick(env_kwargs={"fault": "hang", "at": 90})),
@@ -57,8 +69,8 @@ def test_a_run_whose_task_hangs_is_still_cancelled_and_a_deleted_one_stops(singl
 
 def test_a_pack_trains_as_one_and_its_runs_are_cancelled_alone(single):
     single.set(pack_size=3, keep_checkpoints=False)
-    single.serve()
-    base = QUICK | {"total_steps": 3000, "env_kwargs": {"max_episode_steps": 20}, "device": "cpu"}
+    single.serve_here()
+    base = QUICK | {"total_steps": 2000, "env_kwargs": {"max_episode_steps": 20}, "device": "cpu"}
     study = {"name": "s", "methods": "SAC-MC", "envs": "Pendulum-v1", "seeds": 3, "base": base}
     first, *others = single.client.submit(study)["run_ids"]
     single.worker()
@@ -90,7 +102,7 @@ def test_runs_go_only_to_workers_that_can_take_them_in_any_time_zone(cluster):
 
 
 def test_a_worker_of_another_version_takes_no_run_and_says_why(single):
-    single.serve()
+    single.serve_here()
     with closing(sqlite3.connect(single.folder / "data/critlab.db")) as database, database:
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     worker = single.worker()
@@ -99,15 +111,6 @@ def test_a_worker_of_another_version_takes_no_run_and_says_why(single):
     assert "takes no run" in worker.output
     assert "Upgrade critlab" in single.cli("serve", "--port", 0, status=1)
     assert single.client.run(run)["attempt"] == 0
-
-
-def test_slots_share_the_visible_gpus_and_the_cores(monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,GPU-abc")
-    slots = Resources([], {}, ["H100", "H100"]).slots(3)
-    assert [slot.gpu for slot in slots] == ["2", "GPU-abc", "2"]
-    assert [(slot.gpu, slot.threads) for slot in Resources([], {}, []).slots(1)] == [
-        (None, cores())
-    ]
 
 
 def test_a_run_waits_for_its_bucket_and_resumes_from_s3_on_another_worker(single):
@@ -140,16 +143,16 @@ def test_a_run_waits_for_its_bucket_and_resumes_from_s3_on_another_worker(single
     s3.call_s3("create_bucket", Bucket="lab")
     s3.pipe(files)
     other.send(signal.SIGCONT)
-    assert_whole(single, run, range(3, 20))
+    assert_whole(single, run, [2])
     assert "Restarting" not in str(single.client.run(run)["notices"])
     assert single.client.policy(run, "final").info["step"] == 1500
-    assert s3.find("lab")
+    assert s3.find(f"lab/critlab/{run['id']}")
     single.client.delete(run)
-    assert until(lambda: not s3.find("lab"))
+    assert until(lambda: s3.find("lab") == [f"lab/critlab/{MARK}"])
 
 
 def test_eight_writers_in_two_processes_and_a_long_export_share_sqlite(lab):
-    lab.serve()
+    lab.serve_here()
     port = free_port()
     lab.start([sys.executable, "-m", "critlab", "serve", "--port", port])
     until(lambda: listening(port))

@@ -1,0 +1,147 @@
+"""Slots, packs and placement. No GPU is used: where there is one, it is only a description."""
+
+import signal
+import sys
+
+import pytest
+
+from critlab import RunSpec
+from critlab.agents.gpus import Gpu
+from critlab.settings import Settings
+from critlab.worker import quotas
+from critlab.worker.packs import PackSizes
+from critlab.worker.resources import Resources
+from critlab.worker.slots import Slot, slot_pools
+from tests.helpers import QUICK, quick
+from tests.servers import until
+
+GIB = 2**30
+# Its task hangs, so it keeps its slot at no cost until it is cancelled.
+HOLDING = quick(env_kwargs={"fault": "hang", "at": 1})
+
+
+@pytest.fixture
+def cgroups(tmp_path, monkeypatch):
+    """A machine of 128 cores, with these files under /sys/fs/cgroup."""
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(128), raising=False)
+    monkeypatch.setattr(quotas, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(quotas, "CGROUPS", tmp_path)
+    for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"):
+        monkeypatch.delenv(name, raising=False)
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
+    return write
+
+
+VERSION_1 = {"membership": "3:cpu,cpuacct:/docker/a\n2:cpuset:/\n0::/"}
+VERSION_1 |= {"cpu/cpu.cfs_period_us": 100_000}
+JOB = {"membership": "0::/slurm/job_7/step_0", "slurm/job_7/step_0/cpu.max": "max 100000"}
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 128),
+        ({"membership": "0::/", "cpu.max": "400000 100000"}, 4),
+        ({"membership": "0::/", "cpu.max": "50000 100000"}, 1),
+        (JOB, 128),
+        (JOB | {"slurm/job_7/cpu.max": "450000 100000"}, 4),
+        (VERSION_1 | {"cpu/cpu.cfs_quota_us": 400_000}, 4),
+        (VERSION_1 | {"cpu/cpu.cfs_quota_us": -1}, 128),
+    ],
+)
+def test_slots_and_threads_follow_the_quota(cgroups, files, cores):
+    cgroups(files)
+    resources = Resources([], {}, [], None)
+    assert resources.default_slots == cores
+    (pool,) = slot_pools(resources, 2, Settings())
+    assert [slot.threads for slot in pool.slots] == [max(1, cores // 2)] * 2
+
+
+def test_a_slurm_job_keeps_to_its_cores_and_memory(cgroups, monkeypatch):
+    cgroups(JOB | {"slurm/job_7/memory.max": GIB, "slurm/memory.max": "max"})
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
+    assert (quotas.cores(), quotas.memory_bytes()) == (4, GIB)
+
+
+def test_slots_share_the_gpus_and_the_least_busy_goes_first():
+    gpus = [Gpu("2", "H100", 80 * GIB, None), Gpu("GPU-abc", "A10", 22 * GIB, None)]
+    on_gpus, beside = slot_pools(Resources([], {}, gpus, None), 3, Settings())
+    assert [slot.gpu for slot in beside.slots] == [None] * 3
+    with on_gpus.take() as a, on_gpus.take() as b, on_gpus.take() as c, on_gpus.take() as none:
+        taken = [(slot.gpu, slot.memory_bytes // GIB) for slot in (a, b, c)]
+        assert (taken, none) == ([("2", 40), ("GPU-abc", 22), ("2", 40)], None)
+
+
+@pytest.mark.parametrize(
+    ("env", "free_gib", "size"),
+    [("Humanoid-v5", 79, 8), ("Humanoid-v5", 15, 5), ("Humanoid-v5", 1, 1), ("Hopper-v5", 15, 8)],
+)
+def test_a_pack_is_sized_to_free_memory(env, free_gib, size):
+    """A million transitions of Humanoid take 2.7 GiB."""
+    spec = RunSpec(method="TD3-MC", env=env, total_steps=10**6).model_dump()
+    assert PackSizes(None).largest(Slot("0", 1, free_gib * GIB), spec) == size
+
+
+def test_a_pack_that_runs_out_of_memory_is_split_and_an_unusable_gpu_is_explained(single):
+    single.set(pack_size=4, max_crashes=1)
+    single.serve_here()
+    worker = worker_with(single, Gpu("0", "K80", 0, "The driver is too old. Install 580."))
+    cuda = single.client.submit(quick(device="cuda"))
+    base = QUICK | {"env_kwargs": {"fault": "crowded", "at": 90}}
+    study = {"name": "s", "methods": "TD3", "envs": "lab/Echo-v0", "seeds": 4, "base": base}
+    single.client.submit(study)
+    assert single.ended("s")["counts"] == {"succeeded": 4}
+    for run in single.client.runs(study="s"):
+        assert (run["provenance"]["pack"], run["provenance"]["device"]) == (2, "cpu")
+        assert run["notices"] == [
+            "Training on the CPU. The driver is too old. Install 580.",
+            "A pack of 4 ran out of memory, so the run goes on in a smaller one.",
+        ]
+    assert "Install 580" in single.client.run(cuda)["waiting"]
+    assert "Install 580" in single.workers()[0]["gpu_problem"]
+    assert "trains on the CPU" in worker.output
+
+
+def worker_with(lab, gpu):
+    """A real worker of one slot, which is told that it has this GPU."""
+    (lab.folder / "pretending.py").write_text(
+        "from critlab.agents.gpus import Gpu\n"
+        "from critlab.worker import resources\n"
+        f"resources.find_gpus = lambda: [{gpu!r}]\n"
+        "from critlab.worker.celery import run_worker\n"
+        "run_worker(1)\n"
+    )
+    before = len(lab.workers())
+    worker = lab.start([sys.executable, "pretending.py"])
+    until(lambda: len(lab.workers()) > before)
+    return worker
+
+
+def test_auto_runs_go_to_an_idle_gpu_first_and_cpu_runs_hold_none(cluster):
+    cluster.set(lease_seconds=60)
+    cluster.serve_here()
+    with_gpu = worker_with(cluster, Gpu("99", "H100", 80 * GIB, None))
+
+    def place(**changes):
+        run = cluster.when(cluster.client.submit(HOLDING | changes), lambda now: now["worker"])
+        return run["id"], int(run["worker"].rpartition("-")[2])
+
+    on_cpu, pid = place(device="cpu")
+    assert pid == with_gpu.popen.pid
+    without = cluster.worker(CUDA_VISIBLE_DEVICES="")
+    # It is the only one awake when the run comes, and still leaves it to the GPU.
+    with_gpu.send(signal.SIGSTOP)
+    auto = cluster.client.submit(HOLDING | {"seed": 1})
+    later = cluster.ended(cluster.client.submit(quick(device="cpu", total_steps=1)))
+    assert (later["status"], cluster.client.run(auto)["status"]) == ("succeeded", "queued")
+    with_gpu.send(signal.SIGCONT)
+    assert until(lambda: f"Training {auto['id']} on cuda" in with_gpu.output)
+    assert f"Training {on_cpu} on cpu" in with_gpu.output
+    assert cluster.client.run(on_cpu)["status"] == "running"
+    assert place(seed=2)[1] == without.popen.pid
