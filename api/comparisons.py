@@ -11,7 +11,7 @@ from critlab.api.selection import Selection
 from critlab.api.service import TEXT, ServiceDep, StudyKey
 from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.web import exports, page
-from critlab.web.exports import Format
+from critlab.web.exports import FigureName, Format, Layout
 from critlab.web.figures import with_legend
 from critlab.web.view import Options, View
 
@@ -54,6 +54,16 @@ async def _format(format: Format = "points") -> Format:
     return format
 
 
+async def _layout(
+    figure: Annotated[FigureName, Query(description="For pdf, svg and png.")] = "curves",
+    width: Annotated[
+        str, Query(description="Of a figure: column, page, or a number of inches.")
+    ] = "page",
+    caption: Annotated[bool, Query(description="Whether it stands under the figure.")] = True,
+) -> Layout:
+    return Layout(figure, exports.inches(width), caption)
+
+
 def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     router = APIRouter(prefix=prefix, tags=["comparisons"])
 
@@ -86,9 +96,10 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     def export(
         view: Annotated[View, Depends(select)],
         format: Annotated[Format, Depends(_format)],
+        layout: Annotated[Layout, Depends(_layout)],
     ) -> Response:
-        """Every point as CSV, a report in one HTML file, or the table."""
-        content, suffix, media_type = exports.export(view, format)
+        """The points, a report, a table, a figure, or a bundle of them all."""
+        content, suffix, media_type = exports.export(view, format, layout)
         return StreamingResponse(content, 200, attachment(view.title, suffix), media_type)
 
     return router

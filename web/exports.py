@@ -1,38 +1,78 @@
 """A comparison as a file."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from critlab.analysis.groups import Group
-from critlab.web import tables
+from critlab.errors import InvalidInput
+from critlab.spec.values import number
+from critlab.web import captions, latex, tables
 from critlab.web.report import report
 from critlab.web.view import View
 
-Format = Literal["points", "html", "markdown", "csv", "latex"]
+Format = Literal[
+    "points", "html", "markdown", "csv", "latex", "latex-wide", "pdf", "svg", "png", "bundle"
+]
+FigureName = Literal["curves", "boxes", "verdicts", "aggregate", "influence"]
 
 POINT_COLUMNS = ("run", "method", "env", "seed", "status", "settings", "metric", "step", "value")
-_TABLES = {
-    "markdown": (tables.as_markdown, ".md", "text/markdown"),
-    "csv": (tables.as_csv, "-table.csv", "text/csv"),
-    "latex": (tables.as_latex, ".tex", "text/x-tex"),
-}
+WIDTHS = {"column": 3.25, "page": 6.75}  # inches, as in a paper of two columns
+_IMAGES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
+
+
+class Layout(NamedTuple):
+    """Of a figure for print."""
+
+    figure: FigureName = "curves"
+    inches: float = WIDTHS["page"]
+    caption: bool = True
 
 
 class Export(NamedTuple):
-    content: Iterable[str]
+    content: Iterable[str | bytes]
     suffix: str
     media_type: str
 
 
-def export(view: View, format: Format) -> Export:
+def inches(width: str) -> float:
+    with contextlib.suppress(InvalidInput):
+        found = WIDTHS.get(width.strip().lower()) or number(width.removesuffix("in"))
+        if 2.5 <= found <= 20:
+            return float(found)
+    fix = "Give column, page, or 2.5 to 20 inches."
+    raise InvalidInput(f"{width[:40]!r} is no width.", fix, field="width")
+
+
+def export(view: View, format: Format, layout: Layout) -> Export:
     """Whatever can be refused is refused here, before the first byte."""
     if format == "points":
         return Export(_points(view, view.groups), ".csv", "text/csv")
-    if format == "html":
-        return Export([report(view)], ".html", "text/html")
-    write, suffix, media_type = _TABLES[format]
-    return Export([write(view.summary())], suffix, media_type)
+    if format in _IMAGES:
+        return Export(
+            [figure(view, format, layout)[0]], f"-{layout.figure}.{format}", _IMAGES[format]
+        )
+    write, suffix, media_type = _TEXTS[format]
+    return Export([write(view)], suffix, media_type)
+
+
+def figure(view: View, format: str, layout: Layout) -> tuple[bytes, str]:
+    """The file, and its caption."""
+    from critlab.web.printing.figures import draw  # Matplotlib loads only now
+
+    return draw(view, layout.figure, format, layout.inches, layout.caption)
+
+
+def markdown(view: View) -> str:
+    summary = view.summary()
+    caption = captions.joined(captions.scores(view, summary), captions.tests(view))
+    return tables.as_markdown(summary, caption)
+
+
+def _csv(view: View) -> str:
+    summary = view.summary()
+    return tables.as_csv(summary, captions.scores(view, summary))
 
 
 def _points(view: View, groups: Sequence[Group]) -> Iterator[str]:
@@ -41,9 +81,21 @@ def _points(view: View, groups: Sequence[Group]) -> Iterator[str]:
     only = [view.options.metric] if view.options.metric else []
     for group in groups:
         settings = json.dumps(group.distinct) if group.distinct else ""
+        method = group.method
+        if group.included_from and group.label.rstrip("′").endswith(f" ({group.included_from})"):
+            method += f" ({group.included_from})"  # or an import would pool the two studies' runs
         for run in group.runs:
-            described = (run.id, run.method, run.env, run.seed, run.status, settings)
+            described = (run.id, method, run.env, run.seed, run.status, settings)
             for name, (steps, values) in view.source.points_of_run(run.id, only).items():
                 start = tables.csv_text([(*described, name)]).removesuffix("\n")
                 points = zip(steps.tolist(), values.tolist(), strict=True)
                 yield "".join(f"{start},{step},{value}\n" for step, value in points)
+
+
+_TEXTS: dict[str, tuple[Callable[[View], str], str, str]] = {
+    "html": (report, ".html", "text/html"),
+    "markdown": (markdown, ".md", "text/markdown"),
+    "csv": (_csv, "-table.csv", "text/csv"),
+    "latex": (latex.long_table, ".tex", "text/x-tex"),
+    "latex-wide": (latex.wide_table, "-wide.tex", "text/x-tex"),
+}

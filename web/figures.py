@@ -38,14 +38,11 @@ def curves(plotted: Curves, styles: Styles, columns: int) -> Figure:
 
 
 def _mean(curve: MeanCurve, style: Style) -> Figure:
-    # A line cannot show a point that has no neighbour.
-    finite = np.pad(np.isfinite(curve.mean), 1)
-    alone = (finite[1:-1] & ~finite[:-2] & ~finite[2:]).any()
     return {
         "x": curve.x,
         "y": curve.mean,
         "customdata": curve.n,
-        "mode": "lines+markers" if alone else "lines",
+        "mode": "lines+markers" if curve.alone.any() else "lines",
         "line": {"color": style.colour, "dash": style.dash, "width": 2},
         "hovertemplate": "%{y:,.6~g} at %{x:,}<br>n = %{customdata}",
     }

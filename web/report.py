@@ -1,12 +1,14 @@
 """One HTML file that holds a whole comparison, and needs no network."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
 import orjson
 
-from critlab.web import figures, tables
+from critlab.errors import InvalidInput
+from critlab.web import captions, figures, tables
 from critlab.web.view import View
 
 # The full bundle, which the plotly wheel holds, takes a browser three times as long to start.
@@ -19,12 +21,20 @@ _PAGE = """<!doctype html>
 body {{ font: 15px/1.5 system-ui, sans-serif; max-width: 1200px; margin: 2em auto; padding: 0 1em }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }}
+img {{ width: 100%; max-width: 960px }}
+.caption {{ color: #555; font-size: 13px }}
 </style>
 <h1>{title}</h1>
-<p>Scores are of {metric}, as mean ± standard deviation across seeds. Verdicts test {score}.</p>
-<table>{table}</table>
-<ul>{findings}</ul>
+<p>{scope}</p>
+<ul>{answers}</ul>
+{verdicts}
 {sections}
+<h2>Scores</h2>
+<table>{table}</table>
+<p class="caption">{scores}</p>
+<h2>Verdicts</h2>
+<p class="caption">{tests}</p>
+<ul>{findings}</ul>
 <script>{plotly}</script>
 <script>
 {figures}.forEach((figure, index) => Plotly.newPlot("figure-" + index,
@@ -34,43 +44,68 @@ th, td {{ padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }}
 """
 
 
+def _each(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return f"<ul>{_each('li', texts)}</ul>" if texts else ""
+
+
+def _verdict_plot(view: View) -> str:
+    from critlab.web.printing.figures import draw  # Matplotlib loads only now
+
+    try:
+        svg, caption = draw(view, "verdicts", "svg", 7.5, with_caption=False)
+    except InvalidInput:  # it is empty or too large, and the verdicts in words follow
+        return ""
+    image = f'<img alt="The verdicts" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'
+    return f'{image}<p class="caption">{escape(caption)}</p>'
+
+
 def report(view: View) -> str:
-    def each(tag: str, texts: Iterable[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    def listed(texts: Sequence[str]) -> str:
-        return f"<ul>{each('li', texts)}</ul>" if texts else ""
-
-    summary, aggregate = view.summary(), view.aggregate()
-    across = figures.across_tasks(aggregate, view.styles)
-    lacking = [f"Left out, for lack of a score on a task: {', '.join(aggregate.left_out)}."]
-    doubts = [aggregate.normalisation, *(lacking if aggregate.left_out else [])]
+    summary, aggregate, styles = view.summary(), view.aggregate(), view.styles
+    curves, boxes, influence = view.plotted_curves(), view.plotted_boxes(), view.plotted_influence()
+    across, columns = figures.across_tasks(aggregate, styles), view.options.columns
+    doubts = captions.joined(captions.aggregate(view, aggregate), *aggregate.warnings)
     sections = [
-        ("Learning curves", view.curves(), []),
-        ("Max average return", view.boxes(), []),
-        ("The meta-critic's influence", view.influence(), []),
-        ("Across tasks", across["iqm"], [*doubts, *aggregate.warnings]),
-        ("Improvement", across["improvement"], []),
-        ("Profiles", across["profiles"], []),
+        ("Learning curves", figures.curves(curves, styles, columns), captions.curves(view, curves)),
+        (
+            "Max average return",
+            figures.boxes(boxes, styles, view.metric, columns),
+            captions.boxes(view, boxes),
+        ),
+        ("Across tasks", across["iqm"], doubts),
     ]
-    drawn = [
-        (heading, figure, notes) for heading, figure, notes in sections if figure["data"] or notes
+    optional = [
+        ("Improvement", across["improvement"], ""),
+        ("Profiles", across["profiles"], ""),
+        (
+            "The meta-critic's influence",
+            figures.curves(influence, styles, columns),
+            captions.curves(view, influence),
+        ),
     ]
-    rows = [each("th", tables.HEAD), *(each("td", row) for row in tables.cells(summary))]
-    plots = [figure for _, figure, _ in drawn]
+    sections += [section for section in optional if section[1]["data"]]
+    rows = [_each("th", tables.HEAD), *(_each("td", row) for row in tables.cells(summary))]
+    plots = [figures.with_legend(figure) for _, figure, _ in sections]
     data = orjson.dumps(plots, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return _PAGE.format(
-        title=escape(view.source.title),
-        metric=escape(summary.metric),
-        score="each seed's peak" if summary.score == "mean_of_max" else "each seed's final mean",
+        title=escape(view.title),
+        scope=escape(captions.scope(view)),
+        answers=_each("li", (answer.text for answer in summary.answers)),
+        verdicts=_verdict_plot(view) if summary.answers else "",
+        scores=escape(captions.scores(view, summary)),
+        tests=escape(captions.tests(view)),
         table="".join(f"<tr>{row}</tr>" for row in rows),
         findings="".join(
-            f"<li>{escape(text)}{listed(warnings)}</li>"
+            f"<li>{escape(text)}{_listed(warnings)}</li>"
             for text, warnings in tables.findings(summary)
         ),
         sections="".join(
-            f'{each("h2", [heading])}{listed(notes)}<div id="figure-{index}"></div>'
-            for index, (heading, _, notes) in enumerate(drawn)
+            f'{_each("h2", [heading])}<div id="figure-{index}"></div>'
+            f'<p class="caption">{escape(caption)}</p>'
+            for index, (heading, _, caption) in enumerate(sections)
         ),
         plotly=PLOTLY.read_text(encoding="utf-8"),
         figures=data.replace("<", "\\u003c"),

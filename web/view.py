@@ -14,8 +14,9 @@ from critlab.analysis.pairing import pairings
 from critlab.analysis.searches import Search, grids, selection_samples, tuning
 from critlab.analysis.settled import Settling, pairs_to_settle, takes_part
 from critlab.analysis.summary import summarise
+from critlab.analysis.verdicts import compare
 from critlab.errors import InvalidInput, suggestion
-from critlab.schemas.comparisons import Aggregate, Score, Summary
+from critlab.schemas.comparisons import Aggregate, Comparison, Score, Summary
 from critlab.schemas.runs import Run
 from critlab.series import INFLUENCE, RETURN, Series
 from critlab.spec.values import Name
@@ -150,6 +151,12 @@ class View:
 
     def points(self, metric: str) -> Mapping[str, Series]:
         return {run: series for each in self.sources for run, series in each.points(metric).items()}
+
+    def verdicts_against(self, label: str) -> list[Comparison]:
+        """Of the whole study, as if this were the chosen baseline."""
+        pairs = pairings(self.all_groups, label)
+        evidence = gather(self.all_groups, pairs, self.points(self.metric), self.metric)
+        return compare(evidence.pairs, self.options.score)
 
     def summary(self) -> Summary:
         source, score, envs = self.source, self.options.score, self.shown_envs

@@ -26,6 +26,12 @@ class MeanCurve(NamedTuple):
     n: NDArray[np.int64]
     drops: NDArray[np.bool_]  # where a seed has just run out
 
+    @property
+    def alone(self) -> NDArray[np.bool_]:
+        """The points that have no neighbour, which a line cannot show."""
+        finite = np.pad(np.isfinite(self.mean), 1)
+        return finite[1:-1] & ~finite[:-2] & ~finite[2:]
+
 
 @np.errstate(all="ignore")
 def mean_curve(curves: Sequence[Series], band: Band, max_points: int) -> MeanCurve:

@@ -122,9 +122,10 @@ def gather(
 
 
 def _sample(group: Group, points: Mapping[str, Series], metric: str) -> Sample:
-    logged = [(run, points.get(run.id, EMPTY)) for run in group.runs]
+    left_out = _copies(group)
+    logged = [(run, points.get(run.id, EMPTY)) for run in group.runs if run.id not in left_out]
     horizon = _horizon(group, logged)
-    finished, stopped, training, left_out, failures = [], [], [], {}, []
+    finished, stopped, training, failures = [], [], [], []
     for run, series in logged:
         seed = Seed(run, series.finite())
         end = _end(seed, series)
@@ -156,6 +157,13 @@ def _sample(group: Group, points: Mapping[str, Series], metric: str) -> Sample:
         group, seeds, horizon, step, left_out, failures, len(finished), bool(training), int(overrun)
     )
     return whole if step is None else _until(whole, step)
+
+
+def _copies(group: Group) -> dict[str, str]:
+    """Runs picked from several studies may be one training twice. The furthest of them counts."""
+    kept = {run.seed: run.id for run in sorted(group.runs, key=lambda run: run.step)}
+    copies = (run for run in group.runs if not run.external and kept[run.seed] != run.id)
+    return {run.id: f"seed {run.seed} is there twice" for run in copies}
 
 
 def _horizon(group: Group, logged: Sequence[tuple[Run, Series]]) -> int | None:

@@ -1,6 +1,7 @@
 """The part of the client that reads points, comparisons and exports."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 from critlab.client.base import BaseClient, Data, Target, key_of
 from critlab.client.transport import route
@@ -9,6 +10,9 @@ from critlab.errors import InvalidInput
 if TYPE_CHECKING:
     import pandas
     from plotly.graph_objects import Figure
+
+EXPORT_SECONDS = 900
+BinaryFormat = Literal["pdf", "png", "bundle"]
 
 
 class Results(BaseClient):
@@ -30,7 +34,7 @@ class Results(BaseClient):
 
     def summary(self, study: Target, **options: Any) -> Data:
         """Scores and verdicts. The options are those of the route, such as `baseline`."""
-        return dict(self._api.get(route("studies", self.study(study)["id"], "summary"), **options))
+        return self._part(study, "summary", options)
 
     def summary_frame(self, study: Target, **options: Any) -> "pandas.DataFrame":
         return _frame(self.summary(study, **options)["rows"])
@@ -41,15 +45,35 @@ class Results(BaseClient):
     def boxes(self, study: Target, **options: Any) -> "Figure":
         return self._figure(study, "boxes", options)
 
-    def export(self, study: Target, format: str = "points", **options: Any) -> str:
-        """`points` (CSV), `html`, or the table as `markdown`, `csv` or `latex`."""
+    @overload
+    def export(self, study: Target, format: BinaryFormat, **options: Any) -> bytes: ...  # type: ignore[overload-overlap]
+    @overload
+    def export(self, study: Target, format: str = "points", **options: Any) -> str: ...
+    def export(self, study: Target, format: str = "points", **options: Any) -> str | bytes:
+        """Text: `points`, `html`, `markdown`, `csv`, `latex`, `latex-wide` or `svg`.
+
+        Bytes: `pdf`, `png` or `bundle`. The options are those of the route, such as `figure`.
+        """
         path = route("studies", self.study(study)["id"], "export")
-        return self._api.send("GET", path, query=options | {"format": format}).text
+        query = _query(options) | {"format": format}
+        response = self._api.send("GET", path, query=query, timeout=EXPORT_SECONDS)
+        return response.content if format in get_args(BinaryFormat) else response.text
 
     def _figure(self, study: Target, kind: str, options: Data) -> "Figure":
         from plotly.graph_objects import Figure
 
-        return Figure(self._api.get(route("studies", self.study(study)["id"], kind), **options))
+        return Figure(self._part(study, kind, options))
+
+    def _part(self, study: Target, part: str, options: Data) -> Data:
+        path = route("studies", self.study(study)["id"], part)
+        return dict(self._api.get(path, **_query(options)))
+
+
+def _query(options: Data) -> Data:
+    """`include` takes studies as any other argument does."""
+    include = options.get("include") or []
+    studies = [include] if isinstance(include, str | Mapping) else include
+    return options | {"include": [key_of(each) for each in studies]}
 
 
 def _frame(rows: list[Any], columns: list[str] | None = None) -> "pandas.DataFrame":

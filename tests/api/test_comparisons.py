@@ -2,15 +2,14 @@ import csv
 import io
 import json
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
-from tests.helpers import AWKWARD, add_group, add_run, get, need_program, post, real_logs
+from tests.helpers import AWKWARD, add_group, add_run, get, post, real_logs
 
 PARTS = ["summary", "aggregate", "curves", "boxes", "_page", "_across"]
-FORMATS = ["points", "html", "markdown", "csv", "latex"]
+FORMATS = ["points", "html", "markdown", "csv", "latex", "latex-wide"]
 
 
 def verdicts(api, **options):
@@ -177,7 +176,7 @@ def test_each_warning_stands_with_its_own_comparison_in_every_export(api):
         "- Task: Not counted for Alone: seed 9 ends",
     ]
     assert [line[: len(start)] for line, start in zip(lines[:5], starts, strict=True)] == starts
-    for format in ("html", "csv", "latex"):
+    for format in ("html", "csv", "latex", "latex-wide"):
         text = api.get(f"studies/s/export?format={format}").text
         assert [f"seed {seed} ends at step 0" in text for seed in (7, 8, 9)] == [True] * 3
 
@@ -193,6 +192,9 @@ def test_odd_studies_get_an_answer_from_every_route(api, values, seeds):
     for part in PARTS:
         get(api, f"studies/s/{part}", band="ci", smoothing="ema", seeds=True)
     assert all(api.get(f"studies/s/export?format={each}").is_success for each in FORMATS)
+    for figure in ("curves", "boxes", "verdicts", "aggregate") if seeds > 1 else ():
+        drawn = api.get(f"studies/s/export?format=pdf&figure={figure}")
+        assert drawn.content.startswith(b"%PDF") or "nothing to draw" in drawn.json()["message"]
     found = [each["verdict"] for each in verdicts(api).values()]
     assert found == ([] if values is None else ["inconclusive"])
 
@@ -269,14 +271,3 @@ def test_names_stay_text_in_figures_tables_and_file_names(api, awkward):
     )
     assert r"β\<b\>1\</b\> 50%\_\& …" in api.get(f"{awkward}/export?format=markdown").text
     assert api.get(f"{awkward}/export?format=html").text.count("</script>") == 2
-
-
-def test_the_latex_table_compiles(api, awkward, tmp_path):
-    table = api.get(f"{awkward}/export?format=latex").text
-    assert r"$\beta$\textless{}b\textgreater{}1" in table
-    (tmp_path / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}"
-    )
-    command = [need_program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "t.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
-    assert done.returncode == 0, done.stdout

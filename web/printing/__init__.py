@@ -1,0 +1,1 @@
+"""Figures for print. Importing any module of this package loads Matplotlib."""

@@ -1,0 +1,285 @@
+"""Curves, boxes, verdicts and aggregates, from the same series as the page's."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from critlab.errors import InvalidInput
+from critlab.schemas.comparisons import Comparison, Estimate, OverallComparison
+from critlab.web import captions
+from critlab.web.forest import forest
+from critlab.web.panels import arranged
+from critlab.web.plotted import Curve, Curves
+from critlab.web.printing.looks import legend, looks, spaced
+from critlab.web.printing.sheet import (
+    LINE,
+    SMALL,
+    TEXT,
+    Sheet,
+    inches,
+    lines_in,
+    short_number,
+    styled,
+    wrapped,
+)
+from critlab.web.view import View
+
+_FRAME = 0.52  # inches that a panel's title, ticks and axis label take
+_CROWDED = 8  # curves, above which a panel is made larger
+_LARGEST = 1e300  # past which Matplotlib's own sums overflow
+_TONES = {"better": "#009E73", "worse": "#D55E00", "equivalent": "#0072B2", "inconclusive": "0.3"}
+
+
+@np.errstate(all="ignore")
+def draw(
+    view: View, figure: str, format: str, width: float, with_caption: bool
+) -> tuple[bytes, str]:
+    """The file, and its caption."""
+    with styled():
+        sheet = Sheet(width)
+        _FIGURES[figure](sheet, view)
+        sheet.caption = captions.joined(sheet.caption, captions.scope(view))
+        return sheet.saved(format, with_caption), sheet.caption
+
+
+def _require(drawn: object, *why: str) -> None:
+    if not drawn:
+        raise InvalidInput(captions.joined("There is nothing to draw.", *why), field="figure")
+
+
+def _bounded(values: object) -> np.ndarray:
+    return np.clip(np.asarray(values, float), -_LARGEST, _LARGEST)
+
+
+def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
+    _require(plotted.curves, *plotted.notes or [f"No run in this view has {plotted.metric}."])
+    envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
+    labels = list(dict.fromkeys(each.group.label for each in plotted.curves))
+    narrowest = 1.55 if len(labels) <= _CROWDED else 3
+    rows, columns = arranged(len(envs), max(1, int(sheet.width / narrowest)))
+    across = sheet.width / columns
+    titles = [wrapped(env, across - 0.45, TEXT) for env in envs]
+    height = min(0.68 * across, 2.2) + _FRAME + LINE * (max(map(lines_in, titles)) - 1)
+    panels, look = sheet.panels(len(envs), columns, [height] * rows), looks(view.styles)
+    for index, (panel, env) in enumerate(zip(panels, envs, strict=True)):
+        own = [each for each in plotted.curves if each.group.env == env]
+        if plotted.log and any((each.mean.mean > 0).any() for each in own):
+            panel.set_yscale("log")
+        for place, curve in enumerate(own):
+            markers = spaced(len(curve.mean.x), place, len(own), 3 if across < 2 else 5)
+            _curve(panel, curve, look[curve.group.label] | {"markevery": markers}, len(own))
+        if plotted.threshold is not None:
+            panel.axhline(plotted.threshold, color="black", linewidth=0.6, linestyle=(0, (1, 2)))
+        panel.set_title(titles[index])
+        panel.margins(x=0)
+        panel.grid()
+        _numbered(panel, "x", across)
+        _numbered(panel, "y", 1.6 * height)
+        if index + columns >= len(envs):
+            panel.set_xlabel(plotted.x_title)
+        if index % columns == 0:
+            panel.set_ylabel(wrapped(plotted.metric, height - _FRAME))
+    sheet.legend = legend(view.styles, labels)
+    ends = any(each.mean.drops.any() for each in plotted.curves)
+    sheet.caption = captions.joined(captions.curves(view, plotted), "At × a seed ends." * ends)
+
+
+def _curve(panel: Axes, curve: Curve, look: dict[str, Any], lines: int) -> None:
+    mean, colour = curve.mean, look["color"]
+    y = _bounded(mean.mean)
+    if curve.banded:
+        opacity = 0.18 if lines <= 4 else 0.1 if lines <= _CROWDED else 0.05
+        low, high = _bounded(mean.low), _bounded(mean.high)
+        panel.fill_between(mean.x, low, high, color=colour, alpha=opacity, linewidth=0)
+    for _, seed in curve.seeds:
+        panel.plot(seed.steps, _bounded(seed.values), color=colour, alpha=0.45, linewidth=0.3)
+    panel.plot(mean.x, y, **look)
+    panel.plot(mean.x[mean.alone], y[mean.alone], ".", color=colour)
+    panel.plot(mean.x[mean.drops], y[mean.drops], "kx", markersize=4, mew=0.7, zorder=3)
+
+
+def _numbered(panel: Axes, which: str, length: float) -> None:
+    """With as many ticks as fit in so many inches."""
+    axis = panel.xaxis if which == "x" else panel.yaxis
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "log":
+        axis.set_minor_formatter(NullFormatter())
+        if high < 30 * low:  # it may hold no power of ten
+            axis.set_major_locator(MaxNLocator(4))
+    else:
+        ticks = MaxNLocator(5).tick_values(low, high)
+        widest = max(inches(short_number(tick)) for tick in ticks)
+        bins = int(np.clip((length - 0.3) / (widest + 0.12), 1, 6))
+        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
+    axis.set_major_formatter(FuncFormatter(short_number))
+
+
+def _rows(sheet: Sheet, labels: Sequence[str], titles: Sequence[str]) -> tuple[list[Axes], float]:
+    """A panel for each title, with a row for each label. Also gives a panel's width."""
+    names = [wrapped(label, 0.42 * sheet.width) for label in labels]
+    room = sheet.width - max(map(inches, names)) - 0.1
+    rows, columns = arranged(len(titles), max(1, int(room / 0.95)))
+    heads = [wrapped(title, room / columns - 0.08, TEXT) for title in titles]
+    height = _height_of(names) + LINE * (max(map(lines_in, heads)) - 1)
+    panels = sheet.panels(len(titles), columns, [height] * rows)
+    for index, (panel, head) in enumerate(zip(panels, heads, strict=True)):
+        _label_rows(panel, names if index % columns == 0 else [""] * len(names))
+        panel.set_title(head)
+    return panels, room / columns
+
+
+def _height_of(names: Sequence[str]) -> float:
+    row = LINE * max(map(lines_in, names)) + 0.035
+    return max(len(names) * row, 0.6) + _FRAME
+
+
+def _label_rows(panel: Axes, names: Sequence[str]) -> None:
+    panel.set_yticks(range(len(names)), names)
+    panel.set_ylim(len(names) - 0.5, -0.5)
+    panel.tick_params(axis="y", length=0)
+    panel.spines["left"].set_visible(False)
+    for row in range(0, len(names), 2):  # stripes lead the eye from a label to its row
+        panel.axhspan(row - 0.5, row + 0.5, color="0.955", linewidth=0, zorder=0)
+
+
+def _boxes(sheet: Sheet, view: View) -> None:
+    plotted = view.plotted_boxes()
+    _require(plotted, f"No run in this view has a score of {view.metric} yet.")
+    envs = list(dict.fromkeys(each.group.env for each in plotted))
+    drawn = {each.group.label for each in plotted}
+    labels = [label for label in view.styles if label in drawn]
+    panels, across = _rows(sheet, labels, envs)
+    notes: dict[str, int] = {}
+    for box in plotted:
+        panel, row = panels[envs.index(box.group.env)], labels.index(box.group.label)
+        colour = view.styles[box.group.label].colour
+        low, first, median, third, high = _bounded(box.marks)
+        panel.hlines([row, row], [low, third], [first, high], "black", linewidth=0.5)
+        panel.barh(row, third - first, 0.66, first, color=(colour, 0.45), ec="black", lw=0.5)
+        panel.vlines(median, row - 0.33, row + 0.33, "black", linewidth=1, zorder=3)
+        jitter = 0.16 * np.sin(2.4 * np.arange(len(box.peaks)))
+        panel.plot(_bounded(box.peaks), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
+        if box.remarks:
+            number = notes.setdefault(", ".join(box.remarks), len(notes) + 1)
+            _footnote(panel, high, row, number)
+    for panel in panels:
+        panel.use_sticky_edges = False
+        panel.margins(x=0.2 if notes else 0.06)
+        panel.set_xlabel(wrapped(f"peak {view.metric}", across - 0.1))
+        _numbered(panel, "x", across)
+    said = [f"[{number}] {remark[0].upper()}{remark[1:]}." for remark, number in notes.items()]
+    sheet.caption = captions.joined(captions.boxes(view, plotted), captions.notes(said))
+
+
+def _footnote(panel: Axes, x: float, row: int, number: int) -> None:
+    place = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
+    panel.annotate(f"[{number}]", (x, row), size=SMALL, **place)  # type: ignore[arg-type]
+
+
+def _verdicts(sheet: Sheet, view: View) -> None:
+    summary = view.summary()
+    found = forest(summary)
+    _require(found.blocks, *summary.notes or ["A verdict takes two groups."])
+    lines = [(block.answer.method, line) for block in found.blocks for line in block.lines]
+    warnings = list(dict.fromkeys(each for _, line in lines for each in line.warnings))
+    labels = []
+    for method, line in lines:
+        numbers = ", ".join(str(warnings.index(each) + 1) for each in line.warnings)
+        labels.append(captions.joined(f"{method} vs {line.baseline}", numbers and f"[{numbers}]"))
+    panels, _ = _rows(
+        sheet, labels, [axis.env for axis in found.axes] + ["All tasks"] * found.across
+    )
+    for column, (panel, axis) in enumerate(zip(panels, found.axes, strict=False)):
+        for row, (_, line) in enumerate(lines):
+            if (cell := line.cells[column]) and cell.difference is not None:
+                if cell.margin:
+                    panel.barh(row, 2 * cell.margin, 1, -cell.margin, color=("#0072B2", 0.18))
+                _verdict(panel, row, cell, cell.difference, cell.interval)
+        _against(panel, 0, axis.ticks, (axis.low, axis.high), "difference")
+    if found.across:
+        for row, (_, line) in enumerate(lines):
+            if line.overall and line.overall.probability is not None:
+                _verdict(panels[-1], row, line.overall, line.overall.probability, None)
+        _against(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), "P(better)")
+    said = [f"[{number}] {warning}" for number, warning in enumerate(warnings, 1)]
+    sheet.caption = captions.joined(captions.verdicts(view, found), captions.notes(said))
+
+
+def _against(
+    panel: Axes, level: float, ticks: Sequence[float], ends: tuple[float, float], title: str
+) -> None:
+    panel.axvline(level, color="black", linewidth=0.5)
+    panel.set_xticks(ticks, [short_number(tick) for tick in ticks])
+    panel.set(xlim=ends, xlabel=title)
+
+
+def _verdict(
+    panel: Axes,
+    row: int,
+    result: Comparison | OverallComparison,
+    value: float,
+    interval: tuple[float, float] | None,
+) -> None:
+    tone = _TONES[result.verdict]
+    panel.plot(_bounded(interval or []), [row] * len(interval or []), color=tone)
+    shape = "s" if result.verdict == "equivalent" else "o"
+    fill = "white" if result.verdict == "inconclusive" else tone
+    panel.plot(_bounded(value), row, shape, color=tone, mfc=fill, ms=4, mew=0.8, zorder=3)
+
+
+def _aggregate(sheet: Sheet, view: View) -> None:
+    found = view.aggregate()
+    _require(found.groups, found.normalisation)
+    scale = "score" if view.options.normalisation == "none" else "normalised score"
+    iqms = [(each.label, each.label, each.iqm) for each in found.groups]
+    chances = [(i.method, f"{i.method} > {i.baseline}", i.probability) for i in found.improvements]
+    parts = [(iqms, "Interquartile mean", scale), (chances, "Improvement", "probability")]
+    parts = [part for part in parts if part[0]]
+    names = [[wrapped(text, 0.45 * sheet.width) for _, text, _ in rows] for rows, _, _ in parts]
+    heights, count = [*map(_height_of, names), 1.4 + _FRAME], len(parts) + 1
+    room = sheet.width - sum(max(map(inches, each)) for each in names) - 0.5
+    if room >= 1.2 * count:
+        panels, across = sheet.panels(count, count, [max(heights)]), room / count
+    else:
+        panels, across = sheet.panels(count, 1, heights), 0.5 * sheet.width
+    look = looks(view.styles)
+    for panel, own_names, (rows, title, x_title) in zip(panels, names, parts, strict=False):
+        _label_rows(panel, own_names)
+        for row, (label, _, estimate) in enumerate(rows):
+            _estimate(panel, row, estimate, view.styles[label].colour)
+        panel.set(title=title, xlabel=x_title)
+        _numbered(panel, "x", across)
+        if rows is chances:
+            _against(panel, 0.5, [0, 0.5, 1], (-0.05, 1.05), x_title)
+    profile = panels[-1]
+    for place, group in enumerate(found.groups):
+        # Markers go where it falls, since all profiles coincide before and after.
+        shares = np.array(spaced(100, place, len(found.groups), 2))[:, None] / 100
+        markers = (np.array(group.profile) <= shares).argmax(1).tolist()
+        x = _bounded(found.thresholds)
+        profile.plot(x, group.profile, markevery=markers, **look[group.label])
+    profile.set(title="Performance profile", xlabel=scale, ylabel="share of runs above")
+    profile.grid()
+    _numbered(profile, "x", across)
+    sheet.legend = legend(view.styles, [group.label for group in found.groups])
+    sheet.caption = captions.joined(captions.aggregate(view, found), captions.notes(found.warnings))
+
+
+def _estimate(panel: Axes, row: int, estimate: Estimate, colour: str) -> None:
+    if estimate.interval:
+        panel.plot(
+            _bounded(estimate.interval), [row, row], color=colour, lw=4, solid_capstyle="butt"
+        )
+    panel.plot(_bounded(estimate.value), row, "|", color="black", ms=6, mew=1)
+
+
+_FIGURES: dict[str, Callable[[Sheet, View], None]] = {
+    "curves": lambda sheet, view: _curves(sheet, view, view.plotted_curves()),
+    "influence": lambda sheet, view: _curves(sheet, view, view.plotted_influence()),
+    "boxes": _boxes,
+    "verdicts": _verdicts,
+    "aggregate": _aggregate,
+}
