@@ -6,11 +6,13 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
 from critlab.api.responses import attachment
-from critlab.api.service import RunId, ServiceDep
+from critlab.api.service import OnceDep, RunId, ServiceDep
 from critlab.artifacts import DamagedFile, File
+from critlab.caller import Caller
 from critlab.errors import NotFound
 from critlab.schemas.runs import Video
 from critlab.store import runs, videos, workers
+from critlab.studies.owning import owned_run
 
 router = APIRouter(prefix="/runs", tags=["policies"])
 
@@ -30,13 +32,23 @@ def _file(row: runs.RunRecord, which: str) -> File:
     return file
 
 
-def _video(connection: Connection, run: str) -> Video:
-    env, row = runs.get(connection, run).env, videos.get(connection, run)
+def _video(connection: Connection, key: str) -> Video:
+    run, row = runs.get(connection, key), videos.get(connection, key)
     if row is None:
         return Video(status="none")
-    capable, otherwise = workers.capable(workers.known(connection), env)
+    capable, otherwise = workers.capable(workers.known(connection), run.env)
     waiting = otherwise if row.status == "queued" and not capable else None
-    return Video(status=row.status, policy=row.policy, error=row.error, waiting=waiting)
+    video = Video(status=row.status, policy=row.policy, error=row.error, waiting=waiting)
+    if row.status == "ready" and row.run_step is not None:  # an older video has no steps
+        video.step, video.outdated = row.policy_step, run.step > row.run_step
+    return video
+
+
+def _request_video(connection: Connection, caller: Caller, key: str, which: str) -> Video:
+    """Recording runs none of a user's code, so it takes no right to."""
+    _file(owned_run(connection, caller, key), which)
+    videos.request(connection, key, which)
+    return _video(connection, key)
 
 
 @router.get("/{run}/policy", response_class=Response)
@@ -57,12 +69,9 @@ def download_policy(run: RunId, service: ServiceDep, which: Which = "best") -> R
 
 
 @router.post("/{run}/video", status_code=202)
-def request_video(run: RunId, service: ServiceDep, which: Which = "best") -> Video:
+def request_video(run: RunId, once: OnceDep, which: Which = "best") -> Video:
     """Have a worker record the policy."""
-    with service.database.write() as connection:
-        _file(runs.get(connection, run, lock=True), which)
-        videos.request(connection, run, which)
-        return _video(connection, run)
+    return once(_request_video, run, which)
 
 
 @router.get("/{run}/video")
@@ -77,4 +86,7 @@ def download_video(run: RunId, service: ServiceDep) -> Response:
         row = videos.get(connection, run)
     if row is None or row.file is None:
         raise NotFound(f"Run {run} has no video.", "Ask for one with POST /runs/{id}/video.")
-    return Response(service.artifacts.read(run, row.file), media_type="video/mp4")
+    label = [row.policy, row.policy_step] if row.status == "ready" else []
+    name = "-".join(str(part) for part in (run, *label) if part is not None)
+    data = service.artifacts.read(run, row.file)
+    return Response(data, headers=attachment(name, ".mp4"), media_type="video/mp4")

@@ -8,8 +8,9 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
-from critlab.artifacts import Artifacts, DamagedFile, File
+from critlab.artifacts import Artifacts, DamagedFile
 from critlab.errors import CritlabError, Unavailable
+from critlab.policy import Policy
 from critlab.settings import Settings
 from critlab.store import videos
 from critlab.store.database import Database
@@ -55,14 +56,17 @@ def serve_request(database: Database, settings: Settings, envs: Collection[str])
         lease = videos.claim(connection, run)
     if lease is None:
         return
-    result: File | str
+    result: videos.Recording | str
     try:
-        video = record(artifacts.read(run, wanted.policies[wanted.policy]), settings.modules)
-        result = artifacts.write(run, f"video-{uuid.uuid4().hex}.mp4", video)
+        policy = artifacts.read(run, wanted.policies[wanted.policy])
+        step = Policy.from_bytes(policy).info["step"]
+        video = record(policy, settings.modules)
+        file = artifacts.write(run, f"video-{uuid.uuid4().hex}.mp4", video)
+        result = videos.Recording(file, step, wanted.step)
     except (CritlabError, DamagedFile, KeyError, OSError, subprocess.TimeoutExpired) as error:
         result = str(error)
     with database.write() as connection:
         stored = videos.finish(connection, run, lease, result)
-    unused = wanted.file if stored else result
-    if isinstance(unused, dict):
+    written = None if isinstance(result, str) else result.file
+    if unused := wanted.file if stored else written:
         artifacts.remove(run, [unused["path"]])

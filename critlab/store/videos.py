@@ -1,7 +1,7 @@
 """Requests to record a run's policy, and their results. A run has at most one."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
@@ -10,6 +10,12 @@ from critlab.store.database import Now, storable, upsert
 from critlab.store.tables import runs, videos
 
 LEASE_SECONDS = 600
+
+
+class Recording(NamedTuple):
+    file: File
+    policy_step: int  # at which the policy was saved
+    run_step: int  # that the run had reached, so that training on can be told
 
 
 def get(connection: Connection, run: str) -> Row[Any] | None:
@@ -23,8 +29,8 @@ def request(connection: Connection, run: str, policy: str) -> None:
 
 
 def wanted(connection: Connection, envs: Collection[str]) -> Row[Any] | None:
-    query = select(videos, runs.c.policies).join(runs).where(_free(), runs.c.env.in_(envs))
-    return connection.execute(query.limit(1)).first()
+    query = select(videos, runs.c.policies, runs.c.step).join(runs)
+    return connection.execute(query.where(_free(), runs.c.env.in_(envs)).limit(1)).first()
 
 
 def claim(connection: Connection, run: str) -> float | None:
@@ -35,13 +41,13 @@ def claim(connection: Connection, run: str) -> float | None:
     return lease
 
 
-def finish(connection: Connection, run: str, lease: float, result: File | str) -> bool:
+def finish(connection: Connection, run: str, lease: float, result: Recording | str) -> bool:
     """Store the file or the error. Returns whether the claim still held."""
     statement = update(videos).where(videos.c.run_id == run, videos.c.lease_until == lease)
     if isinstance(result, str):
         statement = statement.values(status="failed", error=storable(result), file=None)
     else:
-        statement = statement.values(status="ready", file=result)
+        statement = statement.values(status="ready", **result._asdict())
     return bool(connection.execute(statement).rowcount)
 
 

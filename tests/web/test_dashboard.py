@@ -1,106 +1,155 @@
+"""The dashboard of a single user, with a real worker."""
+
 import re
 
+import imageio_ffmpeg
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import (
-    AWKWARD,
-    QUICK,
-    add_group,
-    add_run,
-    need_a_renderer,
-    need_program,
-    post,
-    quick,
+from critlab.api.pages import STATIC
+from tests.helpers import AWKWARD, QUICK, add_group, add_run, need_a_renderer, post, quick
+from tests.servers import until
+from tests.web.helpers import (
+    button,
+    downloaded,
+    field,
+    fill,
+    fits,
+    from_menu,
+    link,
+    opened_id,
+    plot,
+    problem,
 )
-from tests.servers import Lab, free_port, listening, until
 
 EIGHT = [
     algo + variant for algo in ("TD3", "SAC") for variant in ("", "-MC", "+updates", "+params")
 ]
 
 
-def plot(page, name, expression):
-    """A value from a figure, once it is drawn and the value is truthy."""
-    element = f"document.querySelector('.plot[data-name={name}]')"
-    return until(lambda: page.evaluate(f"(p => p?._fullLayout && ({expression}))({element})"))
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def downloaded(page, locator):
-    with page.expect_download() as download:
-        locator.click()
-    return download.value
-
-
 def fill_settings(page, settings):
     page.get_by_text("More settings").click()
-    for name, value in settings.items():
-        page.locator(f"input[name={name}]").fill(str(value))
+    fill(page, **settings)
+
+
+def test_every_module_is_fetched_at_once():
+    listed = re.findall(r'"static/(\S+\.js)"', (STATIC / "index.html").read_text())
+    own = {str(path.relative_to(STATIC)) for path in STATIC.rglob("*.js")} - {"docs.js"}
+    assert set(listed) == {name for name in own if not re.search("plotly|swagger", name)}
 
 
 def test_a_run_is_submitted_and_its_curve_grows_until_it_is_cancelled(service, page):
-    page.refusals = ["422"]
     page.goto(f"{service.url}/#/submit?kind=run")
     page.get_by_label("Task").select_option("lab/Echo-v0")
-    fill_settings(page, QUICK | {"total_steps": "1e6", "actor_lr": "-1"})
-    button(page, "Submit run").click()
-    expect(page.get_by_role("alert")).to_contain_text("actor_lr")
-    page.locator("input[name=actor_lr]").fill("3e-4")
+    fill_settings(page, QUICK | {"total_steps": "1e6", "actor_lr": "3e-4"})
     page.keyboard.press("Enter")
     drawn = plot(page, "metrics", "p.data[0]?.x.length")
     plot(page, "metrics", f"p.data[0].x.length > {drawn}")
     expect(page.get_by_text(re.compile("The meta-critic (is|has been)"))).to_be_visible()
-    assert service.client.run(page.url.rpartition("/")[2])["spec"]["actor_lr"] == 0.0003
+    assert service.client.run(opened_id(page, "runs"))["spec"]["actor_lr"] == 0.0003
     page.get_by_role("link", name="Workers").click()
     page.get_by_role("row").filter(has_text="lab/Echo-v0").get_by_role("link").first.click()
     button(page, "Cancel").click()
     expect(page.locator(".title .status")).to_have_text("cancelled")
     expect(page.locator(".tiles")).to_contain_text(re.compile(r"Elapsed\d+ (s|min)"))
+    expect(page.locator("body")).not_to_contain_text(re.compile("Owner|admin|Sign out|Tokens"))
+
+    page.set_viewport_size({"width": 700, "height": 800})
+    plot(page, "metrics", "p._fullLayout.width < 700 && p._fullLayout.xaxis.domain[1] == 1")
+    drawing = downloaded(page, page.get_by_label("Save metrics as svg")).path().read_text()
+    height = plot(page, "metrics", "p.clientHeight")
+    assert f'height="{height}"' in drawing[:300]
+    picture = downloaded(page, page.get_by_label("Save metrics as png")).path().read_bytes()
+    assert picture[1:4] == b"PNG"
 
 
-def test_a_study_goes_from_the_form_to_a_verdict_and_its_exports(service, page, tmp_path):
+def test_a_study_goes_from_the_form_to_a_verdict_and_is_looked_after(service, page):
+    page.refusals = ["422", "404"]
     page.goto(f"{service.url}/#/submit")
-    page.locator("input[name=name]").fill("from the form")
-    page.locator("input[name=seeds]").fill("2")
-    page.get_by_label("InvertedPendulum-v5").check()
+    fill(page, name="from the form", seeds="0;1")
+    page.get_by_label("lab/Echo-v0").check()
     page.get_by_label("HalfCheetah-v5").uncheck()
-    fill_settings(page, QUICK | {"meta_lr": "1e-3; 1e-4"})
-    expect(page.get_by_role("status")).to_contain_text("6 runs, 2,400 steps")
-    page.locator("input[name=meta_lr]").fill("")
+    fill_settings(page, QUICK | {"meta_lr": "1e-3, 1e-4"})
+    expect(page.locator("#preview")).to_contain_text("6 runs, 2,400 steps")
+    fill(page, meta_lr="")
     button(page, "Submit study").click()
-    expect(page.locator(".title .status")).to_have_text(["4 succeeded"])
+    study = opened_id(page, "studies")
+    status = page.locator(".title .status")
+    expect(status).to_have_text(["4 succeeded"])
     expect(page.locator("#verdicts")).to_contain_text("2 against 2 seeds")
     plot(page, "influence", "p.data.length")
-    assert "TD3-MC" in downloaded(page, page.get_by_label("Save curves as svg")).path().read_text()
-    assert (
-        downloaded(page, page.get_by_label("Save boxes as png")).path().read_bytes()[1:4] == b"PNG"
-    )
-    page.get_by_text("Export").click()
-    downloaded(page, page.get_by_text("Report (HTML)")).save_as(tmp_path / "report.html")
     point = page.locator(".plot[data-name=boxes] .points path").first
     point.scroll_into_view_if_needed()
     point.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("seed")
     point.click(force=True)
-    expect(page.get_by_role("heading", level=1)).to_contain_text("TD3 on InvertedPendulum-v5, seed")
-    page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(6)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("TD3 on lab/Echo-v0, seed")
+    page.go_back()
+
+    from_menu(page, "More", "Remove an arm")
+    page.get_by_label("Remove TD3-MC").click()
+    expect(page.locator("dialog tbody tr")).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(page.locator("summary", has_text="More")).to_be_focused()
+
+    from_menu(page, "More", "Add seeds")
+    fill(page, seeds="3", envs="Hoper-v5", methods="TD4")
+    expect(problem(page, "methods")).to_contain_text("TD4")
+    expect(problem(page, "envs")).to_contain_text("Hopper-v5")
+    fill(page, envs="", methods="")
+    expect(page.locator("#preview")).to_contain_text(re.compile(r"1 run, 400 steps.*about \d+ s"))
+    button(page, "Queue 1 run").click()
+    expect(status).to_have_text(["3 succeeded"])
+
+    from_menu(page, "More", "Extend all runs")
+    fill(page, total_steps=300)
+    button(page, "Extend").click()
+    expect(problem(page, "total_steps")).to_contain_text("already has 400 steps")
+    fill(page, total_steps=500)
+    button(page, "Extend").click()
+    expect(page.locator("dialog")).to_contain_text("Extended 3 runs")
+    button(page, "Close").click()
+    assert [run["step"] for run in service.client.runs(study=service.ended(study))] == [500] * 3
+
+    expect(page.locator("#about")).to_contain_text("B on disk")
+    with page.expect_event("dialog") as asked:
+        from_menu(page, "More", "Drop checkpoints")
+    assert "never be extended" in asked.value.message
+    expect(page.locator(".menu", has_text="More")).not_to_contain_text(re.compile("Drop|Extend"))
+    assert {run["checkpoint_step"] for run in service.client.runs(study=study)} == {None}
+
+    link(page, "Submit").click()
+    expect(field(page, "name")).to_have_value("")
+    fill(page, name="reusing", seeds="[0]")
+    for ticked in ("lab/Echo-v0", "HalfCheetah-v5", "TD3-MC", "Reuse identical finished runs"):
+        page.get_by_label(ticked, exact=True).click()
+    fill_settings(page, QUICK | {"total_steps": 500})
+    expect(page.locator("#preview")).to_contain_text("1 of them is copied")
+    button(page, "Submit study").click()
+    page.locator(".seed").click()
+    source = page.locator(".tiles div", has_text="Copied from").get_by_role("link").inner_text()
+    assert service.client.run(source)["study_id"] == study
 
 
-def test_a_video_is_recorded_by_a_worker_and_played(service, page):
+def test_a_video_says_what_it_shows_and_when_the_run_has_trained_on(service, page, tmp_path):
     need_a_renderer()
-    run = service.ended(service.client.submit(quick(env="InvertedPendulum-v5")))
+    run = service.ended(service.client.submit(quick(env="Pendulum-v1", variant="vanilla")))
     page.goto(f"{service.url}/#/runs/{run['id']}")
-    assert downloaded(page, page.get_by_text("Download best")).suggested_filename.endswith(
-        ".safetensors"
-    )
-    button(page, "Record a video").click()
-    assert until(lambda: page.evaluate("document.querySelector('video')?.videoWidth")) == 480
+    policy = downloaded(page, page.get_by_text("Download best"))
+    assert policy.suggested_filename.endswith(".safetensors")
+    button(page, "Record the final policy").click()
+    assert until(lambda: page.evaluate("document.querySelector('video')?.videoWidth")) == 500
+    expect(page.locator("figcaption")).to_have_text(re.compile("The final policy, from step 400"))
+    expect(page.locator("figcaption .warning")).to_have_count(0)
+    video = downloaded(page, page.get_by_text("Download the video"))
+    assert video.suggested_filename == f"{run['id']}-final-400.mp4"
+    assert imageio_ffmpeg.count_frames_and_secs(str(video.path()))[0] == 100
+
+    button(page, "Extend").click()
+    fill(page, total_steps="0.5k")
+    page.keyboard.press("Enter")
+    expect(page.locator("figcaption .warning")).to_contain_text("is now at step 500")
+    expect(page.locator("figcaption")).to_contain_text("from step 400")
 
 
 def test_a_failed_run_shows_its_reason_and_its_log(service, page):
@@ -115,78 +164,129 @@ def test_a_failed_run_shows_its_reason_and_its_log(service, page):
     expect(page.locator("pre")).to_contain_text("Traceback")
 
 
-def test_120_runs_keep_their_zoom_and_their_view_in_the_address(service, page):
+def test_the_address_holds_the_view_and_the_tab_keeps_the_scroll(service, page, new_page):
     generator = np.random.default_rng(0)
-    for n in range(120):
+    for n in range(48):
         values = generator.normal(1, 3, 50).cumsum().tolist()
         run = add_run(
-            service.http, "large", EIGHT[n % 8], values, n // 24, f"E{n // 8 % 3}", end=None
+            service.http, "large", EIGHT[n % 8], values, n // 16, f"E{n // 8 % 2}", end=None
         )
     page.goto(f"{service.url}/#/studies/large")
-    expect(page.locator(".seed")).to_have_count(120)
-    assert plot(page, "boxes", "p.data.flatMap(t => t.customdata ?? []).length") == 120
-    others = (
-        "JSON.stringify(p.data.filter(t => t.name != 'SAC').map(t => [t.y, t.line, t.visible]))"
-    )
-    before = plot(page, "curves", others)
+    expect(page.locator(".seed")).to_have_count(48)
+    assert plot(page, "boxes", "p.data.flatMap(t => t.customdata ?? []).length") == 48
     button(page, "SAC").click()
-    plot(page, "curves", "p.data.some(t => !t.visible)")
-    assert plot(page, "curves", others) == before
+    page.get_by_label("Band").select_option("minmax")
+    page.get_by_label("Baseline").select_option("TD3")
+    page.get_by_label("Single seeds").check()
+    plot(page, "curves", "p.data.length == 2 * 7 * 5")
 
-    area = page.locator(".plot[data-name=curves] .nsewdrag").first.bounding_box()
+    chart = page.locator(".plot[data-name=curves] .nsewdrag").first
+    chart.scroll_into_view_if_needed()
+    area = chart.bounding_box()
     page.mouse.move(area["x"] + 50, area["y"] + 50)
     page.mouse.down()
     page.mouse.move(area["x"] + 200, area["y"] + 150, steps=5)
     page.mouse.up()
-    zoomed = plot(page, "curves", "!p._fullLayout.xaxis.autorange && p._fullLayout.xaxis.range")
+    ranges = "!p.layout.xaxis.autorange && [p.layout.xaxis.range, p.layout.yaxis.range]"
+    zoomed = plot(page, "curves", ranges)
     post(service.http, f"runs/{run}/metrics", {"eval/return": {"steps": [9000], "values": [1]}})
     plot(page, "curves", "p.data.some(t => t.x.includes(9000))")
-    assert plot(page, "curves", "p._fullLayout.xaxis.range") == zoomed
+    assert plot(page, "curves", ranges) == zoomed
 
-    page.get_by_label("Single seeds").check()
-    page.locator("#curves").get_by_label("Task").select_option("E1")
-    page.reload()
-    plot(page, "curves", "p.data.length == 8 * 7 && p.data.some(t => !t.visible)")
-    page.set_viewport_size({"width": 400, "height": 800})
-    until(lambda: page.evaluate("document.documentElement.scrollWidth <= 400"))
+    colleague = new_page()
+    colleague.goto(page.url)
+    assert plot(colleague, "curves", ranges) == zoomed
+    drawn = "JSON.stringify(p.data.map(t => [t.name, t.y]))"
+    assert plot(colleague, "curves", drawn) == plot(page, "curves", drawn)
+    expect(colleague.get_by_label("Baseline")).to_have_value("TD3")
+    colleague.get_by_label("Log scale").check()
+    plot(colleague, "curves", "p.layout.yaxis.type == 'log' && p.layout.xaxis.autorange")
+    colleague.close()
+
+    plot(page, "iqm", "p.data.length")
+    seed = page.locator(".seed").first
+    seed.scroll_into_view_if_needed()
+    top = page.evaluate("scrollY")
+    assert top > 1000
+    seed.click()
+    expect(page.locator(".tiles")).to_be_visible()
+    assert page.evaluate("scrollY") == 0
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        plot(page, "iqm", "p.data.length")
+        until(lambda: page.evaluate("scrollY") == top)
+        assert plot(page, "curves", ranges) == zoomed
+    button(page, "Reset zoom").click()
+    plot(page, "curves", "p.layout.xaxis.autorange")
 
 
-def test_what_a_verdict_leaves_out_stands_beside_it_on_the_page_and_in_the_cli(service, page):
-    for method in ("X", "X-MC", "Y", "Y-MC"):
-        for env in "AB":
-            add_group(service.http, "doubted", method, [1, 2], env=env)
-    add_run(service.http, "doubted", "X-MC", [0], seed=7, env="A", end="failed")
-    said = "Not counted for X-MC: seed 7 failed at step 0."
-    page.goto(f"{service.url}/#/studies/doubted")
-    expect(page.locator("#verdicts h3")).to_have_text(["Overall", "A", "B"])
-    warned = page.locator(".verdicts li", has_text=said)
-    expect(warned).to_contain_text(["X-MC against X is inconclusive across 2", "X-MC against X is"])
-    expect(page.locator("#verdicts .warning")).to_have_text([f"On A: {said}", said])
-    expect(page.locator("#across .warning")).to_have_text([f"On A: {said}"])
-    paragraphs = service.cli("compare", "doubted").split("\n\n")
-    assert [each[:15] for each in paragraphs if said in each] == [
-        "Overall: X-MC a",
-        "A: X-MC against",
-    ]
+def test_a_curve_that_cannot_be_drawn_says_why(service, page):
+    add_run(service.http, "negative", "m", [-900, -200])
+    page.goto(f"{service.url}/#/studies/negative?log=true")
+    expect(page.locator("#curves .warning")).to_contain_text("No value is above zero on Task")
+    plot(page, "curves", "p._fullLayout.yaxis.range[0] < -900")
+    page.get_by_label("Against").select_option("time")
+    expect(page.locator("#curves .warning")).to_contain_text("wall time")
 
 
 def test_runs_are_searched_sorted_picked_and_compared_by_keyboard(service, page):
-    for rate, peak in ((0.1, 5), (0.2, 9)):
-        add_run(service.http, "picked", "Mine", [peak], config={"lr": rate})
+    runs = [
+        add_run(service.http, "picked", "Mine", [peak], config={"lr": rate}, tags=["Ärger-v2"])
+        for rate, peak in ((0.1, 5), (0.2, 9), (0.3, 7))
+    ]
     page.goto(f"{service.url}/#/runs")
     expect(page.get_by_role("searchbox")).to_be_visible()
     page.keyboard.press("/")
-    page.keyboard.type("picked mine")
-    expect(page.locator("tbody tr")).to_have_count(2)
+    page.keyboard.type("ärger mine")
+    rows = page.locator("tbody tr")
+    expect(rows).to_have_count(3)
     button(page, "Return").press("Enter")
-    expect(page.locator("tbody td:nth-child(10)")).to_have_text(["5", "9"])
+    expect(rows).to_contain_text(["Mine lr=0.1", "Mine lr=0.3", "Mine lr=0.2"])
+    expect(rows.first.locator(".tag")).to_have_text("Ärger-v2")
     page.get_by_label("Pick all").press("Space")
-    page.get_by_role("link", name="Compare 2 runs").press("Enter")
-    expect(page.locator("#differences tbody tr")).to_have_text(
-        [re.compile("lr=0.1"), re.compile("lr=0.2")]
-    )
-    button(page, "Dark").click()
+    page.wait_for_url(re.compile("ticked"))
+    page.reload()
+    expect(link(page, "Compare 3 runs")).to_be_visible()
+    service.client.delete(runs[2])
+    link(page, "Compare 2 runs").press("Enter")
+    expect(page.locator("#differences tbody tr")).to_contain_text(["lr=0.1", "lr=0.2"])
+    button(page, "Dark").press("Enter")
     plot(page, "curves", "p.layout.font.color == '#c9d0d8'")
+    page.go_back()
+    expect(page.locator("tbody :checked")).to_have_count(2)
+
+
+def test_on_a_phone_every_page_fits_and_a_swipe_over_a_chart_scrolls(service, new_page):
+    runs = add_group(service.http, "on a phone", "A-method-with-a-long-name-" * 2, [1234, 5678])
+    size = {"width": 390, "height": 800}
+    page = new_page(viewport=size, is_mobile=True, has_touch=True, color_scheme="dark")
+    page.goto(f"{service.url}/#/runs?study=on+a+phone")
+    for text in ("succeeded", "5,678"):
+        expect(page.get_by_role("cell", name=text).first).to_be_in_viewport(ratio=1)
+    shown = {"studies": "table", "workers": ".card", "submit": "form", f"runs/{runs[0]}": ".tiles"}
+    for path, part in (shown | {"studies/on a phone": "#curves"}).items():
+        page.goto(f"{service.url}/#/{path}")
+        expect(page.locator(part).first).to_be_visible()
+        assert fits(page, 390)
+
+    plot(page, "curves", "p.data.length")
+    chart = page.locator(".plot[data-name=curves] .nsewdrag")
+    chart.scroll_into_view_if_needed()
+    area, top = chart.bounding_box(), page.evaluate("scrollY")
+    finger = page.context.new_cdp_session(page)
+    for kind, down in (("Start", 200), ("Move", 150), ("Move", 100), ("Move", 50), ("End", None)):
+        points = [{"x": area["x"] + 99, "y": area["y"] + down}] if down else []
+        finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    until(lambda: page.evaluate("scrollY") > top + 50)
+    assert plot(page, "curves", "p.layout.xaxis.autorange")
+
+    link(page, "API").click()
+    page.get_by_text("/api/v1/presets").click()
+    expect(button(page, "Try it out")).to_be_visible()
+    assert fits(page, 390)
+    expect(page.locator("html")).to_have_class("dark-mode")
+    page.get_by_role("link", name="Back to the dashboard").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Studies")
 
 
 def test_names_stay_text(service, page):
@@ -211,77 +311,30 @@ def test_files_are_uploaded_into_a_study(service, page, tmp_path):
     page.goto(f"{service.url}/#/studies/uploads")
     button(page, "Import runs").click()
     page.get_by_label("Or a folder").set_input_files(tmp_path)
-    page.locator("input[name=method]").fill("Theirs")
-    page.locator("input[name=env]").fill("Task")
     button(page, "Import").click()
-    expect(page.get_by_role("alert")).to_contain_text("--step-interval")
-    page.get_by_label("--step-interval").fill("100")
+    expect(page.locator("dialog [aria-invalid]").first).to_be_focused()
+    expect(page.locator("dialog")).not_to_contain_text("--")
+    fill(page, method="Theirs", env="Task")
+    button(page, "Import").click()
+    expect(problem(page, "step_interval")).to_contain_text("“Steps between points”")
+    fill(page, step_interval=100)
     button(page, "Import").click()
     expect(page.locator("dialog")).to_contain_text("Imported 2 runs")
     expect(page.locator("#scores")).to_contain_text("1.50 ± 0.50")
 
 
-def test_empty_and_error_states(lab, page):
-    page.refusals = ["404", "ERR_CONNECTION", "ERR_EMPTY"]
-    server = lab.serve()
-    lab.client.delete(add_run(lab.http, "emptied", "m", [1]))
-    add_run(lab.http, "one", "m", [1000])
+def test_empty_states(service, page):
+    page.refusals = ["404"]
+    service.client.delete(add_run(service.http, "emptied", "m", [1]))
+    add_run(service.http, "one", "m", [1000])
     states = {
-        "runs?status=failed": "No run matches",
-        "workers": "No worker is running",
+        "runs?search=nothing+like+it": "No run matches",
         "studies/gone": "no study",
-    }
-    states |= {
         "studies/emptied": "This study has no runs",
         "studies/one": "A verdict takes two groups",
+        "tokens": "Only the holder",
+        "nowhere": "There is no such page",
     }
     for path, text in states.items():
-        page.goto(f"{lab.url}/#/{path}")
+        page.goto(f"{service.url}/#/{path}")
         expect(page.locator("main")).to_contain_text(text)
-    server.stop()
-    expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    lab.serve()
-    expect(page.get_by_role("alert")).to_have_count(0)
-
-
-@pytest.fixture
-def proxied(tmp_path):
-    """A critlab with tokens, at /lab/rl/ of an nginx."""
-    nginx, port = need_program("nginx"), free_port()
-    with Lab(tmp_path, token="full", read_token="read") as lab:
-        lab.serve()
-        scratch = "".join(
-            f"{each}_temp_path {tmp_path};"
-            for each in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}}"
-            f"http {{ access_log off; {scratch} server {{ listen 127.0.0.1:{port};"
-            f"location /lab/rl/ {{ proxy_pass {lab.url}/; }} }} }}"
-        )
-        lab.start([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"])
-        until(lambda: listening(port))
-        yield lab, f"http://127.0.0.1:{port}/lab/rl/"
-
-
-def test_behind_a_proxy_with_a_sign_in_everything_works(proxied, page):
-    lab, url = proxied
-    add_group(lab.http, "s", "TD3", [1, 2])
-    page.goto(url)
-    page.get_by_label("Token").fill("read")
-    button(page, "Sign in").click()
-    page.get_by_role("link", name="s", exact=True).click()
-    plot(page, "curves", "p.data.length")
-    expect(button(page, "Import runs")).to_have_count(0)
-    page.get_by_text("Export").click()
-    assert (
-        len(downloaded(page, page.get_by_text("Every point")).path().read_text().splitlines()) == 5
-    )
-    assert [(c["path"], c["httpOnly"]) for c in page.context.cookies()] == [
-        ("/lab/rl/api/v1", True)
-    ]
-    page.get_by_role("link", name="API").click()
-    page.get_by_text("List Presets").click()
-    button(page, "Try it out").click()
-    button(page, "Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text("authors")

@@ -20,6 +20,9 @@ export class Refusal extends Error {
 // No answer came from critlab, so the request may or may not have reached it.
 export class Outage extends Error {}
 
+// No other site can add a header to a request, so this tells critlab that it comes from its own page, behind any proxy.
+export const OWN_PAGE = { "X-Requested-With": "critlab" };
+
 export const signedOut = createStore(false);
 
 // Gives the response and its `content`, as the Response method named by `as` reads it.
@@ -32,7 +35,7 @@ export async function request(address, { method = "GET", body, headers = {}, sec
       method,
       cache: "no-store",
       signal: signal ? AbortSignal.any([signal, limit]) : limit,
-      headers: json ? { ...headers, "Content-Type": "application/json" } : headers,
+      headers: { ...OWN_PAGE, ...headers, ...(json && { "Content-Type": "application/json" }) },
       body: json ? JSON.stringify(body) : body,
     });
     if (response.status === 204 || response.status === 304) return { response, content: null };
@@ -50,7 +53,3 @@ export async function request(address, { method = "GET", body, headers = {}, sec
   if (status === 413) throw new Refusal(status, { message: "This is larger than the proxy in front of critlab allows.", problems: [] });
   throw new Outage(content?.problems ? content.message : `critlab does not answer: the reply was error ${status}.`);
 }
-
-export { useLive } from "./reading.js";
-export { useAction } from "./acting.js";
-export const send = async (method, path, body) => (await request(url(path), { method, body, seconds: 60 })).content;

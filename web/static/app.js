@@ -8,16 +8,17 @@ import { useKeptScroll, useLocation } from "./location.js";
 import { Notices } from "./overlays.js";
 import { Card, Pending, Problem, Title } from "./parts.js";
 import { useLive } from "./reading.js";
-import { App, Writer } from "./session.js";
+import { App, Writer, managesTokens } from "./session.js";
 import { forgetAll } from "./store.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
 import { StudiesPage } from "./pages/studies.js";
-import { SubmitPage } from "./pages/submit.js";
+import { TokensPage } from "./pages/tokens.js";
 import { WorkersPage } from "./pages/workers.js";
 import { ComparePage, StudyPage } from "./study/page.js";
+import { SubmitPage } from "./submit/page.js";
 
-const LISTS = { studies: StudiesPage, runs: RunsPage, workers: WorkersPage, submit: SubmitPage, compare: ComparePage };
+const LISTS = { studies: StudiesPage, runs: RunsPage, workers: WorkersPage, submit: SubmitPage, compare: ComparePage, tokens: TokensPage };
 const SINGLES = { studies: StudyPage, runs: RunPage };
 const SESSION_SECONDS = 5; // so that a page with nothing live on it also notices an outage, or the session's end
 
@@ -50,7 +51,7 @@ function Navigation({ section, session, theme, flipTheme }) {
   const who = [session.name, session.role === "read" && "read-only"].filter(Boolean).join(", ");
   return html`<nav>
     <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="20" />critlab</a>
-    ${["Studies", "Runs", "Workers"].map(tab)}<a href="docs">API</a>
+    ${["Studies", "Runs", "Workers", ...(managesTokens(session) ? ["Tokens"] : [])].map(tab)}<a href="docs">API</a>
     <span class="row grow end">
       ${session.needs_token && html`<span class="muted">${who}</span>`}
       <button class="quiet" onClick=${flipTheme}>${theme === "dark" ? "Light" : "Dark"}</button>

@@ -1,17 +1,19 @@
 // A form's fields as they are drawn. Beside what form.js reads, a field may have:
-// `type` (text, textarea, password, file, checkbox, select or choices), `options`, `show`, `hint`, `wide` and `attributes`.
+// `type` (text, textarea, password, file, checkbox, select or choices), `options`, `show`, `hint`, `wide`, `title`,
+// `attributes`, and `replaces`: another file field, which choosing this one empties.
 import { html } from "./lib.js";
 import { Options } from "./parts.js";
 
 function Control({ form, name, ...shared }) {
-  const { type = "text", options, attributes } = form.fields[name];
+  const { type = "text", options, attributes, replaces } = form.fields[name];
   const [value, set] = [form.typed[name], (next) => form.set(name, next)];
   const all = { name, ...shared, ...attributes, onBlur: () => form.leave(name) };
   if (type === "select") return html`<select ...${all} value=${value ?? ""} onChange=${({ target }) => set(target.value)}><${Options} options=${options} /></select>`;
   if (type === "checkbox") return html`<input type="checkbox" ...${all} checked=${Boolean(value)} onChange=${({ target }) => set(target.checked)} />`;
   if (type === "file") {
     const forget = (input) => input && !value?.length && (input.value = "");
-    return html`<input type="file" ...${all} ref=${forget} onChange=${({ target }) => set([...target.files])} />`;
+    const choose = ({ target }) => (set([...target.files]), replaces && form.set(replaces, []));
+    return html`<input type="file" ...${all} ref=${forget} onChange=${choose} />`;
   }
   const typing = { value: value ?? "", onInput: ({ target }) => set(target.value) };
   if (type === "textarea") return html`<textarea rows="4" ...${all} ...${typing} />`;

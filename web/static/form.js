@@ -2,6 +2,7 @@
 import { html, useEffect, useRef, useState } from "./lib.js";
 import { signature, useAction } from "./acting.js";
 import { Refusal, request, url } from "./api.js";
+import { Dialog } from "./overlays.js";
 import { useRead } from "./reading.js";
 import { recall, useKept } from "./store.js";
 
@@ -31,16 +32,24 @@ function inOwnWords({ cause, fix }, fields) {
   return [cause, advice].filter(Boolean).join(" ").replace(/--([a-z-]+)/g, label).replace(/`([^`]+)`/g, label);
 }
 
-// By field; under "" are those of no field. The server's path, such as base.actor_lr, holds the field's name or `path`.
+// The server's path, such as base.actor_lr, holds a field's name or its `path`. The innermost match wins, then the longest.
+function fieldAt(place, fields) {
+  const matches = Object.entries(fields).flatMap(([name, { path = name }]) =>
+    [path].flat().map((each) => ({ name, at: `.${place}.`.lastIndexOf(`.${each}.`), length: each.length })),
+  );
+  return matches.filter(({ at }) => at >= 0).toSorted((a, b) => b.at + b.length - a.at - a.length || b.length - a.length)[0]?.name;
+}
+
+// By field; under "" are those of no field. One that asks for flags stands at the fields for those.
 function placed(error, fields) {
   const found = {};
   for (const problem of error.problems?.length ? error.problems : [{ cause: error.message }]) {
-    const within = (path) => `.${problem.field}.`.includes(`.${path}.`);
-    const names = Object.keys(fields).toSorted((a, b) => b.length - a.length);
-    const flagged = (name) => `${problem.cause} ${problem.fix}`.includes(`--${name.replaceAll("_", "-")}`);
-    const name = names.find((name) => [fields[name].path ?? name].flat().some(within)) ?? names.find(flagged) ?? "";
-    const text = (!name && problem.field ? `${problem.field}: ` : "") + inOwnWords(problem, fields);
-    if (!found[name]?.includes(text)) found[name] = [found[name], text].filter(Boolean).join("\n");
+    const at = fieldAt(problem.field, fields);
+    const flagged = Object.keys(fields).filter((name) => `${problem.cause} ${problem.fix}`.includes(`--${name.replaceAll("_", "-")}`));
+    for (const name of flagged.length ? flagged : [at ?? ""]) {
+      const text = (!at && problem.field ? `${problem.field}: ` : "") + inOwnWords(problem, fields);
+      if (!found[name]?.includes(text)) found[name] = [found[name], text].filter(Boolean).join("\n");
+    }
   }
   return found;
 }
@@ -128,7 +137,9 @@ export function Form({ form, onSubmit, children, ...attributes }) {
     const button = event.submitter?.value;
     form.submit((values, send) => onSubmit(values, send, button));
   }
-  return html`<form novalidate ref=${node} onSubmit=${submit} ...${attributes}>${children}</form>`;
+  // The second click of a pair could land on a button that has changed its meaning meanwhile.
+  const once = (event) => event.detail > 1 && event.target.type === "submit" && event.preventDefault();
+  return html`<form novalidate ref=${node} onSubmit=${submit} onClick=${once} ...${attributes}>${children}</form>`;
 }
 
 // The form's last row: what is wrong with it as a whole, its main button, and whatever else stands there.
@@ -138,3 +149,17 @@ export const Submit = ({ form, label, doing, value, children }) =>
       <button class="primary" value=${value} aria-disabled=${form.busy || null} aria-busy=${form.busy || null}>${form.busy ? doing : label}</button>
       ${children}
     </div>`;
+
+// A form in a dialog, which closes on success unless `outcome(result)` has something to show. Closing drops the draft.
+export function FormDialog({ title, form, label, doing, onSubmit, onClose, outcome, children }) {
+  const close = () => (form.clear(), onClose());
+  const done = form.result !== undefined;
+  useEffect(() => void (done && (outcome ? form.clear() : close())), [done]);
+  return html`<${Dialog} title=${title} onClose=${close}>
+    ${done && outcome
+      ? outcome(form.result)
+      : html`<${Form} form=${form} onSubmit=${async (values, send) => (await onSubmit(values, send)) ?? null}>
+          ${children}<${Submit} form=${form} label=${label} doing=${doing} />
+        <//>`}
+  <//>`;
+}

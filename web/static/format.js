@@ -22,3 +22,12 @@ export const text = (value) => (typeof value === "string" ? value : JSON.stringi
 export const isActive = (run) => run.status === "queued" || run.status === "running";
 
 export const STATUSES = ["running", "queued", "succeeded", "failed", "cancelled"];
+
+export function bytes(count) {
+  const power = Math.min(4, Math.max(0, Math.floor(Math.log10(count) / 3)));
+  return `${number(count / 1000 ** power)} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+export const runTitle = (run) => run.name ?? `${run.method} on ${run.env}, seed ${run.seed}`;
+
+export const runsCode = (run) => !run.external && Boolean(run.spec.agent || run.spec.command);

@@ -1,10 +1,9 @@
 // Small components that several pages use.
 import { html, useContext, useEffect } from "./lib.js";
 import { STATUSES, number } from "./format.js";
-import { setView } from "./location.js";
+import { setView, useLocation } from "./location.js";
 import { App } from "./session.js";
-
-export { App, Writer } from "./session.js";
+import { useKept } from "./store.js";
 
 export function Title({ children, text }) {
   useEffect(() => void (document.title = `${text} · critlab`), [text]);
@@ -20,6 +19,12 @@ export const Card = ({ title, tools, id, children }) =>
   html`<section class="card" id=${id}>
     ${title && html`<header><h2>${title}</h2>${tools}</header>`}${children}
   </section>`;
+
+// It is still open after Back or a reload, so the page is as tall as its scroll position expects.
+export function Details({ name, children, ...attributes }) {
+  const [open, setOpen] = useKept(`open ${name} ${useLocation().entry}`);
+  return html`<details open=${Boolean(open)} onToggle=${({ currentTarget }) => setOpen(currentTarget.open || null)} ...${attributes}>${children}</details>`;
+}
 
 export const Status = ({ status }) => html`<span class="status ${status}">${status}</span>`;
 
@@ -38,13 +43,13 @@ export const Progress = ({ run }) =>
 
 const DASHES = { dash: "5 3", dot: "2 2", dashdot: "5 2 2 2", longdash: "9 3", longdashdot: "9 2 2 2" };
 
-export function Method({ name, style }) {
+export function Method({ name, text, style }) {
   const known = useContext(App).methods.find(({ method }) => method === name);
   const { colour, dash } = style ?? known ?? { colour: "gray" };
   return html`<span class="method">
     <svg width="18" height="4" aria-hidden="true">
       <path d="M0 2h18" stroke=${colour} stroke-width="3" stroke-dasharray=${DASHES[dash]} />
-    </svg>${name}
+    </svg>${text ?? name}
   </span>`;
 }
 
@@ -71,32 +76,6 @@ export const Search = ({ view, hint }) =>
     <input type="search" placeholder=${hint} maxlength="200" value=${view.search ?? ""}
       onInput=${(event) => setView({ search: event.target.value, page: null })} />
   </label>`;
-
-// Columns are {name, cell, by, numeric}; one with `by` sorts on a click.
-export function Table({ columns, rows, view = {} }) {
-  const descending = view.sort?.startsWith("-");
-  const sorter = columns.find(({ name, by }) => by && name === view.sort?.replace(/^-/, ""));
-  function order(one, other) {
-    const [a, b] = [sorter.by(one), sorter.by(other)];
-    if (a == null || b == null) return (a == null) - (b == null);
-    return (typeof a === "number" ? a - b : a.localeCompare(b)) * (descending ? -1 : 1);
-  }
-  function heading(column) {
-    const [{ name, head, by, numeric }, sorted] = [column, column === sorter];
-    const flip = () => setView({ sort: sorted && !descending ? `-${name}` : name });
-    return html`<th class=${numeric && "number"} aria-sort=${sorted ? (descending ? "descending" : "ascending") : null}>
-      ${by ? html`<button onClick=${flip}>${name}</button>` : (head ?? name)}
-    </th>`;
-  }
-  const cells = (row) =>
-    columns.map(({ cell, by, numeric }) => html`<td class=${numeric && "number"}>${(cell ?? by)(row)}</td>`);
-  return html`<div class="scroll">
-    <table>
-      <thead><tr>${columns.map(heading)}</tr></thead>
-      <tbody>${(sorter ? rows.toSorted(order) : rows).map((row) => html`<tr key=${row.id}>${cells(row)}</tr>`)}</tbody>
-    </table>
-  </div>`;
-}
 
 export const Facts = ({ facts }) =>
   html`<dl>${Object.entries(facts).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;

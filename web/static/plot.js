@@ -62,7 +62,7 @@ function checkLogAxes({ data, layout }) {
   return { linear, note: notes.length > 0 && `A log scale shows only values above zero. ${notes.join(" ")}` };
 }
 
-export function Plot({ figure, hidden = [], onPoint, name }) {
+export function Plot({ figure, onPoint, name }) {
   const [node, latest] = [useRef(), useRef()];
   const { theme } = useContext(App);
   const { data: ready } = useRead("plotly", () => loadPlotly);
@@ -73,7 +73,7 @@ export function Plot({ figure, hidden = [], onPoint, name }) {
     const element = node.current;
     if (!element || latest.current.figure !== figure) return;
     if (element._dragging) return void setTimeout(() => inTurn(draw), 200); // new data would end the user's drag
-    const data = figure.data.map((trace) => ({ ...trace, visible: !hidden.includes(trace.meta?.label) }));
+    const data = figure.data.map((trace) => ({ ...trace }));
     const dragmode = element.layout?.dragmode ?? (SWIPING.matches ? false : "zoom");
     const layout = { ...structuredClone(figure.layout), showlegend: false, uirevision: undefined, dragmode };
     layout.font = { ...layout.font, color: INK[theme] };
@@ -86,7 +86,7 @@ export function Plot({ figure, hidden = [], onPoint, name }) {
     if (onPoint) element.on("plotly_click", ({ points }) => onPoint(points[0]));
     element.on("plotly_relayout", (changes) => setView({ [`zoom.${name}`]: changedZoom(latest.current.zoom, { ...changes, shown: element.layout }) }));
   }
-  useEffect(() => void (ready && inTurn(draw)), [ready, figure, theme, zoom, JSON.stringify(hidden)]);
+  useEffect(() => void (ready && inTurn(draw)), [ready, figure, theme, zoom]);
   useEffect(() => {
     const element = node.current;
     return () => element.data && Plotly.purge(element);
@@ -108,16 +108,18 @@ async function save(name, file, format) {
   saveAs(await Plotly.toImage({ data: shown.data, layout }, { format, ...size }), `${file} ${name}.${format}`);
 }
 
-export function SaveFigure({ name, file }) {
-  const zoomed = useLocation().view[`zoom.${name}`];
-  return html`<span class="row">
-    ${zoomed && html`<button class="quiet" onClick=${() => setView({ [`zoom.${name}`]: null })}>Reset zoom</button>`}
+export const ResetZoom = ({ name }) =>
+  useLocation().view[`zoom.${name}`] && html`<button class="quiet" onClick=${() => setView({ [`zoom.${name}`]: null })}>Reset zoom</button>`;
+
+// For a figure that the server does not draw for print.
+export const SaveFigure = ({ name, file }) =>
+  html`<span class="row">
+    <${ResetZoom} name=${name} />
     ${["svg", "png"].map(
       (format) => html`<${Action} key=${format} class="quiet" aria-label="Save ${name} as ${format}" label=${format.toUpperCase()} doing="Saving…"
         work=${() => save(name, file, format)} />`,
     )}
   </span>`;
-}
 
 // How many panels fit side by side.
 export function useColumns() {

@@ -1,5 +1,5 @@
 // Who is looking, and what they may do. Nobody is offered an action that would be refused.
-import { createContext, html, useContext } from "./lib.js";
+import { createContext, useContext } from "./lib.js";
 
 // {session, methods, theme}
 export const App = createContext();
@@ -12,5 +12,4 @@ export const mayChange = (session, of, code = false) =>
 
 export const Writer = ({ of, code, children }) => (mayChange(useSession(), of, code) ? children : null);
 
-// A single user has no token, and sees no owners.
-export const Owner = ({ of }) => useSession().needs_token && of.owner && html`<span class="muted">by ${of.owner}</span>`;
+export const managesTokens = (session) => session.needs_token && session.admin;

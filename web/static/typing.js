@@ -31,27 +31,34 @@ export function whole(text) {
 const bare = (text) => text.replace(/^[[(]\s*|\s*[\])]$/g, "");
 const parts = (text, between) => text.split(between).map((each) => each.trim()).filter(Boolean);
 
+// In 1,024 the comma parts no list.
+function listed(text) {
+  if (/,0\d/.test(text)) throw new Error("Write the numbers of a list with no thousands marks, as in 512, 1024.");
+  return parts(text, ",");
+}
+
 export const words = (text) => parts(bare(text), /[,;\n]/).map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
 
-// One number or several. A bare comma may also be a decimal or thousands mark, so it parts only what is not one number.
+const oneOrSeveral = (text, one) => new Error(`Is ${text} one number or several? Type ${one}, or ${parts(text, /[, ]/).join(", ")}.`);
+
+// One number or several. A comma or a space by itself may also stand inside a number.
 export const several = (reader) => (typed) => {
-  const text = bare(typed);
+  const text = bare(typed).replace(/,$/, "");
   if (text.includes(";")) return parts(text, ";").map(reader);
-  if (GROUPED.test(text) && !(reader === whole && /^\d{1,3},(?!00)\d{3}(,\d{3})*$/.test(text) && !text.endsWith("00"))) return [reader(text)];
-  if (GROUPED.test(text)) throw new Error(`Is ${text} one number or several? Type ${digits(text)}, or ${text.replaceAll(",", ", ")}.`);
-  if (reader === real && /^[+-]?0,\d+$|^[+-]?\d,\d+e[+-]?\d+$/i.test(text)) return [reader(text)];
-  if (reader === real && /^[+-]?\d+,\d+$/.test(text))
-    throw new Error(`Is ${text} one number or two? Type ${text.replace(",", ".")}, or ${text.replace(",", ", ")}.`);
-  return parts(text, /\s/.test(text) ? /,?\s+(?![km]\b)|,$/i : ",").map(reader);
+  if (/,\s/.test(text)) return parts(text, /,\s/).flatMap(several(reader));
+  if (GROUPED.test(text) && /[, ]/.test(text) && !/[, ]0/.test(text) && reader === whole) throw oneOrSeveral(text, digits(text));
+  if (GROUPED.test(text) || (reader === real && /^[+-]?(0,\d+|\d,\d+e[+-]?\d+)$/i.test(text))) return [reader(text)];
+  if (reader === real && /^[+-]?\d+,\d+$/.test(text)) throw oneOrSeveral(text, text.replace(",", "."));
+  return /\s(?![km]$)/i.test(text) ? parts(text, /\s(?![km]\b)/i).map(reader) : listed(text).map(reader);
 };
 
 // A list of whole numbers, as layer widths are.
-export const wholes = (text) => parts(bare(text), /[,;\s]/).map(whole);
+export const wholes = (text) => listed(bare(text).replace(/[;\sx×]/g, ",")).map(whole);
 
 // A count, or a list, which may hold ranges such as 3-7.
 export function seeds(text) {
   if (!/[,;\s[(]|\d(-|–|\.\.)\d/.test(text)) return whole(text);
-  return parts(bare(text).replace(/\s*(-|–|\.\.)\s*/g, "-"), /[,;\s]/).flatMap((each) => {
+  return listed(bare(text).replace(/\s*(-|–|\.\.)\s*/g, "-").replace(/[;\s]/g, ",")).flatMap((each) => {
     const [, first, last] = each.match(/^(\d+)-(\d+)$/) ?? [];
     if (!first) return whole(each);
     if (last - first < 0 || last - first > 100_000) throw new Error(`${each} is no range of seeds. Write it like 5-9.`);

@@ -1,9 +1,12 @@
 // What a run of a researcher's own code shows of it: the snapshot, and the output as it comes.
 import { html, useEffect, useRef } from "../lib.js";
-import { url, useLive } from "../api.js";
+import { Download } from "../acting.js";
+import { url } from "../api.js";
 import { plural } from "../format.js";
 import { link } from "../location.js";
-import { Card, Facts, Problem, Writer } from "../parts.js";
+import { Card, Details, Facts, Problem } from "../parts.js";
+import { useLive } from "../reading.js";
+import { Writer } from "../session.js";
 
 export function Code({ run }) {
   const { data: snapshot, error } = useLive(run.code && url(`code/${run.code}`), 0);
@@ -18,13 +21,13 @@ export function Code({ run }) {
     ...(snapshot?.untracked.length > 0 && { Untracked: snapshot.untracked.join(", ") }),
   };
   const tools = html`<span class="row">
-    ${snapshot && html`<a class="button" href=${url(`code/${run.code}/archive`)}>Download ${plural(Object.keys(snapshot.files).length, "file")}</a>`}
-    <${Writer}><a class="button" href=${link("submit", { from: run.id })}>Submit again…</a><//>
+    ${snapshot && html`<${Download} class="button" href=${url(`code/${run.code}/archive`)} label="Download ${plural(Object.keys(snapshot.files).length, "file")}" />`}
+    <${Writer} code><a class="button" href=${link("submit", { from: run.id })}>Submit again…</a><//>
   </span>`;
   return html`<${Card} title="Code" id="code" tools=${tools}>
     <${Problem} error=${error} />
     <${Facts} facts=${facts} />
-    ${snapshot?.diff && html`<details><summary>Changes since that commit</summary><pre tabindex="0">${snapshot.diff}</pre></details>`}
+    ${snapshot?.diff && html`<${Details} name="diff"><summary>Changes since that commit</summary><pre tabindex="0">${snapshot.diff}</pre><//>`}
   <//>`;
 }
 

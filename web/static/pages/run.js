@@ -1,11 +1,18 @@
-import { html, useEffect, useState } from "../lib.js";
-import { send, url, useAction, useLive } from "../api.js";
-import { duration, isActive, moment, number, text } from "../format.js";
+import { html } from "../lib.js";
+import { Action } from "../acting.js";
+import { url } from "../api.js";
+import { Archive, Archived, EditDialog, Notes, Tags } from "../filing.js";
+import { duration, isActive, moment, number, runTitle, runsCode, text } from "../format.js";
 import { go, link } from "../location.js";
-import { Card, Facts, Method, Pending, Problem, Progress, Status, Title, Writer } from "../parts.js";
+import { useDialog } from "../overlays.js";
+import { Card, Facts, Method, Pending, Problem, Progress, Status, Title } from "../parts.js";
 import { Plot, SaveFigure, useColumns } from "../plot.js";
+import { useLive } from "../reading.js";
+import { Writer, useSession } from "../session.js";
+import { ExtendDialog } from "../study/arms.js";
 import { Smoothing, smoothingOf } from "../study/controls.js";
 import { Code, Log } from "./code.js";
+import { Policy } from "./policy.js";
 
 // Nested values become rows of their own.
 const flat = (values) =>
@@ -17,20 +24,23 @@ const flat = (values) =>
     ),
   );
 
-function Actions({ run, act }) {
-  const post = (what, body) => act(() => send("POST", `runs/${run.id}/${what}`, body));
-  function extend() {
-    const total_steps = prompt("Train on to how many steps in all?", 2 * run.total_steps);
-    if (total_steps) post("extend", { total_steps });
-  }
-  const remove = () =>
-    confirm("Delete this run, with its points and files?") && act(() => (go("runs"), send("DELETE", `runs/${run.id}`)));
+function Actions({ run }) {
+  const [dialog, open] = useDialog("run");
+  const [path, close] = [`runs/${run.id}`, () => open(null)];
+  const post = (what) => (send) => send("POST", `${path}/${what}`);
+  const remove = (send) => send("DELETE", path).then(() => go("runs"));
   const ended = !isActive(run) && !run.external;
-  return html`<${Writer}>
-    ${isActive(run) && html`<button onClick=${() => post("cancel")}>Cancel</button>`}
-    ${ended && run.status !== "succeeded" && html`<button onClick=${() => post("retry")}>Retry</button>`}
-    ${ended && run.checkpoint_step != null && html`<button onClick=${extend}>Extend</button>`}
-    <button onClick=${remove}>Delete</button>
+  return html`<${Writer} of=${run}>
+    ${isActive(run) && html`<${Action} key="cancel" label="Cancel" doing="Cancelling…" work=${post("cancel")} />`}
+    <${Writer} code=${runsCode(run)}>
+      ${ended && run.status !== "succeeded" && html`<${Action} label="Retry" doing="Retrying…" work=${post("retry")} />`}
+      ${ended && run.checkpoint_step != null && html`<button onClick=${() => open("extend")}>Extend</button>`}
+    <//>
+    <button onClick=${() => open("edit")}>Edit</button>
+    <${Archive} of=${run} path=${path} />
+    <${Action} label="Delete" doing="Deleting…" question="Delete this run, with its points and files?" work=${remove} />
+    ${dialog === "edit" && html`<${EditDialog} of=${run} kind="run" path=${path} onClose=${close} />`}
+    ${dialog === "extend" && html`<${ExtendDialog} kind="run" path=${path} steps=${run.total_steps} onClose=${close} />`}
   <//>`;
 }
 
@@ -43,46 +53,23 @@ function Health({ health }) {
     : html`<p class="warning">The meta-critic has been inactive since step ${number(health.inactive_since)}. ${sizes}</p>`;
 }
 
-// From a blob, since Safari streams only what is served in ranges.
-function Player({ address }) {
-  const [source, setSource] = useState();
-  useEffect(() => {
-    const loading = fetch(address).then(async (response) => URL.createObjectURL(await response.blob()));
-    loading.then(setSource);
-    return () => loading.then(URL.revokeObjectURL);
-  }, [address]);
-  return html`<video src=${source} controls autoplay muted loop />`;
-}
-
-function Policy({ run }) {
-  const { data: video } = useLive(url(`runs/${run.id}/video`));
-  const { act, error } = useAction();
-  const recording = ["queued", "recording"].includes(video?.status);
-  const record = () => act(() => send("POST", `runs/${run.id}/video`));
-  return html`<${Card} title="Policy">
-    <div class="row">
-      ${run.policies.map((which) => html`<a class="button" href=${url(`runs/${run.id}/policy`, { which })}>Download ${which}</a>`)}
-      <${Writer}><button disabled=${recording} onClick=${record}>${recording ? "Recording…" : "Record a video"}</button><//>
-    </div>
-    <${Problem} error=${error ?? (video?.error && { message: video.error })} />
-    ${video?.waiting && html`<p class="warning">${video.waiting}</p>`}
-    ${video?.status === "ready" && html`<${Player} address=${url(`runs/${run.id}/video.mp4`)} />`}
-  <//>`;
-}
-
 export function RunPage({ id, view }) {
   const { data: run, error } = useLive(url(`runs/${id}`));
   const options = { ...smoothingOf(view), columns: useColumns(), max_points: 1000 };
-  const { data: figure } = useLive(run && url(`runs/${id}/_figure`, options));
-  const ownCode = Boolean(run && !run.external && (run.spec.agent || run.spec.command));
+  const { data: figure, error: undrawn } = useLive(run && url(`runs/${id}/_figure`, options));
+  const ownCode = run && runsCode(run);
   const { data: log } = useLive(run && !run.external && url(`runs/${id}/log`), ownCode && isActive(run) ? 1 : 3, String);
-  const action = useAction();
+  const { needs_token } = useSession();
   if (!run) return html`<${Pending} error=${error} />`;
-  const title = run.name ?? `${run.method} on ${run.env}, seed ${run.seed}`;
+  const title = runTitle(run);
   const facts = {
     Method: html`<${Method} name=${run.method} />`,
     ...(run.name && { Task: `${run.env}, seed ${run.seed}` }),
     ...(run.study && { Study: html`<a href=${link(`studies/${run.study_id}`)}>${run.study}</a>` }),
+    ...(needs_token && { Owner: run.owner }),
+    ...(run.queue_position && { "Place in the queue": number(run.queue_position) }),
+    ...(run.priority !== 0 && { Priority: run.priority }),
+    ...(run.reused_from && { "Copied from": html`<a href=${link(`runs/${run.reused_from}`)}>${run.reused_from}</a>` }),
     Steps: html`<${Progress} run=${run} />`,
     Return: number(run.last_return),
     "Steps/s": number(run.steps_per_second),
@@ -92,16 +79,17 @@ export function RunPage({ id, view }) {
   };
   const record = { id: run.id, attempt: run.attempt, ...(run.worker && { worker: run.worker }), ...run.provenance };
   return html`<${Title} text=${title}>
-      <${Status} status=${run.status} /><span class="grow" /><${Actions} run=${run} act=${action.act} />
+      <${Status} status=${run.status} /><${Archived} of=${run} /><${Tags} of=${run} list="runs" />
+      <div class="row grow end"><${Actions} run=${run} /></div>
     <//>
-    <${Problem} error=${action.error ?? error} />
+    <${Notes} of=${run} /><${Problem} error=${error} />
     <${Problem} error=${run.error && { message: run.error }} />
     ${[run.waiting, ...run.notices, ...(run.warnings ?? [])].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
     ${run.meta_critic && html`<${Health} health=${run.meta_critic} />`}
     <div class="card tiles"><${Facts} facts=${facts} /></div>
     <${Card} title="Metrics" tools=${html`<${SaveFigure} name="metrics" file=${title} />`}>
       <div class="controls"><${Smoothing} view=${view} /></div>
-      ${figure ? html`<${Plot} name="metrics" figure=${figure} />` : html`<${Pending} />`}
+      ${figure ? html`<${Plot} name="metrics" figure=${figure} />` : html`<${Pending} error=${undrawn} />`}
     <//>
     ${ownCode && log && html`<${Log} title="Output" text=${log} />`}
     ${ownCode && html`<${Code} run=${run} />`}

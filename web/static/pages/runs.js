@@ -1,57 +1,80 @@
-import { html, useContext, useState } from "../lib.js";
+import { html, useContext } from "../lib.js";
+import { url } from "../api.js";
+import { Archived, FilingFilters, Tags, useOwnerColumns } from "../filing.js";
 import { STATUSES, duration, moment, number, plural } from "../format.js";
-import { link } from "../location.js";
-import { useEveryPage } from "../paging.js";
-import { App, Card, Method, Pending, Problem, Progress, Search, Status, Table, Title, ViewSelect } from "../parts.js";
+import { link, setView } from "../location.js";
+import { Card, Method, Pending, Problem, Progress, Search, Status, Title, ViewSelect } from "../parts.js";
+import { useLive } from "../reading.js";
+import { App, Writer } from "../session.js";
+import { Pages, Table, ticksOf, useExistingTicks, useList } from "../table.js";
+
+const ArmLabel = ({ run }) => html`<${Method} name=${run.method} text=${run.arm_label} />`;
+
+// On a phone, this cell stands in for the minor columns.
+const Name = ({ run }) =>
+  html`<div class="name">
+    <a href=${link(`runs/${run.id}`)}>${run.name ?? run.id}</a><${Tags} of=${run} list="runs" /><${Archived} of=${run} />
+    <small class="phone muted">${run.arm_label ?? run.method} · ${run.env} · seed ${run.seed}</small>
+  </div>`;
+
+const State = ({ run }) =>
+  html`<span title=${run.error ?? run.waiting}>
+    <${Status} status=${run.status} />${run.queue_position && html` <small class="muted" title="Its place in the queue">#${number(run.queue_position)}</small>`}
+  </span>`;
 
 export const RUN_COLUMNS = [
-  { name: "Run", by: (r) => r.name ?? r.id, cell: (r) => html`<a href=${link(`runs/${r.id}`)}>${r.name ?? r.id}</a>` },
-  { name: "Study", by: (r) => r.study, cell: (r) => r.study && html`<a href=${link(`studies/${r.study_id}`)}>${r.study}</a>` },
-  { name: "Method", by: (r) => r.method, cell: (r) => html`<${Method} name=${r.method} />` },
-  { name: "Task", by: (r) => r.env },
-  { name: "Seed", by: (r) => r.seed, numeric: true },
-  { name: "Status", by: (r) => r.status, cell: (r) => html`<span title=${r.error ?? r.waiting}><${Status} status=${r.status} /></span>` },
-  { name: "Steps", by: (r) => r.step, cell: (r) => html`<${Progress} run=${r} />` },
-  { name: "Time left", by: (r) => r.seconds_left, cell: (r) => duration(r.seconds_left), numeric: true },
-  { name: "Return", by: (r) => r.last_return, cell: (r) => number(r.last_return), numeric: true },
+  { name: "Run", sort: "name", cell: (run) => html`<${Name} run=${run} />` },
+  { name: "Study", sort: "study", minor: true, cell: (run) => run.study && html`<a class="name" href=${link(`studies/${run.study_id}`)}>${run.study}</a>` },
+  { name: "Method", sort: "method", minor: true, cell: (run) => html`<div class="name"><${ArmLabel} run=${run} /></div>` },
+  { name: "Task", sort: "env", minor: true, cell: (run) => run.env },
+  { name: "Seed", sort: "seed", minor: true, numeric: true, cell: (run) => run.seed },
+  { name: "Status", sort: "status", cell: (run) => html`<${State} run=${run} />` },
+  { name: "Steps", sort: "step", minor: true, cell: (run) => html`<${Progress} run=${run} />` },
+  { name: "Time left", minor: true, numeric: true, cell: (run) => duration(run.seconds_left) },
+  { name: "Return", sort: "return", numeric: true, cell: (run) => number(run.last_return) },
 ];
-const CREATED = { name: "Created", by: (r) => r.created_at, cell: (r) => html`<span class="muted">${moment(r.created_at)}</span>` };
+const PRIORITY = { name: "Priority", sort: "priority", minor: true, numeric: true, cell: (run) => run.priority };
+const CREATED = { name: "Created", sort: "created", minor: true, cell: (run) => html`<span class="muted">${moment(run.created_at)}</span>` };
 
-const runningFirst = (runs) => runs.toSorted((a, b) => (b.status === "running") - (a.status === "running"));
+const choices = (...values) => [["", "Any"], ...new Set(values.filter(Boolean))];
 
 export function RunsPage({ view }) {
-  const { search, status, method, env, study, tag } = view;
-  const filters = { search, status, method, env, study, tag };
-  const { items, error, more } = useEveryPage("runs", filters);
-  const [picked, setPicked] = useState([]);
+  const { search, status, method, env, study, tag, owner, archived } = view;
+  const filters = { search, status, method, env, study, tag, owner, archived };
+  const columns = [...RUN_COLUMNS, PRIORITY, ...useOwnerColumns(), CREATED];
+  const { data, error, stale } = useList("runs", filters, view, columns, "status");
+  const envs = useLive(url("envs"), 0).data?.items ?? [];
   const { methods } = useContext(App);
-  if (!items) return html`<${Pending} error=${error} />`;
-  const ids = items.map(({ id }) => id);
-  const box = (label, own) =>
-    html`<input type="checkbox" aria-label=${label} checked=${own.every((id) => picked.includes(id))}
-      onChange=${({ target }) => setPicked([...picked.filter((id) => !own.includes(id)), ...(target.checked ? own : [])])} />`;
-  const pick = { head: box("Pick all", ids), cell: (run) => box(`Pick ${run.id}`, [run.id]) };
-  const choices = (all, ...values) => [["", all], ...new Set(values.filter(Boolean))];
-  const filtered = Object.values(filters).some(Boolean);
-  const waiting = new Set(items.map((run) => run.waiting).filter((why) => why && !why.startsWith("Waiting")));
+  useExistingTicks("runs", view);
+  if (!data) return html`<${Pending} error=${error} />${error && html`<a href="#/runs">Reset the view</a>`}`;
+  const { items, total } = data;
+  const { ticked, column } = ticksOf(view, items, ({ id }) => id);
+  const shown = columns.filter((each) => each !== PRIORITY || view.sort?.endsWith(PRIORITY.name) || items.some(({ priority }) => priority));
+  const stuck = new Set(items.map((run) => run.waiting).filter((why) => why && !why.startsWith("Waiting")));
+  const none = Object.values(filters).some(Boolean)
+    ? "No run matches."
+    : html`<strong>No runs yet.</strong><${Writer}><a href="#/submit?kind=run">Submit one</a>.<//>`;
   return html`<${Title} text="Runs">
-      ${picked.length
-        ? html`<a class="button primary" href=${link("compare", { runs: picked.join() })}>Compare ${plural(picked.length, "run")}</a>`
+      ${ticked.length
+        ? html`<span class="row">
+            <button onClick=${() => setView({ ticked: null })}>Untick all</button>
+            <a class="button primary" href=${link("compare", { runs: view.ticked })}>Compare ${plural(ticked.length, "run")}</a>
+          </span>`
         : items.length > 1 && html`<span class="muted">Tick runs to compare them.</span>`}
     <//>
     <${Problem} error=${error} />
-    ${[...waiting].map((why) => html`<p class="warning">${why}</p>`)}
+    ${[...stuck].map((why) => html`<p class="warning">${why}</p>`)}
     <${Card}>
       <div class="controls">
         <${Search} view=${view} hint="Name, method, task, study or tag" />
-        <${ViewSelect} view=${view} name="status" label="Status" options=${choices("Any", ...STATUSES)} />
-        <${ViewSelect} view=${view} name="method" label="Method"
-          options=${choices("Any", ...[...methods, ...items, view].map((each) => each.method))} />
-        <${ViewSelect} view=${view} name="env" label="Task" options=${choices("Any", env, ...items.map((run) => run.env))} />
-        ${(study || tag) && html`<a class="button" href="#/runs">Show all studies</a>`}
+        <${ViewSelect} view=${view} name="status" label="Status" options=${choices(...STATUSES)} />
+        <${ViewSelect} view=${view} name="method" label="Method" options=${choices(...[...methods, ...items, view].map((each) => each.method))} />
+        <${ViewSelect} view=${view} name="env" label="Task" options=${choices(env, ...items.map((run) => run.env), ...envs.map(({ id }) => id))} />
+        <${FilingFilters} view=${view} />
+        ${(study || tag) && html`<button onClick=${() => setView({ study: null, tag: null, page: null })}>Show all studies</button>`}
       </div>
       ${items.length
-        ? html`<${Table} columns=${[pick, ...RUN_COLUMNS, CREATED]} rows=${runningFirst(items)} view=${view} />${more}`
-        : html`<p class="empty">${filtered ? "No run matches." : html`<strong>No runs yet.</strong> <a href="#/submit?kind=run">Submit one</a>.`}</p>`}
+        ? html`<${Table} columns=${[column, ...shown]} rows=${items} view=${view} stale=${stale} /><${Pages} view=${view} total=${total} />`
+        : html`<p class="empty">${none}</p>`}
     <//>`;
 }

@@ -1,18 +1,20 @@
 import { html } from "../lib.js";
-import { url, useLive } from "../api.js";
+import { url } from "../api.js";
 import { moment, plural } from "../format.js";
-import { Card, Pending, Problem, Table, Title } from "../parts.js";
+import { Card, Pending, Problem, Title } from "../parts.js";
+import { useLive } from "../reading.js";
+import { Table } from "../table.js";
 import { RUN_COLUMNS } from "./runs.js";
 
 function Worker({ worker }) {
-  const { name, alive, slots, gpus, version, seen_at, problem, runs, envs, runs_code } = worker;
+  const { name, alive, slots, gpus, version, seen_at, problem, gpu_problem, runs, envs, runs_code } = worker;
   const state = html`<span class="status ${alive ? "succeeded" : "cancelled"}">${alive ? "alive" : "gone"}</span>`;
   return html`<${Card} title=${name} tools=${state}>
     <p class="muted">
       ${[plural(slots, "slot"), gpus.join(", ") || "CPU", plural(envs.length, "task"), ...(runs_code ? ["runs code"] : []), `critlab ${version}`, `seen ${moment(seen_at)}`].join(" · ")}
     </p>
-    ${problem && html`<p class="warning">${problem}</p>`}
-    ${runs.length ? html`<${Table} columns=${RUN_COLUMNS.map((c) => ({ ...c, cell: c.cell ?? c.by, by: null }))} rows=${runs} />` : alive && html`<p>Idle.</p>`}
+    ${[problem, gpu_problem].map((text) => text && html`<p class="warning">${text}</p>`)}
+    ${runs.length ? html`<${Table} columns=${RUN_COLUMNS} rows=${runs} />` : alive && html`<p>Idle.</p>`}
   <//>`;
 }
 

@@ -1,52 +1,66 @@
-import { html, useState } from "../lib.js";
-import { send, url } from "../api.js";
+// What can be done to a study, and the facts that go with that.
+import { html } from "../lib.js";
+import { Action } from "../acting.js";
+import { Archive, Archived, EditDialog, Notes, Tags } from "../filing.js";
+import { bytes, duration } from "../format.js";
 import { go } from "../location.js";
-import { Writer } from "../parts.js";
+import { Menu, useDialog } from "../overlays.js";
+import { Writer, useSession } from "../session.js";
 import { AddDialog, ArmsDialog, ExtendDialog } from "./arms.js";
 import { Upload } from "./upload.js";
 
-const EXPORTS = {
-  points: "Every point (CSV)",
-  html: "Report (HTML)",
-  markdown: "Table (Markdown)",
-  csv: "Table (CSV)",
-  latex: "Table (LaTeX)",
-};
+export const hasCode = ({ arms }) => arms.some(({ external, settings }) => !external && (settings.agent || settings.command));
 
-function Menu({ label, children }) {
-  const close = ({ currentTarget }) => (currentTarget.closest("details").open = false);
-  return html`<details class="menu" name="menu" onKeyDown=${(event) => event.key === "Escape" && close(event)}>
-    <summary class="button">${label}</summary>
-    <div onClick=${close}>${children}</div>
-  </details>`;
+const isBusy = ({ counts }) => counts.queued > 0 || counts.running > 0;
+
+// Not while it is tuned, nor if it settles, nor once its checkpoints are gone.
+const canExtend = ({ stage, counts, checkpoint_bytes }) => stage === "final" && (!counts.succeeded || checkpoint_bytes > 0);
+
+export function About({ study }) {
+  const { needs_token } = useSession();
+  if (!study) return html`<div id="about" />`;
+  const left = study.seconds_left == null ? study.estimate_note : `About ${duration(study.seconds_left)} left`;
+  const facts = [
+    needs_token && `By ${study.owner}`,
+    isBusy(study) && left,
+    study.priority !== 0 && `Priority ${study.priority}`,
+    study.bytes > 0 && `${bytes(study.bytes)} on disk`,
+  ].filter(Boolean);
+  return html`<div id="about">
+    <p class="row muted"><span>${facts.join(" · ")}</span><${Archived} of=${study} /><${Tags} of=${study} list="studies" /></p>
+    <${Notes} of=${study} />
+  </div>`;
 }
 
-export function Export({ path, options, scored }) {
-  const own = { points: { runs: options.runs }, html: { ...options, metric: scored } };
-  return html`<${Menu} label="Export">
-    ${Object.entries(EXPORTS).map(
-      ([format, text]) => html`<a download href=${url(`${path}/export`, { ...(own[format] ?? own.html), format })}>${text}</a>`,
-    )}
-  <//>`;
-}
+const dropping = ({ checkpoint_bytes }) =>
+  `Free ${bytes(checkpoint_bytes)} by dropping the checkpoints of the runs that succeeded? Their points and policies stay, but they can never be extended to more steps.`;
 
-export function Manage({ path, id, counts, act }) {
-  const post = (what, body) => act(() => send("POST", `${path}/${what}`, body));
-  const [Open, setOpen] = useState(null);
-  const open = (dialog) => () => setOpen(() => dialog);
-  const cancel = () => confirm("Cancel every run that has not ended?") && post("cancel");
-  const remove = () => confirm("Delete this study, with all its runs and files?") && act(() => (go("studies"), send("DELETE", path)));
-  return html`<${Writer}>
-    ${counts.failed && html`<button onClick=${() => post("retry")}>Retry failed</button>`}
-    ${(counts.queued || counts.running) && html`<button onClick=${cancel}>Cancel</button>`}
-    <${Upload} study=${id} />
+export function Manage({ study }) {
+  const [dialog, open] = useDialog("study");
+  const [{ counts }, path] = [study, `studies/${study.id}`];
+  const post = (what) => (send) => send("POST", `${path}/${what}`);
+  const trained = study.arms.filter(({ external }) => !external);
+  const shared = { path, onClose: () => open(null) };
+  const opener = (name, label) => html`<button onClick=${() => open(name)}>${label}</button>`;
+  const training = (content) => trained.length > 0 && html`<${Writer} code=${hasCode(study)}>${content}<//>`;
+  return html`<${Writer} of=${study}>
+    ${counts.failed > 0 && training(html`<${Action} label="Retry failed" doing="Retrying…" work=${post("retry")} />`)}
+    ${isBusy(study) && html`<${Action} label="Cancel" doing="Cancelling…" question="Cancel every run that has not ended?" work=${post("cancel")} />`}
+    <${Upload} study=${study.id} />
     <${Menu} label="More">
-      <button onClick=${open(AddDialog)}>Add seeds, tasks or methods</button>
-      <button onClick=${open(ExtendDialog)}>Extend all runs</button>
-      <button onClick=${open(ArmsDialog)}>Remove an arm</button>
-      ${counts.cancelled && html`<button onClick=${() => post("retry?cancelled=true")}>Resume cancelled runs</button>`}
-      <button onClick=${remove}>Delete study</button>
+      ${opener("edit", "Edit name, notes, tags or priority")}
+      ${training(opener("add", "Add seeds, tasks or methods"))}
+      ${canExtend(study) && training(opener("extend", "Extend all runs"))}
+      ${counts.cancelled > 0 && training(html`<${Action} label="Resume cancelled runs" doing="Resuming…" work=${post("retry?cancelled=true")} />`)}
+      ${study.arms.length > 0 && opener("arms", "Remove an arm")}
+      ${study.checkpoint_bytes > 0 &&
+      html`<${Action} label="Drop checkpoints (${bytes(study.checkpoint_bytes)})" doing="Dropping…" question=${dropping(study)} work=${(send) => send("DELETE", `${path}/checkpoints`)} />`}
+      <${Archive} of=${study} path=${path} />
+      <${Action} label="Delete study" doing="Deleting…" question="Delete this study, with all its runs and files?" work=${(send) => send("DELETE", path).then(() => go("studies"))} />
     <//>
-    ${Open && html`<${Open} path=${path} onClose=${() => setOpen(null)} />`}
+    ${dialog === "edit" && html`<${EditDialog} of=${study} kind="study" ...${shared} />`}
+    ${dialog === "add" && html`<${AddDialog} ...${shared} />`}
+    ${dialog === "extend" && html`<${ExtendDialog} kind="study" steps=${Math.max(0, ...trained.map(({ total_steps }) => total_steps))} ...${shared} />`}
+    ${dialog === "arms" && html`<${ArmsDialog} study=${study} ...${shared} />`}
   <//>`;
 }

@@ -3,6 +3,7 @@ import { html } from "../lib.js";
 import { Download } from "../acting.js";
 import { url } from "../api.js";
 import { Menu } from "../overlays.js";
+import { ResetZoom } from "../plot.js";
 import { optionsOf } from "./controls.js";
 
 const EXPORTS = {
@@ -24,12 +25,13 @@ function address({ path, view, page }, format, more) {
 export const Export = (shown) =>
   html`<${Menu} label="Export">
     ${Object.entries(EXPORTS).map(
-      ([format, text]) => !(format === "bundle" && shown.view.runs) && html`<${Download} label=${text} href=${address(shown, format)} />`,
+      ([format, text]) => !(format === "bundle" && shown.view.runs) && html`<${Download} key=${format} label=${text} href=${address(shown, format)} />`,
     )}
   <//>`;
 
 export const SaveFigure = ({ name, ...shown }) =>
   html`<span class="figures">
+    <${ResetZoom} name=${name} />
     ${["pdf", "svg", "png"].map(
       (format) => html`<${Download} label=${format.toUpperCase()} href=${address(shown, format, { figure: name })} aria-label="Save ${name} as ${format}" />`,
     )}

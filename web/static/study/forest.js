@@ -1,7 +1,9 @@
 // The answer: a sentence for each method, over a plot of its differences task by task.
 // It is plain SVG, so that it can be read before Plotly has loaded.
-import { html, useState } from "../lib.js";
+import { html } from "../lib.js";
 import { number, plural } from "../format.js";
+import { setView, useLocation } from "../location.js";
+import { Details } from "../parts.js";
 
 const FIRST_METHODS = 25; // a grid may have thousands
 const FIRST_WARNINGS = 2;
@@ -34,12 +36,12 @@ function Mark({ axis, level, value, interval, margin, verdict, text, looks, max_
   </svg>`;
 }
 
-function Line({ line: { baseline, cells, overall, warnings }, axes, across }) {
+function Line({ method, line: { baseline, cells, overall, warnings }, axes, across }) {
   const said = [overall && { ...overall, env: "Overall" }, ...cells].filter(Boolean);
   const more = warnings.length - FIRST_WARNINGS;
   // What a study that settles does next is in the words of its open comparisons.
   const unsettled = cells.filter((cell) => cell?.looks != null && cell.verdict === "inconclusive");
-  return html`<details class="line">
+  return html`<${Details} class="line" name="${method} ${baseline}">
     <summary>
       <span class="marks">
         <span class="against" title=${baseline}>against ${baseline}</span>
@@ -58,11 +60,11 @@ function Line({ line: { baseline, cells, overall, warnings }, axes, across }) {
         ({ env, verdict, text, warnings }) => html`<li><${Badge} verdict=${verdict} /><div>${env}: ${text}<${Warnings} texts=${warnings} /></div></li>`,
       )}
     </ul>
-  </details>`;
+  <//>`;
 }
 
 export function Forest({ forest: { axes, across, blocks } }) {
-  const [all, setAll] = useState(false);
+  const all = useLocation().view.verdicts === "all";
   return html`<div class="forest" style="--columns: ${axes.length + across}">
       <div>
         <div class="marks">
@@ -73,10 +75,10 @@ export function Forest({ forest: { axes, across, blocks } }) {
         ${blocks.slice(0, all ? undefined : FIRST_METHODS).map(
           ({ answer, lines }) => html`<div class="block" key=${answer.method}>
             <p class="answer pinned"><${Badge} verdict=${answer.verdict} /><span>${answer.text}</span></p>
-            ${lines.map((line) => html`<${Line} key=${line.baseline} line=${line} axes=${axes} across=${across} />`)}
+            ${lines.map((line) => html`<${Line} key=${line.baseline} method=${answer.method} line=${line} axes=${axes} across=${across} />`)}
           </div>`,
         )}
       </div>
     </div>
-    ${!all && blocks.length > FIRST_METHODS && html`<p><button onClick=${() => setAll(true)}>Show all ${number(blocks.length)}</button></p>`}`;
+    ${!all && blocks.length > FIRST_METHODS && html`<p><button onClick=${() => setView({ verdicts: "all" })}>Show all ${number(blocks.length)}</button></p>`}`;
 }

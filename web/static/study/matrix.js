@@ -2,7 +2,8 @@
 import { html } from "../lib.js";
 import { number } from "../format.js";
 import { link } from "../location.js";
-import { Card, Method, Table } from "../parts.js";
+import { Card, Method } from "../parts.js";
+import { Table } from "../table.js";
 
 const SIGNS = { succeeded: "✓", failed: "✕", cancelled: "–" };
 

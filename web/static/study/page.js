@@ -1,10 +1,11 @@
 // The page of a study, or of runs that were picked by hand.
 import { html } from "../lib.js";
-import { url, useAction, useLive } from "../api.js";
+import { url } from "../api.js";
 import { go, link } from "../location.js";
 import { Card, Counts, Pending, Problem, Title, ViewSelect } from "../parts.js";
 import { Plot, useColumns } from "../plot.js";
-import { Manage } from "./actions.js";
+import { useLive } from "../reading.js";
+import { About, Manage } from "./actions.js";
 import { CurveControls, Legend, optionsOf } from "./controls.js";
 import { Export, SaveFigure } from "./exports.js";
 import { Warnings } from "./forest.js";
@@ -42,22 +43,25 @@ function AcrossTasks({ path, view, page }) {
 function Comparison({ path, id, view }) {
   const options = optionsOf(view);
   const { data: page, error } = useLive(url(`${path}/_page`, { ...options, columns: useColumns(), max_points: MAX_POINTS }));
-  const action = useAction();
+  const { data: study } = useLive(id && url(path), 2);
   const reset = error?.status === 422 && html`<p><a href=${link(path, { runs: view.runs })}>Reset the view</a></p>`;
   if (!page) return html`<${Pending} error=${error} />${reset}`;
   const { counts } = page;
-  const searches = html`<${Searches} page=${page} path=${path} isStudy=${Boolean(id)} />`;
+  const searches = html`<${Searches} page=${page} path=${path} study=${study} />`;
   const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} ...${more} />`;
   const save = (name) => html`<${SaveFigure} name=${name} path=${path} view=${view} page=${page} />`;
   const inactive = page.summary.rows.reduce((sum, row) => sum + row.inactive_meta_critics, 0);
   const scored = page.summary.rows.some(({ n }) => n);
   const head = html`<${Title} text=${id ? page.title : "Comparison"}>
-      <${Stage} page=${page} /><${Counts} counts=${counts} /><span class="grow" />
-      ${id && html`<a class="button" href=${link("runs", { study: id })}>Runs</a>`}
-      <${Export} path=${path} view=${view} page=${page} />
-      ${id && html`<${Manage} path=${path} id=${id} counts=${counts} act=${action.act} />`}
+      <${Stage} page=${page} /><${Counts} counts=${counts} />
+      <div class="row grow end">
+        ${id && html`<a class="button" href=${link("runs", { study: study?.id ?? id })}>Runs</a>`}
+        <${Export} path=${path} view=${view} page=${page} />
+        ${study && html`<${Manage} study=${study} />`}
+      </div>
     <//>
-    <${Problem} error=${action.error ?? error} />${reset}`;
+    ${id && html`<${About} study=${study} />`}
+    <${Problem} error=${error} />${reset}`;
   const { tuning, grids } = page.summary;
   if (!Object.keys(page.styles).length)
     return tuning.length

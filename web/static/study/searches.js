@@ -3,27 +3,29 @@ import { html } from "../lib.js";
 import { Action } from "../acting.js";
 import { number, text } from "../format.js";
 import { link } from "../location.js";
-import { Card, Method, Table } from "../parts.js";
+import { Card, Details, Method } from "../parts.js";
 import { Plot } from "../plot.js";
 import { Writer } from "../session.js";
+import { Table } from "../table.js";
+import { hasCode } from "./actions.js";
 
-function Trials({ history, text: found }) {
+function Trials({ env, method, history, text: found }) {
   const columns = [
     { name: "Trial", numeric: true, cell: (trial) => trial.number },
     ...Object.keys(history[0].values).map((name) => ({ name, numeric: true, cell: ({ values }) => text(values[name]) })),
     { name: "Score", numeric: true, cell: ({ ended, score }) => (score != null ? number(score) : ended ? "failed" : "not ended") },
   ];
-  return html`<details><summary>${found}</summary><${Table} columns=${columns} rows=${history} /></details>`;
+  return html`<${Details} name="trials ${env} ${method}"><summary>${found}</summary><${Table} columns=${columns} rows=${history} /><//>`;
 }
 
 function Troubles({ runs }) {
   const failed = runs.filter(({ status }) => status === "failed");
   return html`${[...new Set(runs.map(({ waiting }) => waiting))].map((why) => why && html`<p class="note">${why}</p>`)}
     ${failed.length > 0 &&
-    html`<details>
+    html`<${Details} name="failed trials">
       <summary>Runs of trials that failed: ${failed.length}</summary>
       ${failed.map(({ id, method, env, trial, error }) => html`<p class="problem"><a href=${link(`runs/${id}`)}>${method} on ${env}, trial ${trial}</a>: ${error ?? "failed"}</p>`)}
-    </details>`}`;
+    <//>`}`;
 }
 
 export function Stage({ page: { summary, settles, counts } }) {
@@ -32,15 +34,15 @@ export function Stage({ page: { summary, settles, counts } }) {
   return html`<span class="muted">Stage: ${tuning ? "tuning" : settles ? "settling" : "final runs"}</span>`;
 }
 
-export function Searches({ page, path, isStudy }) {
+export function Searches({ page, path, study }) {
   const { tuning, grids, score } = page.summary;
   const searches = [...tuning, ...grids];
   if (!searches.length) return null;
-  const open = isStudy && !page.settles && grids.some(({ confirmed }) => !confirmed);
-  const confirm = html`<${Writer}>
+  const open = study && !page.settles && grids.some(({ confirmed }) => !confirmed);
+  const confirm = open && html`<${Writer} of=${study} code=${hasCode(study)}>
     <${Action} label="Confirm the best on fresh seeds" doing="Confirming…" work=${(send) => send("POST", `${path}/confirm?score=${score}`)} />
   <//>`;
-  return html`<${Card} id="searches" title=${tuning.length ? "Tuning" : "The best of the grid"} tools=${open && confirm}>
+  return html`<${Card} id="searches" title=${tuning.length ? "Tuning" : "The best of the grid"} tools=${confirm}>
     ${[...new Set(searches.map(({ env }) => env))].map(
       (env) => html`<h3>${env}</h3>
         <ul class="searches">

@@ -1,17 +1,23 @@
 // Imports log files, into a given study or a named one, with a preview before and an undo after.
-import { html, useRef, useState } from "../lib.js";
-import { send, url, useAction, useLive } from "../api.js";
-import { number, plural } from "../format.js";
+import { html, useState } from "../lib.js";
+import { Action } from "../acting.js";
+import { url } from "../api.js";
+import { Fields } from "../fields.js";
+import { Form, Submit, useForm } from "../form.js";
+import { moment, number, plural } from "../format.js";
 import { link } from "../location.js";
-import { Problem, Table } from "../parts.js";
+import { Dialog, useDialog } from "../overlays.js";
+import { useLive } from "../reading.js";
+import { Writer } from "../session.js";
+import { Table } from "../table.js";
+import { whole } from "../typing.js";
 
 // The same files as `critlab import` takes from a folder, in importers/finding.py.
 const LOG = /(\.(csv|tsv|np[yz]|jsonl?|ndjson)|progress\.txt|tfevents[^/]*)$|(^|\/)[0-9a-f]{32}\/(meta\.yaml$|metrics\/|params\/)/i;
-const OPTIONAL = ["step_interval", "step_column", "value_column", "decimal_mark", "seed"];
 const SHOWN_RUNS = 200;
 
 const COLUMNS = [
-  { name: "Run", cell: (run) => html`<span style="white-space: normal; overflow-wrap: anywhere; display: block; min-width: 9em" title=${run.files.join("\n")}>${run.name}</span>` },
+  { name: "Run", cell: (run) => html`<span class="name" title=${run.files.join("\n")}>${run.name}</span>` },
   { name: "Method", cell: (run) => run.method },
   { name: "Task", cell: (run) => run.env },
   { name: "Seed", numeric: true, cell: (run) => (run.already_there ? "already there" : run.seed) },
@@ -20,13 +26,37 @@ const COLUMNS = [
   { name: "Steps", numeric: true, cell: (run) => `${number(run.first_step)} to ${number(run.last_step)}` },
 ];
 
-function bodyOf(form, study) {
+function logsIn(folder) {
+  const logs = folder.filter(({ webkitRelativePath: path }) => LOG.test(path) && !path.includes("/."));
+  if (!logs.length) throw new Error("The folder holds no log files.");
+  return logs;
+}
+
+const IF_NEEDED = { placeholder: "if the files do not say" };
+const DETAILS = {
+  step_interval: { label: "Steps between points", read: whole, attributes: IF_NEEDED },
+  step_column: { label: "Column of steps", attributes: IF_NEEDED },
+  value_column: { label: "Column of the score", attributes: IF_NEEDED },
+  decimal_mark: { label: "Decimal mark", type: "select", options: [["", "As the files say"], [".", "Point"], [",", "Comma"]] },
+  seed: { label: "Seed of a single run", read: whole, attributes: IF_NEEDED },
+};
+
+// A bundle names its own study.
+const isBundle = (files) => files?.length === 1 && /\.zip$/i.test(files[0].name);
+
+const fieldsOf = (study) => (typed) => ({
+  files: { label: "Files", type: "file", required: !typed.folder?.length && "Choose files, or a folder.", replaces: "folder", attributes: { multiple: true } },
+  folder: { label: "Or a folder of seeds", type: "file", read: logsIn, replaces: "files", attributes: { webkitdirectory: true } },
+  method: { label: "Method", attributes: IF_NEEDED },
+  env: { label: "Task", attributes: IF_NEEDED },
+  ...(!study && { study: { label: "Study", required: !isBundle(typed.files) && "Name a study, old or new." } }),
+  ...DETAILS,
+});
+
+function bodyOf({ files, folder, ...options }) {
   const body = new FormData();
-  for (const [name, value] of new FormData(form)) if (typeof value === "string" && value.trim()) body.set(name, value);
-  if (study) body.set("study", study);
-  const inFolder = [...form.folder.files].filter(({ webkitRelativePath: path }) => LOG.test(path) && !path.includes("/."));
-  for (const file of [...form.files.files, ...inFolder]) body.append("files", file, file.webkitRelativePath || file.name);
-  if (!body.has("files")) throw new Error(form.folder.files.length ? "The folder holds no log files." : "Choose files, or a folder.");
+  for (const [name, value] of Object.entries(options)) if (value != null) body.set(name, value);
+  for (const file of files ?? folder) body.append("files", file, file.webkitRelativePath || file.name);
   return body;
 }
 
@@ -48,66 +78,55 @@ const Imported = ({ result, study }) =>
     </p>
     <${Notices} notices=${result.notices} />`;
 
-function Earlier({ study, undo, busy }) {
+function Earlier({ study, onUndone }) {
   const { data } = useLive(url("imports", { study, limit: 10 }), 5);
   if (!data?.items.length) return null;
+  const undo = (each) =>
+    html`<${Writer} of=${each}>
+      <${Action} label="Undo" doing="Undoing…" question="Remove the ${plural(each.runs, "run")} that this import added to ${each.study}?"
+        work=${(send) => send("DELETE", `imports/${each.id}`).then(() => onUndone(each))} />
+    <//>`;
   const columns = [
-    { name: "Imported", cell: (each) => new Date(each.created_at).toLocaleString() },
-    { name: "Study", cell: (each) => each.study },
+    { name: "Imported", minor: true, cell: (each) => moment(each.created_at) },
+    { name: "Study", cell: (each) => html`<span class="name">${each.study}</span>` },
     { name: "Runs", numeric: true, cell: (each) => number(each.runs) },
-    { name: "", cell: (each) => html`<button type="button" disabled=${busy} onClick=${() => undo(each)}>Undo</button>` },
+    { name: "Undo", numeric: true, cell: undo },
   ];
   return html`<h3>Latest imports</h3><${Table} columns=${columns} rows=${data.items} />`;
 }
 
-// It is made anew whenever the dialog opens, so that nothing stays from the last import.
-function Form({ study, close }) {
-  const { act, busy, error, result } = useAction();
-  const [edited, setEdited] = useState(false);
-  const previewed = result?.runs && !edited;
-  function submit(event) {
-    event.preventDefault();
-    setEdited(false);
-    act(() => send("POST", event.submitter.value, bodyOf(event.target, study)));
+// Nothing stays from one import to the next.
+function ImportDialog({ study, onClose }) {
+  const form = useForm({ name: `import ${study ?? ""}`, fields: fieldsOf(study) });
+  const [last, setLast] = useState({});
+  async function submit(values, send, button) {
+    const body = bodyOf({ study, ...values });
+    setLast({ importing: button === "import" });
+    if (button !== "import") return setLast({ preview: await send("POST", "imports/preview", body), typed: form.typed });
+    setLast({ imported: await send("POST", "imports", body) });
+    form.clear();
   }
-  function edit({ target, currentTarget: form }) {
-    setEdited(true);
-    if (target.type === "file") form[target.name === "files" ? "folder" : "files"].value = "";
-  }
-  function undo(each) {
-    if (!confirm(`Remove the ${plural(each.runs, "run")} that this import added to ${each.study}?`)) return;
-    act(async () => (await send("DELETE", `imports/${each.id}`), { undone: each }));
-  }
-  const field = (name, label, more) => html`<label><span>${label}</span><input name=${name} ...${more} /></label>`;
-  return html`<form onSubmit=${submit} onInput=${edit}>
-    <h2>Import runs</h2>
-    <p class="muted">Logs of Stable-Baselines3, TensorBoard, W&B, RLlib, MLflow and others, or any table of steps and values.</p>
-    <div class="fields">
-      ${field("files", "Files", { type: "file", multiple: true })}
-      ${field("folder", "Or a folder of seeds", { type: "file", webkitdirectory: true })}
-      ${field("method", "Method")}${field("env", "Task")}
-      ${!study && field("study", "Study", { required: true })}
-    </div>
-    <div class="fields">${OPTIONAL.map((name) => field(name, `--${name.replace("_", "-")}`, { placeholder: "if needed" }))}</div>
-    <${Problem} error=${error && { message: error.message.replace("--method", "Method").replace("--env", "Task") }} />
-    ${previewed && html`<${Preview} ...${result} />`}
-    ${result?.run_ids && html`<${Imported} result=${result} study=${study} />`}
-    ${result?.undone && html`<p class="note" role="status">Removed ${plural(result.undone.runs, "run")}.</p>`}
-    <div class="row">
-      <button value="imports/preview" class=${!previewed && "primary"} disabled=${busy}>Preview</button>
-      <button value="imports" class=${previewed && "primary"} disabled=${busy}>Import</button>
-      <button type="button" onClick=${close}>Close</button>
-      ${busy && html`<span class="muted">Working…</span>`}
-    </div>
-    <${Earlier} study=${study} undo=${undo} busy=${busy} />
-  </form>`;
+  const previewed = last.preview && Object.keys(form.typed).every((name) => form.typed[name] === last.typed[name]);
+  const importing = previewed || (form.busy && last.importing);
+  const [main, other] = importing ? ["import", "preview"] : ["preview", "import"];
+  const labels = { preview: "Preview", import: "Import" };
+  return html`<${Dialog} title="Import runs" wide onClose=${() => (form.clear(), onClose())}>
+    <${Form} form=${form} onSubmit=${submit}>
+      <p class="muted">Logs of Stable-Baselines3, TensorBoard, W&B, RLlib, MLflow and others, any table of steps and values, or a study's bundle.</p>
+      <${Fields} form=${form} />
+      ${previewed && html`<${Preview} ...${last.preview} />`}
+      ${last.imported && html`<${Imported} result=${last.imported} study=${study} />`}
+      ${last.undone && html`<p class="note" role="status">Removed ${plural(last.undone.runs, "run")}.</p>`}
+      <${Submit} form=${form} value=${main} label=${labels[main]} doing=${importing ? "Importing…" : "Reading…"}>
+        ${!form.busy && html`<button value=${other}>${labels[other]}</button>`}
+      <//>
+    <//>
+    <${Earlier} study=${study} onUndone=${(undone) => setLast({ undone })} />
+  <//>`;
 }
 
 export function Upload({ study }) {
-  const dialog = useRef();
-  const [open, setOpen] = useState(false);
-  return html`<button onClick=${() => (setOpen(true), dialog.current.showModal())}>Import runs</button>
-    <dialog ref=${dialog} aria-label="Import runs" style="width: 1140px" onClose=${() => setOpen(false)}>
-      ${open && html`<${Form} study=${study} close=${() => dialog.current.close()} />`}
-    </dialog>`;
+  const [dialog, open] = useDialog("import");
+  return html`<button onClick=${() => open("import")}>Import runs</button>
+    ${dialog && html`<${ImportDialog} study=${study} onClose=${() => open(null)} />`}`;
 }

@@ -1,6 +1,7 @@
 import { html } from "../lib.js";
 import { link } from "../location.js";
-import { Card, Method, Table, ViewSelect } from "../parts.js";
+import { Card, Details, Method, ViewSelect } from "../parts.js";
+import { Table } from "../table.js";
 import { Include } from "./controls.js";
 import { Forest, Warnings } from "./forest.js";
 
@@ -43,9 +44,9 @@ export function Scores({ page, view }) {
     </p>
     <${Warnings} texts=${alone.flatMap(({ env, warnings }) => warnings.map((text) => `${env}: ${text}`))} />
     ${lost.length > 0 &&
-    html`<details>
+    html`<${Details} name="not counted">
       <summary>Not counted: ${lost.length}</summary>
       <ul>${lost.map(({ id, env, label, why }) => html`<li><a href=${link(`runs/${id}`)}>${label} on ${env}</a>: ${why}</li>`)}</ul>
-    </details>`}
+    <//>`}
   <//>`;
 }
