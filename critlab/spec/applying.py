@@ -8,7 +8,9 @@ from critlab.methods import METHODS, VARIANTS, Method, built_in, own, parse_labe
 from critlab.spec.values import keyword
 
 # The fields of every run. Any other applies only where the method's declaration has it.
-_UNIVERSAL = frozenset({"method", "env", "seed", "total_steps", "device", "name", "tags"})
+_UNIVERSAL = frozenset(
+    {"method", "env", "seed", "total_steps", "device", "name", "tags", "priority"}
+)
 
 
 def method_of(given: Mapping[str, Any], code_is_read: bool = False) -> Method:
