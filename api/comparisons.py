@@ -1,6 +1,7 @@
 """Routes that compare runs: the same ones for a study and for runs picked by hand."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -8,9 +9,12 @@ from fastapi.responses import StreamingResponse
 
 from critlab.api.responses import attachment
 from critlab.api.selection import Selection
-from critlab.api.service import TEXT, ServiceDep, StudyKey
+from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
+from critlab.code import storage
+from critlab.errors import InvalidInput
 from critlab.schemas.comparisons import Aggregate, Summary
-from critlab.web import exports, page
+from critlab.studies import bundles
+from critlab.web import bundle, exports, page
 from critlab.web.exports import FigureName, Format, Layout
 from critlab.web.figures import with_legend
 from critlab.web.view import Options, View
@@ -64,6 +68,14 @@ async def _layout(
     return Layout(figure, exports.inches(width), caption)
 
 
+def _bundle(service: Service, view: View, layout: Layout) -> exports.Export:
+    if view.source.included or not view.source.is_study:
+        fix = "Export each study by itself, and compare them where they are imported."
+        raise InvalidInput("A bundle holds one whole study.", fix, field="format")
+    manifest = service.read(bundles.describe, view.source.title)
+    return bundle.export(view, manifest, partial(storage.fetch, service.artifacts), layout)
+
+
 def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     router = APIRouter(prefix=prefix, tags=["comparisons"])
 
@@ -94,12 +106,17 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
 
     @router.get("/export", name=f"{name}_export", response_class=Response)
     def export(
+        service: ServiceDep,
         view: Annotated[View, Depends(select)],
         format: Annotated[Format, Depends(_format)],
         layout: Annotated[Layout, Depends(_layout)],
     ) -> Response:
         """The points, a report, a table, a figure, or a bundle of them all."""
-        content, suffix, media_type = exports.export(view, format, layout)
+        content, suffix, media_type = (
+            _bundle(service, view, layout)
+            if format == "bundle"
+            else exports.export(view, format, layout)
+        )
         return StreamingResponse(content, 200, attachment(view.title, suffix), media_type)
 
     return router

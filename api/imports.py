@@ -5,13 +5,24 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Path, Request, Response, UploadFile
 from fastapi.routing import APIRoute
+from pydantic import Field
 
 from critlab import limits
 from critlab.api.service import TEXT, CallerDep, Filter, Limit, ServiceDep
+from critlab.errors import InvalidInput
 from critlab.importers.assembly import read_runs
+from critlab.importers.bundle import Bundle, is_bundle
 from critlab.schemas.common import Page
-from critlab.schemas.outside import Import, Imported, ImportedRun, ImportOptions, ImportPreview
-from critlab.studies import imports
+from critlab.schemas.outside import (
+    Import,
+    Imported,
+    ImportedRun,
+    ImportOptions,
+    ImportPreview,
+    LogOptions,
+)
+from critlab.spec.values import Name, parse
+from critlab.studies import bundles, imports
 
 
 class ManyFiles(APIRoute):
@@ -30,11 +41,24 @@ class ManyFiles(APIRoute):
 router = APIRouter(prefix="/imports", tags=["outside runs"], route_class=ManyFiles)
 
 
-class Upload(ImportOptions):
+class Upload(LogOptions):
     files: list[UploadFile]
+    study: Name | None = Field(
+        None, description="Its name or id. A new name makes the study. A bundle has its own."
+    )
 
-    def read(self) -> tuple[list[ImportedRun], list[str]]:
-        return read_runs([(each.filename or "upload", each.file) for each in self.files], self)
+    def bundle(self) -> Bundle | None:
+        if not (zips := [each for each in self.files if is_bundle(each.filename or "")]):
+            return None
+        if len(self.files) > 1:
+            raise InvalidInput(f"{zips[0].filename} is not alone.", "Import a bundle by itself.")
+        for field in self.model_dump(include=set(LogOptions.model_fields), exclude_none=True):
+            raise InvalidInput("A bundle says this itself.", "Leave it out.", field=field)
+        return Bundle(str(zips[0].filename), zips[0].file)
+
+    def logs(self) -> tuple[list[ImportedRun], list[str]]:
+        options = parse(ImportOptions, self.model_dump(exclude={"files"}, exclude_none=True))
+        return read_runs([(each.filename or "upload", each.file) for each in self.files], options)
 
 
 UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
@@ -43,13 +67,18 @@ UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
 @router.post("", status_code=201)
 def import_files(upload: UploadForm, service: ServiceDep, caller: CallerDep) -> Imported:
     """Import all of the files, or none. A file's name may hold folders, which tell runs apart."""
-    return imports.store(service.database, caller, *upload.read())
+    if bundle := upload.bundle():
+        name = upload.study or bundle.manifest.name
+        return bundles.restore(service.database, service.artifacts, caller, bundle, name)
+    return imports.store(service.database, caller, *upload.logs())
 
 
 @router.post("/preview")
 def preview_import(upload: UploadForm, service: ServiceDep, caller: CallerDep) -> ImportPreview:
     """What the same request to `/imports` would store, and what it would skip."""
-    found, notices = upload.read()
+    if bundle := upload.bundle():
+        return service.read(bundles.preview, caller, bundle, upload.study or bundle.manifest.name)
+    found, notices = upload.logs()
     return service.read(imports.preview, caller, found, notices)
 
 

@@ -26,6 +26,8 @@ COMMAND_LENGTH = 10_000
 CONFIG_BYTES = 20_000
 CODE_BYTES = 64 * 2**20
 CODE_FILES = 10_000
+BUNDLE_BYTES = 2**30
+BUNDLE_FILE_BYTES = 80 * 2**20
 
 
 def check(amount: int, limit: int, what: str, fix: str, field: str | None = None) -> None:

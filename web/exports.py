@@ -70,7 +70,7 @@ def markdown(view: View) -> str:
     return tables.as_markdown(summary, caption)
 
 
-def _csv(view: View) -> str:
+def table_csv(view: View) -> str:
     summary = view.summary()
     return tables.as_csv(summary, captions.scores(view, summary))
 
@@ -95,7 +95,7 @@ def _points(view: View, groups: Sequence[Group]) -> Iterator[str]:
 _TEXTS: dict[str, tuple[Callable[[View], str], str, str]] = {
     "html": (report, ".html", "text/html"),
     "markdown": (markdown, ".md", "text/markdown"),
-    "csv": (_csv, "-table.csv", "text/csv"),
+    "csv": (table_csv, "-table.csv", "text/csv"),
     "latex": (latex.long_table, ".tex", "text/x-tex"),
     "latex-wide": (latex.wide_table, "-wide.tex", "text/x-tex"),
 }

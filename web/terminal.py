@@ -6,7 +6,10 @@ from critlab.web.forest import Axis, Forest, Line, forest
 _WIDTH = 17  # characters for each task
 _TASKS = 5  # side by side
 _POINTS = {"better": "+", "worse": "x", "equivalent": "=", "inconclusive": "o"}
-_KEY = "Differences and their intervals. | zero, : margin, + better, x worse, = equivalent, o inconclusive."
+_KEY = (
+    "Differences and their intervals. "
+    "| zero, : margin, + better, x worse, = equivalent, o inconclusive."
+)
 
 
 def answers(summary: Summary) -> list[str]:

@@ -7,14 +7,17 @@ import typer
 
 from critlab.cli.output import AsJson, show, table
 from critlab.cli.runs import connect
+from critlab.errors import InvalidInput
 
 app = typer.Typer()
 
 
 @app.command("import")
 def import_files(
-    paths: Annotated[list[Path], typer.Argument(help="Log files, or folders of them.")],
-    study: Annotated[str, typer.Option(help="A new name makes the study.")],
+    paths: Annotated[list[Path], typer.Argument(help="Log files, folders of them, or a bundle.")],
+    study: Annotated[
+        str | None, typer.Option(help="A new name makes the study. A bundle has its own.")
+    ] = None,
     method: Annotated[str | None, typer.Option(help="Any label.")] = None,
     env: Annotated[str | None, typer.Option(help="The task's name.")] = None,
     seed: Annotated[int | None, typer.Option(help="Of a single run; else from the names.")] = None,
@@ -30,7 +33,10 @@ def import_files(
     as_json: AsJson = False,
 ) -> None:
     """Import runs that were trained elsewhere."""
-    found = connect().import_files(
+    if study is None and not any(path.suffix.lower() == ".zip" for path in paths):
+        raise InvalidInput("The runs need a study to go into.", "Name one with --study.")
+    client = connect()
+    found = client.import_files(
         paths,
         study=study,
         method=method,
@@ -42,7 +48,10 @@ def import_files(
         decimal_mark=decimal_mark,
         preview=preview,
     )
-    lines = _previewed(found, study) if preview else _imported(found, study)
+    if preview:
+        lines = _previewed(found, study or "a new study")
+    else:
+        lines = _imported(found, study or client.study(found["study_id"])["name"])
     show(found, as_json, "\n".join(lines))
 
 

@@ -36,7 +36,8 @@ def state(found: dict[str, Any]) -> str:
         text += f" {found['reused']} are copies of earlier runs." if found.get("reused") else ""
         text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
         return "\n".join([text, *found.get("notices", []), *time_left(found)])
-    return f"Run {found['id']} is {found['status']}. {found['error'] or found['waiting'] or ''}".strip()
+    reason = found["error"] or found["waiting"] or ""
+    return f"Run {found['id']} is {found['status']}. {reason}".strip()
 
 
 def preview_text(found: dict[str, Any]) -> str:
@@ -59,6 +60,9 @@ def _preview(file: Path, as_json: bool) -> None:
     from critlab.spec import StudySpec
     from critlab.spec.files import parse_spec, read_mapping
 
+    if file.suffix.lower() == ".zip":
+        found = connect().preview(file)
+        return show(found, as_json, preview_text(found))
     spec = parse_spec(read_mapping(file))
     specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
     size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
@@ -69,12 +73,12 @@ def _preview(file: Path, as_json: bool) -> None:
             lines.append(preview_text(found))
         except (Unavailable, AccessDenied) as error:
             lines.append(f"The service would add what is new, and what it takes. {error}")
-    show(found | size, as_json, "\n".join(lines))
+    return show(found | size, as_json, "\n".join(lines))
 
 
 @app.command()
 def submit(
-    file: Annotated[Path, typer.Argument(help="A run or study spec: YAML, JSON or TOML.")],
+    file: Annotated[Path, typer.Argument(help="A spec in YAML, JSON or TOML, or a bundle.")],
     preview: Annotated[
         bool, typer.Option("--preview", help="Only say what it would queue.")
     ] = False,

@@ -77,11 +77,11 @@ def up(
         migrations.upgrade(Database(settings))
         arguments = ["worker", *(["--slots", workers] if workers else [])]
         with serving.kept_running("The worker", arguments, copies=0 if workers == 0 else 1):
-            server, url = serving.Server(settings), serving.url_of(listener)
+            server, url = serving.Server(settings, listener), serving.url_of(listener)
             print(f"critlab is at {url}", flush=True)
             if demo:
                 threading.Thread(target=_submit_demo, args=[url], daemon=True).start()
-            server.run(listener)
+            server.run()
             print("Stopping; runs go on from their checkpoints at the next start.", flush=True)
 
 
@@ -100,14 +100,14 @@ def serve(
     settings = serving.share_of_connections(_settings(data_dir), processes)
     if with_parent:
         serving.stop_with_parent()
-        serving.Server(settings).run(socket.socket(fileno=parents_socket))
+        serving.Server(settings, socket.socket(fileno=parents_socket)).run()
         return
     with serving.listen(host, port, settings) as listener:
-        server, shared = serving.Server(settings), listener.fileno()
+        server, shared = serving.Server(settings, listener), listener.fileno()
         arguments = ["serve", "--processes", processes, "--parents-socket", shared]
         with serving.kept_running("An API process", arguments, processes - 1, [shared]):
             print(f"critlab is at {serving.url_of(listener)}", flush=True)
-            server.run(listener)
+            server.run()
 
 
 @app.command()

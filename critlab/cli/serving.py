@@ -57,21 +57,23 @@ def share_of_connections(settings: Settings, processes: int) -> Settings:
 
 
 class Server:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, listener: socket.socket) -> None:
         import uvicorn
 
         from critlab.api.app import create_app
 
-        app = create_app(settings)
+        if "url" not in settings.model_fields_set:  # a notification links to it
+            settings = settings.model_copy(update={"url": url_of(listener)})
+        app, self._listener = create_app(settings), listener
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
         self._server = uvicorn.Server(config)
 
-    def run(self, listener: socket.socket) -> None:
+    def run(self) -> None:
         # uvicorn raises the signal again once it has stopped, and others are still to be stopped.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
-            self._server.run([listener])
+            self._server.run([self._listener])
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from critlab.client.lab import Lab
 from critlab.client.outside import OutsideRuns
 from critlab.client.progress import bars, plan_lines, time_left
 from critlab.client.results import Results
-from critlab.client.specs import AnySpec, request_for, with_code_sent
+from critlab.client.specs import AnySpec, requests_for, with_code_sent
 from critlab.client.transport import route
 from critlab.errors import InvalidInput, Unavailable
 from critlab.policy import Policy
@@ -28,12 +28,17 @@ class Client(Results, OutsideRuns, Lab):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
     def submit(self, spec: AnySpec) -> Data:
-        """Queue a run or a study, given as a spec, a mapping or the path of a spec file."""
-        return dict(self._api.post(*request_for(self._api, spec)))
+        """Queue a run or a study, given as a spec, a mapping, or the path of a spec or bundle."""
+        found = [self._api.post(*request) for request in requests_for(self._api, spec)]
+        if len(found) == 1:
+            return dict(found[0])
+        return dict(found[-1]) | {"added": sum(each["added"] for each in found)}
 
     def preview(self, spec: AnySpec) -> Data:
         """What submitting a study would queue."""
-        kind, body = request_for(self._api, spec)
+        (kind, body), *more = requests_for(self._api, spec)
+        if more:
+            raise InvalidInput("The bundle has several specs.", "Unpack it, and preview each.")
         if kind != "studies":
             raise InvalidInput("This is one run.", "Only a study has a preview.")
         return dict(self._api.post("studies/preview", body))

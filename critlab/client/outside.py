@@ -21,7 +21,7 @@ class OutsideRuns(BaseClient):
         self,
         paths: FilePath | Iterable[FilePath],
         *,
-        study: str,
+        study: str | None = None,
         method: str | None = None,
         env: str | None = None,
         seed: int | None = None,
@@ -31,7 +31,10 @@ class OutsideRuns(BaseClient):
         decimal_mark: str | None = None,
         preview: bool = False,
     ) -> Data:
-        """Import log files, or folders of them: all of them, or none. A preview stores nothing."""
+        """Import log files, or folders of them: all of them, or none. A preview stores nothing.
+
+        A bundle needs no `study`, since it has its own.
+        """
         given = [paths] if isinstance(paths, str | os.PathLike) else paths
         form = {"study": study, "method": method, "env": env, "seed": seed}
         form |= {

@@ -1,5 +1,6 @@
 """From whatever the user gives as a spec to the body of a request, with its code sent first."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping
@@ -8,13 +9,28 @@ from typing import Any
 
 from critlab.client.base import Data, FilePath
 from critlab.client.transport import Transport
+from critlab.errors import InvalidInput
+from critlab.importers.bundle import Bundle, is_bundle
 from critlab.spec import RunSpec, StudySpec, own
 from critlab.spec.files import parse_spec, read_mapping
 
 AnySpec = RunSpec | StudySpec | Mapping[str, Any] | FilePath
 
 
-def request_for(api: Transport, spec: AnySpec) -> tuple[str, Data]:
+def requests_for(api: Transport, spec: AnySpec) -> list[tuple[str, Data]]:
+    """One, or for a bundle as many as it has specs."""
+    if not isinstance(spec, str | os.PathLike) or not is_bundle(Path(spec)):
+        return [_request_for(api, spec)]
+    with contextlib.closing(Bundle(str(spec), Path(spec))) as bundle:
+        if not (specs := bundle.specs()):
+            fix = "`critlab import` shows its results."
+            raise InvalidInput(f"The runs of {spec} were trained outside critlab.", fix)
+        for snapshot in bundle.snapshots():
+            api.send("POST", "code", content=snapshot.to_zip())
+    return [("studies", each.model_dump(mode="json", exclude_none=True)) for each in specs]
+
+
+def _request_for(api: Transport, spec: AnySpec) -> tuple[str, Data]:
     """Whether it goes to `runs` or to `studies`, and the body."""
     file = Path(spec) if isinstance(spec, str | os.PathLike) else None
     if isinstance(spec, str | os.PathLike):

@@ -30,6 +30,7 @@ def _storable_number(value: Any) -> Any:
 
 
 Setting = Annotated[StrictBool | int | FiniteFloat | Name | None, BeforeValidator(_storable_number)]
+Config = Annotated[dict[Name, Setting], Field(max_length=200)]
 
 
 class ExternalRun(Request):
@@ -39,7 +40,7 @@ class ExternalRun(Request):
     seed: Seed = 0
     name: Name | None = None
     tags: list[Name] = Field([], max_length=50)
-    config: dict[Name, Setting] = Field({}, max_length=200)
+    config: Config = Field({})
     total_steps: Count | None = Field(None, ge=1, le=limits.STEPS)
     heartbeat: bool = Field(
         False, description="A promise to post metrics, if only {}, once per `lease_seconds`."
@@ -63,10 +64,9 @@ class Finish(Request):
     error: str | None = Field(None, max_length=10_000)
 
 
-class ImportOptions(BaseModel):
+class LogOptions(BaseModel):
     """What the files do not say themselves."""
 
-    study: Name = Field(description="Its name or id. A new name makes the study.")
     method: Name | None = None
     env: Name | None = None
     seed: Seed | None = Field(None, description="Of a single run. Else from the files' names.")
@@ -76,6 +76,10 @@ class ImportOptions(BaseModel):
     step_column: Name | None = None
     value_column: Name | None = Field(None, description="The one to take as eval/return.")
     decimal_mark: Literal[".", ","] | None = None
+
+
+class ImportOptions(LogOptions):
+    study: Name
 
 
 class Origin(BaseModel):

@@ -1,5 +1,6 @@
 """Spec files: YAML, JSON or TOML."""
 
+import io
 import json
 import re
 import tomllib
@@ -54,15 +55,19 @@ def _as_meant(text: str) -> str:
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise InvalidInput(f"{path} is of no known kind.", "Name it .yaml, .json or .toml.")
+    _reader_of(path)
     try:
         size = path.stat().st_size
         limits.check(size, limits.SPEC_FILE_BYTES, "bytes in a spec", "Is this the right file?")
-        data = reader(_as_meant(path.read_text(encoding="utf-8-sig")))
+        return mapping_of(path, path.read_bytes())
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def mapping_of(path: Path, content: bytes) -> dict[str, Any]:
+    reader = _reader_of(path)
+    try:
+        data = reader(_as_meant(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()))
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except (ValueError, YAMLError, RecursionError) as error:
@@ -70,6 +75,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict) or not data:
         raise InvalidInput(f"{path} holds no fields.", "Write lines such as `algo: td3`.")
     return data
+
+
+def _reader_of(path: Path) -> Callable[[str], Any]:
+    if reader := _READERS.get(path.suffix.lower()):
+        return reader
+    raise InvalidInput(f"{path} is of no known kind.", "Name it .yaml, .json or .toml.")
 
 
 def read_flag(text: str, field: str) -> Any:

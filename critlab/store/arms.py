@@ -78,11 +78,6 @@ def get(connection: Connection, arm: str) -> ArmRecord:
     return ArmRecord._make(connection.execute(_RECORDS.where(arms.c.id == arm)).one())
 
 
-def any_tuned(connection: Connection, study: str) -> bool:
-    tuned = exists().where(arms.c.study_id == study, arms.c.search.is_not(None))
-    return bool(connection.scalar(select(tuned)))
-
-
 def cells_held(connection: Connection, study: str) -> dict[str, Cells]:
     """Of each arm, the cells that have a run."""
     query = select(runs.c.arm_id, runs.c.env, runs.c.seed).where(runs.c.study_id == study)
@@ -115,7 +110,8 @@ def for_outside_runs(
     return ids
 
 
-def drop_empty_outside_arms(connection: Connection, study: str) -> None:
-    """Nothing can queue a run for these, so there is nothing to remember of them."""
+def drop_empty(connection: Connection, study: str, imported: Sequence[str] = ()) -> None:
+    """Outside arms, and the `imported` ones: nobody asked for runs of these, so none is missed."""
     empty = ~exists().where(runs.c.arm_id == arms.c.id)
-    connection.execute(delete(arms).where(arms.c.study_id == study, arms.c.external, empty))
+    unasked = arms.c.external | arms.c.id.in_(imported)
+    connection.execute(delete(arms).where(arms.c.study_id == study, unasked, empty))

@@ -7,14 +7,14 @@ import has no row, since it failed or was undone, are swept away a batch at a ti
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, tuple_, update
 
 from critlab.errors import Conflict, NotFound
-from critlab.schemas.outside import ImportedRun
-from critlab.store import external, metrics, runs
+from critlab.series import Series
+from critlab.store import metrics, runs
 from critlab.store.database import Database, Now
 from critlab.store.tables import chunks, imports, new_id, studies
 from critlab.store.tables import runs as run_table
@@ -24,7 +24,7 @@ CHUNKS_PER_BATCH = 5000
 PAUSE_SECONDS = 0.11  # a little longer than a writer that waits for SQLite sleeps between its tries
 ABANDONED_SECONDS = 600
 
-Item = TypeVar("Item")
+HiddenRun = tuple[dict[str, Any], Mapping[str, Series]]  # its columns, and its points
 
 
 class ImportRecord(NamedTuple):
@@ -79,32 +79,42 @@ def begin(connection: Connection) -> str:
     return key
 
 
-def write_hidden(database: Database, key: str, imported: Sequence[ImportedRun]) -> list[str]:
+def write_hidden(database: Database, key: str, imported: Iterable[HiddenRun]) -> list[str]:
+    """Runs are taken as they are needed, so only a batch of them is ever held."""
     ids: list[str] = []
-    for rows in _batches(database, map(_columns_of, imported), RUNS_PER_BATCH):
+    for batch in _batches_of_runs(imported):
+        rows = [columns | _of_points(points) | {"import_id": key} for columns, points in batch]
         with database.write() as connection:
             _touch(connection, key)
-            ids += runs.add(connection, [row | {"import_id": key} for row in rows])
-    packed = (metrics.chunks_of(run, each.metrics) for run, each in zip(ids, imported, strict=True))
-    for rows in _batches(database, itertools.chain.from_iterable(packed), CHUNKS_PER_BATCH):
-        with database.write() as connection:
-            _touch(connection, key)
-            connection.execute(insert(chunks), rows)
+            new = runs.add(connection, rows)
+        ids += new
+        each = zip(new, batch, strict=True)
+        packed = (row for run, (_, points) in each for row in metrics.chunks_of(run, points))
+        while rows := list(itertools.islice(packed, CHUNKS_PER_BATCH)):
+            with database.write() as connection:
+                _touch(connection, key)
+                connection.execute(insert(chunks), rows)
+            if len(rows) == CHUNKS_PER_BATCH or len(batch) == RUNS_PER_BATCH:
+                _let_others_write(database)
     return ids
 
 
 def show(
     connection: Connection, key: str, study: str, made_study: bool, placed: Sequence[dict[str, Any]]
 ) -> None:
-    """`placed` has each run's id as `run`, with its arm, owner, seed and status."""
+    """`placed` has each run's id as `run`, with its arm, owner and status, and any other column."""
     _touch(connection, key, study_id=study, made_study=made_study)
-    statement = update(run_table).where(run_table.c.id == bindparam("run"))
     if placed:
-        connection.execute(
-            statement.values(study_id=study, started_at=Now(), finished_at=Now()), placed
-        )
+        times = {name: Now() for name in ("started_at", "finished_at") if name not in placed[0]}
+        statement = update(run_table).where(run_table.c.id == bindparam("run"))
+        connection.execute(statement.values(study_id=study, **times), placed)
     hidden = (run_table.c.import_id == key) & (run_table.c.status == runs.IMPORTING)
     connection.execute(update(run_table).where(hidden).values(import_id=None))
+
+
+def arms_of(connection: Connection, key: str) -> list[str]:
+    query = select(run_table.c.arm_id).where(run_table.c.import_id == key).distinct()
+    return list(connection.scalars(query))
 
 
 def withdraw(connection: Connection, key: str) -> None:
@@ -143,24 +153,21 @@ def sweep(database: Database) -> None:
             _let_others_write(database)
 
 
-def _columns_of(imported: ImportedRun) -> dict[str, Any]:
-    last_step = max(int(series.steps[-1]) for series in imported.metrics.values())
-    return external.columns_of(imported.run) | {
-        "status": runs.IMPORTING,
-        "identity": imported.identity,
-        "error": imported.end.error,
-        "step": last_step,
-        "metrics": sorted(imported.metrics),
-        "last_return": metrics.last_return(imported.metrics),
-    }
+def _of_points(points: Mapping[str, Series]) -> dict[str, Any]:
+    columns = {"metrics": sorted(points), "last_return": metrics.last_return(points)}
+    return columns | {"status": runs.IMPORTING, "unmeasured": 1}
 
 
-def _batches(database: Database, items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(itertools.islice(remaining, size)):
+def _batches_of_runs(imported: Iterable[HiddenRun]) -> Iterator[list[HiddenRun]]:
+    batch, points = [], 0
+    for run in imported:
+        batch.append(run)
+        points += sum(len(series.steps) for series in run[1].values())
+        if len(batch) == RUNS_PER_BATCH or points >= CHUNKS_PER_BATCH * metrics.CHUNK:
+            yield batch
+            batch, points = [], 0
+    if batch:
         yield batch
-        if len(batch) == size:
-            _let_others_write(database)
 
 
 def _let_others_write(database: Database) -> None:

@@ -22,6 +22,7 @@ from critlab.store.studies import StudyRecord
 from critlab.studies import estimating, extending, filing, planning, reusing
 from critlab.studies.cells import Draft, seeds_of, tasks_of
 from critlab.studies.estimating import Work
+from critlab.studies.owning import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
 from critlab.studies.resolving import Resolver
 from critlab.studies.views import study_view
@@ -137,7 +138,8 @@ def _growth(
     others = sum(run.external or run.trial is not None for run in held)
     studies.check_size(_size(grown) + optional + len(trials) + others)
     new = missing_runs(grown, held, tuned=None)
-    if any(is_own(each.spec) for each in (grown if optional else new)):
+    require_right_to_plan(caller, bool(settle), grown)
+    if any(is_own(each.spec) for each in new):
         caller.require_run_code()
     reuse = bool(study and study.reuse) if spec.reuse is None else spec.reuse
     return Growth(before, draft, held, trials, new, optional, settle, reuse, spec, named)

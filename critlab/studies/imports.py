@@ -3,8 +3,9 @@
 Storing and undoing take the database, since each is many short transactions.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -18,9 +19,10 @@ from critlab.schemas.outside import (
     Imported,
     ImportedRun,
     ImportPreview,
+    Origin,
     PreviewedRun,
 )
-from critlab.series import RETURN, TRAIN_RETURN
+from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.spec.arms import arm_key
 from critlab.store import arms, external, imports, runs, studies
 from critlab.store.database import Database
@@ -40,23 +42,53 @@ def preview(
     connection: Connection, caller: Caller, found: Sequence[ImportedRun], notices: list[str]
 ) -> ImportPreview:
     plan = _plan(connection, caller, found)
-    shown = []
-    for index, each in enumerate(found):
-        score = next((name for name in (RETURN, TRAIN_RETURN) if name in each.metrics), None)
-        curves = [each.metrics[score]] if score else each.metrics.values()
-        shown.append(
-            PreviewedRun(
-                **each.run.model_dump(include={"name", "method", "env"}),
-                **dict(each.origin),
-                seed=plan.seeds.get(index, each.run.seed),
-                score=score,
-                first_step=min(series.steps[0] for series in curves),
-                last_step=max(series.steps[-1] for series in curves),
-                points=each.points,
-                already_there=index not in plan.seeds and index not in plan.continued,
-            )
+    shown = [
+        previewed(
+            each.run.model_dump(include={"name", "method", "env"}),
+            plan.seeds.get(index, each.run.seed),
+            each.metrics,
+            each.origin,
+            already_there=index not in plan.seeds and index not in plan.continued,
         )
+        for index, each in enumerate(found)
+    ]
     return ImportPreview(runs=shown, notices=notices + plan.notices)
+
+
+def previewed(
+    labels: Mapping[str, Any],
+    seed: int,
+    points: Mapping[str, Series],
+    origin: Origin,
+    already_there: bool,
+) -> PreviewedRun:
+    score = next((name for name in (RETURN, TRAIN_RETURN) if name in points), None)
+    curves = [points[score]] if score else points.values()
+    return PreviewedRun(
+        **labels,
+        **dict(origin),
+        seed=seed,
+        score=score,
+        first_step=min((series.steps[0] for series in curves), default=0),
+        last_step=max((series.steps[-1] for series in curves), default=0),
+        points=sum(len(series.steps) for series in points.values()),
+        already_there=already_there,
+    )
+
+
+@contextlib.contextmanager
+def importing(database: Database) -> Iterator[str]:
+    """Gives the id of a new import, of which nothing stays if it fails."""
+    with database.write() as connection:
+        key = imports.begin(connection)
+    try:
+        yield key
+    except Exception:
+        with database.write() as connection:
+            imports.withdraw(connection, key)
+        raise
+    finally:
+        imports.sweep(database)
 
 
 def store(
@@ -64,18 +96,16 @@ def store(
 ) -> Imported:
     with database.read() as connection:
         new = list(_plan(connection, caller, found).seeds)
-    with database.write() as connection:
-        key = imports.begin(connection)
-    try:
-        ids = imports.write_hidden(database, key, [found[index] for index in new])
+    with importing(database) as key:
+        ids = imports.write_hidden(database, key, (_hidden(found[index]) for index in new))
         with database.write() as connection:
             return _show(connection, caller, key, found, dict(zip(new, ids, strict=True)), notices)
-    except Exception:
-        with database.write() as connection:
-            imports.withdraw(connection, key)
-        raise
-    finally:
-        imports.sweep(database)
+
+
+def _hidden(imported: ImportedRun) -> imports.HiddenRun:
+    last_step = max(int(series.steps[-1]) for series in imported.metrics.values())
+    more = {"identity": imported.identity, "error": imported.end.error, "step": last_step}
+    return external.columns_of(imported.run) | more, imported.metrics
 
 
 def _show(
@@ -200,8 +230,9 @@ def undo(database: Database, caller: Caller, key: str) -> None:
     with database.write() as connection:
         imported = imports.get(connection, key)
         study = owned_study(connection, caller, imported.study_id)
+        its_arms = imports.arms_of(connection, key)
         imports.withdraw(connection, key)
-        arms.drop_empty_outside_arms(connection, study.id)
+        arms.drop_empty(connection, study.id, its_arms)
         if imported.made_study and arms.of_study(connection, study.id):
             imports.hand_on_the_study(connection, study.id)
         elif imported.made_study:

@@ -28,7 +28,7 @@ def retry(connection: Connection, caller: Caller, key: str, cancelled: bool) -> 
     require_right_to_train(caller, runs.find(connection, which))
     if move(connection, Move.RETRY, which):
         studies.watch(connection, study.id)
-    planning.resume(connection, study.id)
+    planning.resume(connection, caller, study.id)
     return study_view(connection, study.id)
 
 
@@ -43,7 +43,7 @@ def remove_arm(connection: Connection, caller: Caller, key: str, name: str) -> l
     arm = _named_arm(connection, study.id, name)
     arms.save(connection, [arm], [arm._replace(deleted=arm.cells)])
     removed = runs.remove(connection, table.c.arm_id == arm.id)
-    arms.drop_empty_outside_arms(connection, study.id)
+    arms.drop_empty(connection, study.id)
     return removed
 
 

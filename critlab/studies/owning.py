@@ -1,6 +1,6 @@
 """Finds what an operation is about to change, locks it, and checks that the caller may."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection
 
@@ -9,6 +9,7 @@ from critlab.errors import Conflict
 from critlab.schemas.common import ACTIVE
 from critlab.spec.own import is_own
 from critlab.store import runs, studies
+from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
 
@@ -41,4 +42,11 @@ def ended_run(connection: Connection, caller: Caller, key: str, verb: str) -> Ru
 
 def require_right_to_train(caller: Caller, queued: Iterable[RunRecord]) -> None:
     if any(is_own(run.spec) for run in queued):
+        caller.require_run_code()
+
+
+def require_right_to_plan(caller: Caller, settles: bool, its_arms: Sequence[ArmRecord]) -> None:
+    """A planner, once started, may queue runs of any arm of its study."""
+    plans = settles or any(arm.search for arm in its_arms)
+    if plans and any(is_own(arm.spec) and arm.wanted() for arm in its_arms):
         caller.require_run_code()

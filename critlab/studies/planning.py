@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from critlab.caller import Caller
 from critlab.store import arms, runs, studies
 from critlab.store.database import Database
 from critlab.store.studies import StudyRecord
 from critlab.studies import reusing, settling, tuning
+from critlab.studies.owning import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
 
 
@@ -33,10 +35,12 @@ def advance(connection: Connection, study: StudyRecord) -> Queued:
     return queued
 
 
-def resume(connection: Connection, study: str | None) -> None:
+def resume(connection: Connection, caller: Caller, key: str) -> None:
     """After runs were queued again: let the planners go on, if the study has any."""
-    if study and (studies.get(connection, study).settle or arms.any_tuned(connection, study)):
-        studies.change(connection, study, planning=True, planned_for=None)
+    study, its_arms = studies.get(connection, key), arms.of_study(connection, key)
+    require_right_to_plan(caller, bool(study.settle), its_arms)
+    if study.settle or any(arm.search for arm in its_arms):
+        studies.change(connection, key, planning=True, planned_for=None)
 
 
 def advance_if_due(database: Database, study_id: str) -> None:

@@ -32,7 +32,8 @@ def retry(connection: Connection, caller: Caller, key: str) -> Run:
     if not move(connection, Move.RETRY, table.c.id == run.id):
         raise Conflict(f"Run {key} succeeded.", "Extend it to train for longer.")
     studies.watch(connection, run.study_id)
-    planning.resume(connection, run.study_id)
+    if run.study_id:
+        planning.resume(connection, caller, run.study_id)
     return run_view(connection, key)
 
 
@@ -41,7 +42,7 @@ def remove(connection: Connection, caller: Caller, key: str) -> list[str]:
     run = owned_run(connection, caller, key)
     removed = runs.remove(connection, table.c.id == run.id)
     if run.study_id and run.external:
-        arms.drop_empty_outside_arms(connection, run.study_id)
+        arms.drop_empty(connection, run.study_id)
     elif run.arm_id and run.trial is None:
         arm = arms.get(connection, run.arm_id)
         deleted = arms.joined(arm.deleted, {run.env: [run.seed]})

@@ -191,7 +191,7 @@ class Sheet:
 
 
 def _with_font(svg: bytes) -> bytes:
-    """Matplotlib either outlines an SVG's text or leaves its font to the reader. This keeps both."""
+    """Matplotlib either outlines an SVG's text or leaves out its font. This keeps both."""
     options = subset.Options(drop_tables=["FFTM", "MATH", "GSUB"], hinting=False)
     with ttLib.TTFont(_FONT, recalcTimestamp=False) as font, io.BytesIO() as file:
         subsetter = subset.Subsetter(options)

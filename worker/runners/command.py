@@ -2,13 +2,24 @@
 
 import platform
 import shlex
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from critlab.code.points import POINTS_FILE
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import Emit, Ended, Job, Notice, Outcome, Progress, Saved, Started
+from critlab.records import (
+    Emit,
+    Ended,
+    Job,
+    Notice,
+    Outcome,
+    Progress,
+    Saved,
+    Started,
+    package_versions,
+)
 from critlab.series import TRAIN_RETURN
 from critlab.spec import RunSpec, commands
 from critlab.worker.output import KEPT_BYTES
@@ -96,6 +107,7 @@ class CommandRun:
             "device": self._job.device,
             "threads": self._job.threads,
             "python": script.python,
+            "versions": package_versions() if script.python == sys.executable else {},
         }
         resolved = {"command": shlex.join(script.words)}
         self._emit(

@@ -25,7 +25,7 @@ function address({ path, view, page }, format, more) {
 export const Export = (shown) =>
   html`<${Menu} label="Export">
     ${Object.entries(EXPORTS).map(
-      ([format, text]) => !(format === "bundle" && shown.view.runs) && html`<${Download} key=${format} label=${text} href=${address(shown, format)} />`,
+      ([format, text]) => !(format === "bundle" && (shown.view.runs || shown.view.include)) && html`<${Download} key=${format} label=${text} href=${address(shown, format)} />`,
     )}
   <//>`;
 

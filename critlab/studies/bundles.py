@@ -1,0 +1,171 @@
+"""Operations that describe a study for a bundle, and make a study from one."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+from sqlalchemy import Connection
+
+from critlab.artifacts import Artifacts
+from critlab.caller import Caller
+from critlab.code import storage
+from critlab.code.manifest import describe as describe_code
+from critlab.errors import Conflict
+from critlab.importers.bundle import Bundle, points_path
+from critlab.schemas.bundle import FORMAT, BundledArm, BundledRun, Manifest
+from critlab.schemas.common import ACTIVE
+from critlab.schemas.outside import Imported, ImportPreview, Origin, PreviewedRun
+from critlab.spec.values import parse
+from critlab.store import arms, imports, plans, runs, snapshots, studies
+from critlab.store.database import Database
+from critlab.store.tables import new_id
+from critlab.studies.imports import importing, previewed
+from critlab.studies.views import moment
+
+_OF_THE_MACHINE = ("host", "python")  # a supplement may have to be anonymous
+_AS_THEY_ARE = {"stage", "trial", "env", "seed", "name", "tags", "notes", "spec", "step"}
+_AS_THEY_ARE |= {"total_steps", "error", "lost", "notices", "resolved", "provenance"}
+
+
+def describe(connection: Connection, key: str) -> Manifest:
+    study = studies.get(connection, key)
+    if not (held := runs.of_study(connection, study.id)):
+        raise Conflict("The study has no runs to put in a bundle.")
+    kept = {run.arm_id for run in held}
+    described: dict[str, dict[str, Any]] = {
+        arm.id: arm._asdict() | {"trials": {}, "looks": []}
+        for arm in arms.of_study(connection, study.id)
+        if arm.id in kept
+    }
+    for (arm, env), trials in plans.trials_of(connection, study.id).items():
+        if arm in kept:
+            described[arm]["trials"][env] = trials
+    for (_, arm, baseline), result in plans.last_looks(connection, study.id).items():
+        if arm in kept and baseline in kept:
+            described[arm]["looks"].append({"baseline_arm": baseline, "result": result})
+    rows = [
+        run._asdict()
+        | {"created_at": moment(run.created_at), "finished_at": moment(run.finished_at)}
+        | {"provenance": {k: v for k, v in run.provenance.items() if k not in _OF_THE_MACHINE}}
+        | {"arm": run.arm_id}
+        for run in held
+    ]
+    whole = {"format": FORMAT, "version": version("critlab"), "arms": list(described.values())}
+    return parse(Manifest, study._asdict() | whole | {"runs": rows})
+
+
+def preview(connection: Connection, caller: Caller, bundle: Bundle, name: str) -> ImportPreview:
+    there = _holds_it(connection, bundle, name)
+    method = {arm.id: arm.method for arm in bundle.manifest.arms}
+    shown: list[PreviewedRun] = []
+    for run in bundle.manifest.runs:
+        origin = Origin(
+            files=[MANIFEST, points_path(run.id)], score_column=None, step_column="steps"
+        )
+        labels = {"name": run.name or run.id, "method": method[run.arm], "env": run.env}
+        shown.append(previewed(labels, run.seed, points, origin, there))
+    return ImportPreview(runs=shown, notices=_notices(caller, bundle.manifest))
+
+
+def restore(
+    database: Database, artifacts: Artifacts, caller: Caller, bundle: Bundle, name: str
+) -> Imported:
+    """Nothing is queued, and no planner is started."""
+    manifest, counts = bundle.manifest, []
+    with database.read() as connection:
+        if _holds_it(connection, bundle, name):
+            study, size = studies.get(connection, name).id, len(manifest.runs)
+            nothing: dict[str, Any] = {"id": None, "run_ids": [], "points": 0, "notices": []}
+            return Imported(**nothing, study_id=study, already_there=size)
+    specs, arm_of = bundle.specs(), {arm.id: arm for arm in manifest.arms}
+    for snapshot in bundle.snapshots() if caller.run_code else ():
+        files, code = describe_code(snapshot), storage.store(artifacts, snapshot)
+        with database.write() as connection:
+            snapshots.add(connection, code, files)
+
+    def rows() -> Iterator[imports.HiddenRun]:
+        for run in manifest.runs:
+            points = bundle.points(run.id)
+            counts.append(sum(len(series.steps) for series in points.values()))
+            yield _columns_of(run, arm_of[run.arm]) | {"identity": bundle.digest}, points
+
+    with importing(database) as key:
+        ids = imports.write_hidden(database, key, rows())
+        with database.write() as connection:
+            made = studies.obtain(connection, name, caller.name)
+            if arms.of_study(connection, made.id):
+                raise _taken(name)
+            studies.edit(connection, made, {"notes": manifest.notes, "tags": manifest.tags})
+            spec = specs[-1].model_dump(exclude_none=True) | {"name": name} if specs else None
+            settle = manifest.settle and manifest.settle.model_dump()
+            studies.change(connection, made.id, edition=manifest.edition, settle=settle, spec=spec)
+            new_ids = _add_arms(connection, made.id, manifest)
+            placed = [
+                {"run": new, "arm_id": new_ids[run.arm], "owner": made.owner} | _ending(run)
+                for new, run in zip(ids, manifest.runs, strict=True)
+            ]
+            imports.show(connection, key, made.id, True, placed)
+    totals = {"already_there": 0, "points": sum(counts), "notices": _notices(caller, manifest)}
+    return parse(Imported, totals | {"id": key, "study_id": made.id, "run_ids": ids})
+
+
+def _holds_it(connection: Connection, bundle: Bundle, name: str) -> bool:
+    """Whether the study of that name came from this bundle. Any other is refused."""
+    if not (study := studies.find(connection, name)):
+        return False
+    if any(run.identity == bundle.digest for run in imports.held_runs(connection, study.id)):
+        return True
+    raise _taken(name)
+
+
+def _taken(name: str) -> Conflict:
+    cause = f"There is a study {name!r} already, and a bundle becomes a study of its own."
+    return Conflict(cause, "Give it another name, with --study.", field="study")
+
+
+def _columns_of(run: BundledRun, arm: BundledArm) -> dict[str, Any]:
+    outside = {"device": "auto", "code": None, "pack_key": None, "command": False}
+    derived = outside if arm.external else runs.columns_of(run.spec)
+    tuned = list(arm.search["space"]) if arm.search else []
+    given = run.model_dump(include=_AS_THEY_ARE)
+    return given | derived | {"method": arm.method, "external": arm.external, "tuned": tuned}
+
+
+def _ending(run: BundledRun) -> dict[str, Any]:
+    """With its own times, from which a verdict tells that seeds were added late."""
+    return {
+        "status": "cancelled" if run.status in ACTIVE else run.status,
+        "created_at": run.created_at.timestamp(),
+        "started_at": None,  # so that no estimate takes another machine's speed for this one's
+        "finished_at": (run.finished_at or run.created_at).timestamp(),
+    }
+
+
+def _add_arms(connection: Connection, study: str, manifest: Manifest) -> dict[str, str]:
+    """Gives the new id of each."""
+    ids = {arm.id: new_id() for arm in manifest.arms}
+    records = [
+        arms.ArmRecord(
+            **arm.model_dump(exclude={"id", "trials", "looks"}), id=ids[arm.id], study_id=study
+        )
+        for arm in manifest.arms
+    ]
+    arms.save(connection, [], records)
+    for arm in manifest.arms:
+        for env, trials in arm.trials.items():
+            plans.save_trials(connection, ids[arm.id], env, trials)
+        for look in arm.looks:
+            key = look.result.env, ids[arm.id], ids[look.baseline_arm]
+            plans.add_look(connection, key, look.result)
+    return ids
+
+
+def _notices(caller: Caller, manifest: Manifest) -> list[str]:
+    notices = []
+    if going := sum(run.status in ACTIVE for run in manifest.runs):
+        notices.append(
+            f"{going} of the runs had not ended when the bundle was made. They count as cancelled."
+        )
+    if manifest.code and not caller.run_code:
+        notices.append("Its code stays in the bundle, since you may not run code on this service.")
+    return notices
