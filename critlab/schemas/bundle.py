@@ -123,9 +123,7 @@ class Manifest(BaseModel):
     @classmethod
     def _known_format(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("format") != FORMAT:
-            raise InvalidInput(
-                "This critlab cannot read its format.", "Upgrade critlab."
-            )
+            raise InvalidInput("This critlab cannot read its format.", "Upgrade critlab.")
         return data
 
     @model_validator(mode="after")

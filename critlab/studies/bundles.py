@@ -59,9 +59,8 @@ def preview(connection: Connection, caller: Caller, bundle: Bundle, name: str) -
     method = {arm.id: arm.method for arm in bundle.manifest.arms}
     shown: list[PreviewedRun] = []
     for run in bundle.manifest.runs:
-        origin = Origin(
-            files=[MANIFEST, points_path(run.id)], score_column=None, step_column="steps"
-        )
+        points = bundle.points(run.id)
+        origin = Origin(files=[points_path(run.id)], score_column="values", step_column="steps")
         labels = {"name": run.name or run.id, "method": method[run.arm], "env": run.env}
         shown.append(previewed(labels, run.seed, points, origin, there))
     return ImportPreview(runs=shown, notices=_notices(caller, bundle.manifest))

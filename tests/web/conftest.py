@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import need_program, post
 from tests.servers import CHROMIUM_FLAGS, ROOT, Lab, free_port, listening, until
-from tests.web.helpers import HOST, OTHER_HOST
+from tests.web.helpers import HOST, OTHER_HOST, sign_in
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +86,10 @@ def team(tmp_path_factory):
         for name in ("first", "second"):
             lab.tokens[name] = post(lab.http, "tokens", {"name": name})["token"]
         yield lab
+
+
+@pytest.fixture
+def as_admin(team, page):
+    page.refusals = ["Failed to load resource"]
+    page.goto(team.home)
+    sign_in(page, team.tokens["admin"])

@@ -131,6 +131,19 @@ def test_a_study_goes_from_the_form_to_a_verdict_and_is_looked_after(service, pa
     assert service.client.run(source)["study_id"] == study
 
 
+def test_the_best_of_a_grid_is_named_and_confirmed(service, page):
+    grid = {"grid": {"actor_lr": [1e-5, 1e-3]}, "base": QUICK | {"total_steps": 200}}
+    service.client.submit(
+        {"name": "a grid", "methods": "TD3", "envs": "lab/Echo-v0", "seeds": 1} | grid
+    )
+    page.goto(f"{service.url}/#/studies/a grid")
+    expect(page.locator(".title .status")).to_have_text(["2 succeeded"])
+    expect(page.locator("#searches")).to_contain_text("The best of the 2 arms of TD3 is actor_lr=")
+    plot(page, "sweeps", "p.data.length")
+    button(page, "Confirm the best on fresh seeds").click()
+    expect(page.locator("#searches")).to_contain_text("Its verdicts rest on fresh seeds")
+
+
 def test_a_video_says_what_it_shows_and_when_the_run_has_trained_on(service, page, tmp_path):
     need_a_renderer()
     run = service.ended(service.client.submit(quick(env="Pendulum-v1", variant="vanilla")))

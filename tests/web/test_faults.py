@@ -6,27 +6,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import add_group, get, quick
-from tests.web.helpers import HOST, button, field, fill, from_menu, link, opened_id, plot, sign_in
+from tests.web.helpers import (
+    button,
+    field,
+    fill,
+    from_menu,
+    link,
+    lose_next_reply,
+    opened_id,
+    plot,
+)
 
-
-@pytest.fixture
-def page(team, page):
-    page.refusals = ["Failed to load resource"]
-    page.goto(team.home)
-    sign_in(page, team.tokens["admin"])
-    return page
-
-
-def lose_next_reply(page, pattern):
-    """The request reaches the service, and the connection then breaks."""
-
-    def pass_on(route):
-        request = route.request
-        address = request.url.replace(HOST, "127.0.0.1")
-        assert route.fetch(url=address, headers=request.all_headers()).ok
-        route.abort("connectionreset")
-
-    page.route(pattern, pass_on, times=1)
+pytestmark = pytest.mark.usefixtures("as_admin")
 
 
 def test_while_the_service_is_stopped_one_notice_shows_and_every_action_says_so(team, page):
