@@ -42,8 +42,7 @@ def _receivers(urls: str) -> dict[str, "Apprise"]:
     from apprise.utils.parse import parse_urls
 
     for name in ("apprise", "urllib3"):  # both log the URLs that they are given
-        logging.getLogger(name).propagate = False
-        logging.getLogger(name).addHandler(logging.NullHandler())
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     found = {}
     for number, url in enumerate(parse_urls(urls), start=1):  # type: ignore[no-untyped-call]
         if not (receiver := Apprise()).add(url):

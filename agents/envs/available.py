@@ -1,7 +1,6 @@
-"""Writes down the tasks and GPUs of this machine, for a worker that loads no simulator itself."""
+"""Writes down the tasks of this machine, for a worker that loads no simulator itself."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from critlab.agents.envs.task import load_modules
 from critlab.agents.envs.torcs.install import installation
 from critlab.errors import InvalidInput
 from critlab.spec.envs import BUILT_IN, TORCS
-
-DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd", "/dev/nvmap")  # CUDA, WSL, ROCm, Jetson
 
 
 def available(modules: list[str]) -> tuple[list[str], dict[str, str]]:
@@ -27,18 +24,9 @@ def available(modules: list[str]) -> tuple[list[str], dict[str, str]]:
     return sorted((set(BUILT_IN) | set(gymnasium.registry) - before) - set(missing)), missing
 
 
-def gpus() -> list[str]:
-    """torch takes seconds to load, so it is asked only where a driver is present."""
-    if not any(map(os.path.exists, DRIVERS)):
-        return []
-    import torch
-
-    return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
-
-
 if __name__ == "__main__":
     try:
         envs, missing = available(sys.argv[2:])
     except InvalidInput as error:
         sys.exit(str(error))
-    Path(sys.argv[1]).write_text(json.dumps({"envs": envs, "missing": missing, "gpus": gpus()}))
+    Path(sys.argv[1]).write_text(json.dumps({"envs": envs, "missing": missing}))

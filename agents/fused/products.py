@@ -4,22 +4,31 @@ In float32 on an x86 CPU with a C compiler they go through `sparse_product.c`, w
 zeros that ReLU leaves. Everywhere else they go through torch.
 """
 
+import contextlib
 import ctypes
 import functools
+import hashlib
 import logging
 import os
+import shutil
 import struct
 import subprocess
 import tempfile
+import uuid
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import platformdirs
 import torch
 from torch import Tensor
 
 log = logging.getLogger(__name__)
 
+_SOURCE = Path(__file__).with_name("sparse_product.c")
+_FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC"]
+# The rows that are copied are too short to repay a call of memcpy.
+_FLAGS += ["-mprefer-vector-width=512", "-fno-tree-loop-distribute-patterns"]
 _PRODUCT = struct.Struct("25q")  # the C file's `Product`
 _ABSENT = (0, 0, 0, 0)
 
@@ -29,23 +38,32 @@ class KernelError(Exception):
 
 
 def build_kernel() -> ctypes.CDLL:
-    """Compile the kernel for this very CPU. It is not cached on disk, which nodes may share."""
-    source = Path(__file__).with_name("sparse_product.c")
-    flags = ["-O3", "-march=native", "-ffp-contract=fast", "-fopenmp", "-shared", "-fPIC"]
-    # The rows that are copied are too short to repay a call of memcpy.
-    flags += ["-mprefer-vector-width=512", "-fno-tree-loop-distribute-patterns"]
+    """Compile the kernel for this very CPU, or take the one that an earlier run has left."""
+    compiler = [os.environ.get("CC", "cc"), *_FLAGS]
     try:
+        # Nodes may share a home, so the name covers what the compiler says of itself and the CPU.
+        macros = _run([*compiler, "-dM", "-E", "-x", "c", os.devnull])
+        key = hashlib.sha256(f"{compiler}{macros}{_SOURCE.read_text()}".encode()).hexdigest()
+        kept = platformdirs.user_cache_path("critlab") / f"kernel-{key[:32]}.so"
+        with contextlib.suppress(OSError):
+            return ctypes.CDLL(kept)
         # NFS keeps a stand-in for a deleted file while it is loaded, so the folder may stay.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            library = os.path.join(folder, "sparse_product.so")
-            command = [os.environ.get("CC", "cc"), *flags, str(source), "-o", library]
-            subprocess.run(command, check=True, capture_output=True, errors="replace")
+            library = Path(folder, "sparse_product.so")
+            _run([*compiler, str(_SOURCE), "-o", str(library)])
+            with contextlib.suppress(OSError):
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                os.replace(shutil.copy(library, f"{kept}.{uuid.uuid4().hex}"), kept)
             return ctypes.CDLL(library)
     except subprocess.CalledProcessError as error:
         errors = [line for line in error.stderr.splitlines() if "error" in line]
         raise KernelError(errors[0] if errors else str(error)) from error
     except OSError as error:
         raise KernelError(str(error)) from error
+
+
+def _run(command: list[str]) -> str:
+    return subprocess.run(command, check=True, capture_output=True, errors="replace").stdout
 
 
 @functools.cache

@@ -56,7 +56,7 @@ def trials_to_come(connection: Connection, study: str, arm_list: Sequence[ArmRec
 
 
 def of_study(connection: Connection, study: StudyRecord) -> Estimate:
-    """Of all that is sure to come."""
+    """The time for all that is sure to come."""
     active = studies.members(study.id) & table.c.status.in_(ACTIVE) & ~table.c.external
     query = select(*table.c[Work._fields]).where(active, ~queue.TO_BE_COPIED)
     rows = connection.execute(query.order_by(table.c.status.desc(), table.c.number))
@@ -68,17 +68,23 @@ def of_study(connection: Connection, study: StudyRecord) -> Estimate:
         work += [Work(run.arm.method, run.spec) for run in missing_runs(arm_list, held, None)]
     if not work and runs.count(connection, studies.members(study.id) & _GOING_ON_OUTSIDE, 1):
         return Estimate(None, None, "Its runs train elsewhere.")
-    return estimate(connection, work, settling=bool(study.settle and study.planning), own=queued)
+    settling = bool(study.settle and study.planning)
+    return estimate(connection, work, settling, own=queued, with_disk=False)
 
 
 def estimate(
-    connection: Connection, work: Sequence[Work], settling: bool, own: int = 0
+    connection: Connection,
+    work: Sequence[Work],
+    settling: bool,
+    own: int = 0,
+    with_disk: bool = True,
 ) -> Estimate:
     """`own` of the runs are in the queue already."""
     if not work:
         return Estimate(0, 0, None)
     judge = _Judge(connection)
-    times, sizes = judge.all("time", work, _seconds), judge.all("disk", work, _bytes)
+    times = judge.all("time", work, _seconds)
+    sizes = judge.all("disk", work, _bytes) if with_disk else None
     size = None if sizes is None else round(sum(each.amount for each in sizes))
     notes = list(judge.notes)[:3]
     if times is None:

@@ -23,7 +23,6 @@ from critlab.schemas.outside import (
     PreviewedRun,
 )
 from critlab.series import RETURN, TRAIN_RETURN, Series
-from critlab.spec.arms import arm_key
 from critlab.store import arms, external, imports, runs, studies
 from critlab.store.database import Database
 from critlab.store.imports import HeldRun
@@ -187,7 +186,8 @@ def _check_for_repeats(
     namesakes = []
     for each in new if counted else ():
         run = each.run
-        row = by_seed.get((arm_key(run.method, run.config, external=True), run.env, run.seed))
+        its_arm = arms.new("", run.method, run.config, external=True)
+        row = by_seed.get((its_arm.key, run.env, run.seed))
         if row and each.has_seed:
             cause = (
                 f"{run.name} and run {row.id} are both seed {run.seed} of {run.method}, {run.env}."

@@ -72,14 +72,16 @@ def test_without_a_compiler_torch_does_the_same_maths(monkeypatch):
     )
 
 
-def test_the_kernel_builds_where_a_loaded_file_keeps_its_folder_as_on_nfs(monkeypatch, tmp_path):
+def test_the_kernel_is_built_once_also_where_a_loaded_file_stays_as_on_nfs(monkeypatch, tmp_path):
     if not products.sparse_kernel():
         pytest.skip("the sparse kernel did not build")
 
     def not_empty(path, **_):
         raise OSError(errno.ENOTEMPTY, "Directory not empty", path)
 
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(os, "rmdir", not_empty)
-    assert products.sparse_kernel.__wrapped__()
-    assert len(list(tmp_path.iterdir())) == 1
+    for _ in range(2):
+        assert products.sparse_kernel.__wrapped__()
+        assert len(list(tmp_path.glob("tmp*"))) == len(list(tmp_path.glob("cache/critlab/*"))) == 1

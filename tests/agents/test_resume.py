@@ -121,7 +121,7 @@ def test_no_checkpoint_is_written_where_a_store_was_mounted(train_to, tmp_path):
         if record.kind == "started":
             (tmp_path / "0").rename(tmp_path / "away")
 
-    assert train_one(spec, result, watch=unmount, artifacts=str(tmp_path)).outcome == "lost"
+    assert train_one(spec, result, watch=unmount, artifacts=str(tmp_path)).outcome == "waiting"
     assert not (tmp_path / "0").exists()
 
 

@@ -103,7 +103,7 @@ def test_the_plot_holds_zero_and_every_interval_and_warnings_stand_with_their_pa
     assert first.warnings == ["On A: Not counted for X-MC: seed 7 failed at step 0."]
     assert second.warnings == []
     assert terminal.answers(study.summary())[1].splitlines()[1:] == [
-        "X-MC vs X   |             o    -------o-------   (1 warning below)",
+        "X-MC vs X   |             +    -------o-------   (1 warning below)",
         "Y-MC vs Y   o                  -------o-------",
     ]
 

@@ -59,8 +59,8 @@ def test_every_label_of_a_figure_can_be_read_in_print(figure, groups, inches, tm
     labels = [f"TD3 actor_lr={rate}e-05" for rate in range(10, 10 + groups)]
     view = study_of(labels, TASKS[:2], seeds=2).view(baseline=labels[0])
     (tmp_path / "f.pdf").write_bytes(exported(view, "pdf", figure, inches, False))
-    (font,) = tool("pdffonts", "f.pdf", folder=tmp_path).splitlines()[2:]
-    assert re.search(r"TrueType +\S+ +yes", font)
+    fonts = tool("pdffonts", "f.pdf", folder=tmp_path).splitlines()[2:]
+    assert {bool(re.search(r"TrueType +\S+ +yes", font)) for font in fonts} == {True}
     page = ElementTree.fromstring(tool("pdftotext", "-bbox", "f.pdf", "-", folder=tmp_path))
     width, height = map(float, page.find(".//{*}page").attrib.values())
     words = page.findall(".//{*}word")

@@ -1,1 +1,1 @@
-from tests.web.conftest import browser, page  # noqa: F401
+from tests.web.conftest import browser, new_page, page  # noqa: F401

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.helpers import AWKWARD
 from tests.importers.helpers import EVENTS, events, mlflow_run, table, tagged
-from tests.web.conftest import browser, page  # noqa: F401
+from tests.web.conftest import browser, new_page, page  # noqa: F401
 
 CURVE = [(1000, 10), (2000, 40)]
 

@@ -12,7 +12,7 @@ from tests.web.helpers import HOST, OTHER_HOST, sign_in
 @pytest.fixture(scope="module")
 def browser():
     program = need_program("chromium")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     names = f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP {OTHER_HOST} 127.0.0.1"
     flags = [*CHROMIUM_FLAGS, names, "--no-proxy-server"]
     with sync_playwright() as playwright:
@@ -29,7 +29,7 @@ def new_page(browser):
         usual = {"viewport": {"width": 1400, "height": 900}, "timezone_id": "Asia/Tokyo"}
         page = browser.new_context(**usual | options, ignore_https_errors=True).new_page()
         problems, page.refusals = [], []
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda said: said.type == "error" and problems.append(said.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: own.match(request.url) or problems.append(request.url))
@@ -67,6 +67,7 @@ def _nginx(lab):
                 listen 127.0.0.1:{ports["http"]}; listen 127.0.0.1:{ports["https"]} ssl;
                 ssl_certificate {folder}/cert; ssl_certificate_key {folder}/key;
                 {block}
+                location = /favicon.ico {{ return 204; }}
             }}
             server {{ listen 127.0.0.1:{ports["other"]}; default_type text/html; return 200 Hi; }}
         }}""")

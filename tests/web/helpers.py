@@ -60,15 +60,3 @@ def opened_id(page, kind):
 
 def fits(page, width):
     return until(lambda: page.evaluate("document.documentElement.scrollWidth") <= width)
-
-
-def lose_next_reply(page, pattern):
-    """The request reaches the service, and the connection then breaks."""
-
-    def pass_on(route):
-        request = route.request
-        address = request.url.replace(HOST, "127.0.0.1")
-        assert route.fetch(url=address, headers=request.all_headers()).ok
-        route.abort("connectionreset")
-
-    page.route(pattern, pass_on, times=1)

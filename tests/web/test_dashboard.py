@@ -239,7 +239,7 @@ def test_a_curve_that_cannot_be_drawn_says_why(service, page):
     expect(page.locator("#curves .warning")).to_contain_text("No value is above zero on Task")
     plot(page, "curves", "p._fullLayout.yaxis.range[0] < -900")
     page.get_by_label("Against").select_option("time")
-    expect(page.locator("#curves .warning")).to_contain_text("wall time")
+    expect(page.locator("#curves .warning")).to_contain_text("did not log time/seconds")
 
 
 def test_runs_are_searched_sorted_picked_and_compared_by_keyboard(service, page):

@@ -7,17 +7,29 @@ from playwright.sync_api import expect
 
 from tests.helpers import add_group, get, quick
 from tests.web.helpers import (
+    HOST,
     button,
     field,
     fill,
     from_menu,
     link,
-    lose_next_reply,
     opened_id,
     plot,
 )
 
 pytestmark = pytest.mark.usefixtures("as_admin")
+
+
+def lose_next_reply(page, pattern):
+    """The request reaches the service, and the connection then breaks."""
+
+    def pass_on(route):
+        request = route.request
+        address = request.url.replace(HOST, "127.0.0.1")
+        assert route.fetch(url=address, headers=request.all_headers()).ok
+        route.abort("connectionreset")
+
+    page.route(pattern, pass_on, times=1)
 
 
 def test_while_the_service_is_stopped_one_notice_shows_and_every_action_says_so(team, page):

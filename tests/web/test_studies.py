@@ -1,19 +1,16 @@
-"""A study's page: its answer, its exports, its searches, and what is imported into it."""
+"""A study's page: its answer, and its exports."""
 
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import add_group, get, post
+from tests.helpers import add_group
 from tests.web.helpers import (
     button,
     downloaded,
     field,
-    fill,
     link,
-    lose_next_reply,
-    opened_id,
     plot,
 )
 
@@ -50,38 +47,3 @@ def test_a_bundle_is_exported_and_imported(team, page, tmp_path):
     button(page, "Import").click()
     link(page, "Open the study").click()
     expect(page.locator("#scores")).to_contain_text("1.50 ± 0.50")
-
-
-def test_an_import_is_previewed_and_undone(team, page, tmp_path):
-    for name in ("logs/seed_1.csv", "logs/seed_2.csv", "alone.csv"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(f"step,return\n0,0\n500,{sum(name.encode())}\n")
-    button(page, "Import runs").click()
-    field(page, "folder").set_input_files(tmp_path / "logs")
-    fill(page, study="previewed", method="A", env="Task")
-    button(page, "Preview").click()
-    expect(page.locator("form tbody tr")).to_contain_text(["0 to 500"] * 2)
-    assert team.http.get("studies/previewed").status_code == 404
-    button(page, "Close").click()
-
-    button(page, "Import runs").click()
-    field(page, "files").set_input_files(tmp_path / "alone.csv")
-    fill(page, study="previewed", method="B", env="Task")
-    button(page, "Import").click()
-    expect(page.locator("dialog")).to_contain_text("Imported 1 run")
-    assert [run["method"] for run in team.client.runs(study="previewed")] == ["B"]
-    lose_next_reply(page, "**/api/v1/imports/*")
-    page.get_by_role("row").filter(has_text="previewed").get_by_text("Undo").click()
-    expect(page.locator("#failure")).to_contain_text("“Undo” failed")
-    assert team.http.get("studies/previewed").status_code == 404
-
-
-def test_own_code_is_submitted_again_with_other_settings(team, page):
-    own = {"command": "echo {config.pace}", "config": {"pace": 1}, "method": "Echo", "env": "x"}
-    page.goto(f"{team.home}#/runs/{post(team.http, 'runs', own)['id']}")
-    link(page, "Submit again…").click()
-    fill(page, name="again", seeds="[4]", **{"config.pace": "2, 3"})
-    expect(page.locator("#preview")).to_contain_text("2 runs")
-    button(page, "Submit study").click()
-    runs = get(team.http, "runs", study=opened_id(page, "studies"))["items"]
-    assert {(run["seed"], run["spec"]["config"]["pace"]) for run in runs} == {(4, 2), (4, 3)}

@@ -111,6 +111,7 @@ def test_a_pack_that_runs_out_of_memory_is_split_and_an_unusable_gpu_is_explaine
 def worker_with(lab, gpu):
     """A real worker of one slot, which is told that it has this GPU."""
     (lab.folder / "pretending.py").write_text(
+        "import logging; logging.basicConfig(); logging.getLogger('critlab').setLevel('INFO')\n"
         "from critlab.agents.gpus import Gpu\n"
         "from critlab.worker import resources\n"
         f"resources.find_gpus = lambda: [{gpu!r}]\n"
