@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+from collections.abc import Sequence
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -12,13 +13,17 @@ from tests.servers import CHROMIUM_FLAGS, Lab, find_program
 _numbers = itertools.count(1)  # a new address each time, which the server's cache has not seen
 # The page keeps the time, since Playwright's own polling would add to it.
 _MARK_THE_PLOTS = """
-window.drawn = Promise.all(["curves", "boxes"].map((name) => new Promise((mark) => {
+const shown = (selector) => new Promise((mark) => {
   new MutationObserver((_, observer) => {
-    if (!document.querySelector(`.plot[data-name=${name}] .trace path`)) return;
+    if (!document.querySelector(selector)) return;
     mark(performance.now() / 1000);
     observer.disconnect();
   }).observe(document, { childList: true, subtree: true });
-})));
+});
+const chart = (name) => shown(`.plot[data-name=${name}] .trace path`);
+const all = Promise.all(["curves", "boxes", "iqm", "improvement", "profiles"].map(chart));
+const last = all.then((times) => Math.max(...times));
+window.drawn = Promise.all([shown("#verdicts .key"), chart("curves"), last]);
 """
 
 
@@ -31,7 +36,7 @@ def _answer(lab: Lab, study: str) -> float:
 
 
 def _drawn(lab: Lab, study: str) -> list[float]:
-    """Seconds to the curves and to the box plots, each time in a browser with an empty cache."""
+    """Seconds to the answer, the curves and the last chart, in a browser with an empty cache."""
     results = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -45,19 +50,20 @@ def _drawn(lab: Lab, study: str) -> list[float]:
     return [statistics.median(each) for each in zip(*results, strict=True)]
 
 
-def main() -> None:
+def _report(lab: Lab, runs: int) -> None:
+    fill_study(lab, str(runs), runs, 3)
+    data, (answer, curves, charts) = _answer(lab, str(runs)), _drawn(lab, str(runs))
+    print(
+        f"{runs:,} runs: data in {data:.0f} ms, the answer at {answer:.2f} s, "
+        f"curves at {curves:.2f} s, every chart at {charts:.2f} s",
+        flush=True,
+    )
+
+
+def main(sizes: Sequence[int] = (120, 1200)) -> None:
     with laboratory() as lab:
-        start = timed(lab.serve)
-        fill_study(lab, "small", 120, 3)
-        alone, (curves, boxes) = _answer(lab, "small"), _drawn(lab, "small")
-        memory = psutil.Process(lab.processes[0].popen.pid).memory_info().rss / 1e6
-        print(
-            f"The API answers after {start:.2f} s; having served the page it holds {memory:.0f} MB"
-        )
-        print(f"120 runs: data in {alone:.0f} ms, curves at {curves:.2f} s, boxes at {boxes:.2f} s")
-        fill_study(lab, "large", 1200, 3)
-        large, (curves, boxes) = _answer(lab, "large"), _drawn(lab, "large")
-        print(
-            f"1,200 runs: data in {large:.0f} ms, curves at {curves:.2f} s, boxes at {boxes:.2f} s"
-        )
-        print(f"120 runs beside those 1,200: data in {_answer(lab, 'small'):.0f} ms")
+        print(f"The API answers after {timed(lab.serve):.2f} s")
+        for runs in sizes:
+            _report(lab, runs)
+            memory = psutil.Process(lab.processes[0].popen.pid).memory_info().rss / 1e6
+            print(f"Having served that, the API holds {memory:.0f} MB")

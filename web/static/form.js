@@ -132,10 +132,12 @@ export function Form({ form, onSubmit, children, ...attributes }) {
   useEffect(() => {
     for (const wrong of node.current.querySelectorAll("details:not([open]) [aria-invalid]")) wrong.closest("details").open = true;
   }, [Object.keys(form.problems).join()]);
+  // A password manager types and submits in one go, so the form is first drawn with what was typed.
+  const latest = useRef();
+  latest.current = (button) => form.submit((values, send) => onSubmit(values, send, button));
   function submit(event) {
     event.preventDefault();
-    const button = event.submitter?.value;
-    form.submit((values, send) => onSubmit(values, send, button));
+    setTimeout((button) => latest.current(button), 0, event.submitter?.value);
   }
   // The second click of a pair could land on a button that has changed its meaning meanwhile.
   const once = (event) => event.detail > 1 && event.target.type === "submit" && event.preventDefault();
