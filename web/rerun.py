@@ -20,7 +20,7 @@ Spec = dict[str, Any]
 def specs(manifest: Manifest) -> list[Spec]:
     """Arms that share their tasks, seeds and tuning share a spec. Most studies need only one."""
     alike: dict[str, list[Spec]] = defaultdict(list)
-    batch = manifest.settle and manifest.settle.batch  # settling adds the later ones itself
+    batch = manifest.settle.batch if manifest.settle else None  # settling adds the later ones
     for arm in (arm for arm in manifest.arms if not arm.external):
         entry, tuning = _entry(arm)
         for seeds, envs in _tasks_by_seeds(arm, batch).items():

@@ -1,7 +1,7 @@
 """What DDPG, TD3 and SAC share: replay, the schedule of updates, and the actor's step."""
 
 from abc import abstractmethod
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -21,8 +21,6 @@ from critlab.policy import Array
 from critlab.spec.envs import check_buffer
 
 SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
-
-Steps = TypeVar("Steps", float, Array)
 
 
 class OffPolicyLearner(Learner):
@@ -76,8 +74,8 @@ class OffPolicyLearner(Learner):
             diagnostics.append((self.captured or self.update)(self.draw(actor_turn), actor_turn))
         return diagnostics
 
-    def _due(self, step: Steps) -> Steps:
-        """The updates that are made by the end of that step. Fractions carry over."""
+    def _due(self, step: Any) -> Any:
+        """The updates that are made by the end of a step, or of each. Fractions carry over."""
         learning_steps = step - max(self.spec.learning_starts, 1) + 1
         return learning_steps * self.setup.updates_per_step + 1e-6
 

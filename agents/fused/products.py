@@ -46,7 +46,7 @@ def build_kernel() -> ctypes.CDLL:
         key = hashlib.sha256(f"{compiler}{macros}{_SOURCE.read_text()}".encode()).hexdigest()
         kept = platformdirs.user_cache_path("critlab") / f"kernel-{key[:32]}.so"
         with contextlib.suppress(OSError):
-            return ctypes.CDLL(kept)
+            return ctypes.CDLL(str(kept))
         # NFS keeps a stand-in for a deleted file while it is loaded, so the folder may stay.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             library = Path(folder, "sparse_product.so")
@@ -54,7 +54,7 @@ def build_kernel() -> ctypes.CDLL:
             with contextlib.suppress(OSError):
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 os.replace(shutil.copy(library, f"{kept}.{uuid.uuid4().hex}"), kept)
-            return ctypes.CDLL(library)
+            return ctypes.CDLL(str(library))
     except subprocess.CalledProcessError as error:
         errors = [line for line in error.stderr.splitlines() if "error" in line]
         raise KernelError(errors[0] if errors else str(error)) from error

@@ -59,7 +59,7 @@ class Td3(OffPolicyLearner):
 
     def explore(self, output: Array, noise: Array) -> Array:
         action = np.tanh(output) + self.spec.exploration_noise * noise
-        return np.minimum(np.maximum(action, -1), 1)  # type: ignore[no-any-return]
+        return np.minimum(np.maximum(action, -1), 1)
 
     def objective(self, observation: Tensor, noise: Tensor | None) -> DeterministicObjective:
         return DeterministicObjective(self.critics.first, self.spec.saturation_penalty, observation)

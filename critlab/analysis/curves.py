@@ -30,7 +30,7 @@ class MeanCurve(NamedTuple):
     def alone(self) -> NDArray[np.bool_]:
         """The points that have no neighbour, which a line cannot show."""
         finite = np.pad(np.isfinite(self.mean), 1)
-        return finite[1:-1] & ~finite[:-2] & ~finite[2:]
+        return np.asarray(finite[1:-1] & ~finite[:-2] & ~finite[2:])
 
 
 @np.errstate(all="ignore")

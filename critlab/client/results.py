@@ -46,7 +46,7 @@ class Results(BaseClient):
         return self._figure(study, "boxes", options)
 
     @overload
-    def export(self, study: Target, format: BinaryFormat, **options: Any) -> bytes: ...  # type: ignore[overload-overlap]
+    def export(self, study: Target, format: BinaryFormat, **options: Any) -> bytes: ...
     @overload
     def export(self, study: Target, format: str = "points", **options: Any) -> str: ...
     def export(self, study: Target, format: str = "points", **options: Any) -> str | bytes:

@@ -87,6 +87,5 @@ def _page(
     numbers = list(connection.scalars(wanted.offset(query.offset).limit(query.limit + 1)))
     if len(numbers) <= query.limit and not (query.cursor or query.offset):
         return numbers, len(numbers)
-    return numbers, connection.execute(select(func.count()).select_from(table).where(*which)).one()[
-        0
-    ]
+    counted = select(func.count()).select_from(table).where(*which)
+    return numbers, connection.execute(counted).scalar_one()

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from critlab.analysis.groups import shown
 from critlab.schemas.common import Page
 from critlab.schemas.lists import ListQuery, RunQuery, StudyQuery
 from critlab.schemas.runs import Run
 from critlab.schemas.studies import StudyBrief
+from critlab.spec.search import value_of
 from critlab.store import lists
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
@@ -20,6 +22,10 @@ def list_runs(connection: Connection, query: RunQuery) -> Page[Run]:
     labels = arm_labels(connection, items)
     for run in items:
         run.arm_label = labels.get(run.arm or "")
+        if run.tuned:  # each trial of an arm has values of its own
+            values = (f"{name}={shown(value_of(run.spec, name))}" for name in run.tuned)
+            trial = [] if run.trial is None else [f"(trial {run.trial})"]
+            run.arm_label = " ".join([run.arm_label or run.method, *values, *trial])
     return Page[Run](items=items, next_cursor=_next_cursor(rows, query), total=total)
 
 

@@ -3,6 +3,6 @@ name: does-it-stay-active
 methods: [DDPG-MC, TD3-MC, SAC-MC]
 envs: [HalfCheetah-v5]
 seeds: 3
-base: {total_steps: 15_000, eval_every: 2500}
+base: {total_steps: 15_000, eval_every: 2500, saturation_penalty: 0}
 grid:
   meta_weight_decay: [0, 1e-4]

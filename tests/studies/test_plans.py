@@ -57,6 +57,7 @@ def test_a_study_is_tuned_then_settled_on_fresh_seeds(api_on_both):
     summary, runs = see_through(api, by_rate), runs_of(api)
     trials, final = ([run for run in runs if run["stage"] == s] for s in ("tune", "final"))
     assert set(Counter((run["method"], run["trial"]) for run in trials).values()) == {2}
+    assert len({run["arm_label"] for run in trials}) == 12
     assert (len(trials), {run["total_steps"] for run in trials}) == (24, {100})
     assert not {run["seed"] for run in trials} & {run["seed"] for run in final}
     assert any(run["status"] == "failed" for run in trials)

@@ -181,6 +181,7 @@ def test_a_long_list_is_sorted_as_a_whole_and_its_page_is_in_the_address(team, p
     assert best not in [run["id"] for run in get(team.http, "runs", limit=100)["items"]]
     page.goto(f"{team.home}#/runs?study=paged")
     sign_in(page, team.tokens["reader"])
+    expect(page.locator("main .warning")).to_have_text([re.compile("No worker.*`.$")])
     button(page, "Next").click()
     page.wait_for_url(re.compile("page=2"))
     page.reload()

@@ -51,7 +51,7 @@ def _require(drawn: object, *why: str) -> None:
 
 
 def _bounded(values: object) -> np.ndarray:
-    return np.clip(np.asarray(values, float), -_LARGEST, _LARGEST)
+    return np.asarray(values, float).clip(-_LARGEST, _LARGEST)
 
 
 def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
@@ -187,7 +187,7 @@ def _verdicts(sheet: Sheet, view: View) -> None:
     warnings = list(dict.fromkeys(each for _, line in lines for each in line.warnings))
     labels = []
     for method, line in lines:
-        numbers = ", ".join(str(warnings.index(each) + 1) for each in line.warnings)
+        numbers = ", ".join(map(str, sorted(warnings.index(each) + 1 for each in line.warnings)))
         labels.append(captions.joined(f"{method} vs {line.baseline}", numbers and f"[{numbers}]"))
     panels, _ = _rows(
         sheet, labels, [axis.env for axis in found.axes] + ["All tasks"] * found.across

@@ -59,7 +59,8 @@ export function useKeptScroll(entry) {
     let height = document.body.offsetHeight;
     seek();
     growth.observe(document.body);
-    addEventListener("scroll", scrolled, { signal: stop.signal });
+    // A scroll is reported only with the next frame, and a click may have left the page by then.
+    for (const kind of ["scroll", "click"]) addEventListener(kind, scrolled, { signal: stop.signal, capture: true });
     for (const kind of ["wheel", "pointerdown", "keydown"]) addEventListener(kind, () => (seeking = false), { signal: stop.signal });
     return () => (stop.abort(), growth.disconnect());
   }, [entry]);
