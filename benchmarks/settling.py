@@ -47,9 +47,9 @@ def main() -> None:
             text = f"{shape}, gain {gain}: a winner in {winners.mean():.1%}, equivalent in "
             text += f"{np.mean(verdicts == 'equivalent'):.1%}, {seeds.mean():.1f} seeds a side"
             text += f"; fixed design {fixed_seeds(studies, winners.mean())}" if gain else ""
-            theirs = np.mean([adastop(each) for each in studies[:WITH_ADASTOP]], 0)
-            text += f". On the first {WITH_ADASTOP}: {winners[:WITH_ADASTOP].mean():.0%} with "
-            text += (
-                f"{seeds[:WITH_ADASTOP].mean():.1f}, AdaStop {theirs[0]:.0%} with {theirs[1]:.1f}"
-            )
+            if shape == "normal":
+                first = slice(WITH_ADASTOP)
+                found, spent = np.mean([adastop(each) for each in studies[first]], 0)
+                text += f". On the first {WITH_ADASTOP}: {winners[first].mean():.0%} with "
+                text += f"{seeds[first].mean():.1f}, AdaStop {found:.0%} with {spent:.1f}"
             print(text, flush=True)
