@@ -1,9 +1,11 @@
 """The host's share of a step, which bounds the speed on any GPU, beside bare environment steps.
 
-It is the whole loop with only the update's arithmetic taken out. So it has the actor's forward
-pass, the replay buffer, the update's random draws and the sums of its diagnostics.
+It is the whole loop with the update's arithmetic taken out. So it has acting, the replay buffer,
+the update's random draws and the sums of its diagnostics. A GPU would also do the matrix products
+of acting, so it is measured with those and without.
 """
 
+import itertools
 import statistics
 import time
 from typing import Any
@@ -15,10 +17,9 @@ from benchmarks.tools import ENV, job_of, train_watched
 from critlab.agents.streams import episode_seed
 
 SLICE, ROUNDS = 100, 20
-TARGETS = {1: 3.0, 8: 1.5}
 
 
-def measure(method: str, seeds: int) -> tuple[float, float]:
+def measure(method: str, seeds: int, with_products: bool) -> tuple[float, float]:
     """CPU microseconds for one step of every seed: in critlab's loop, and of the bare tasks."""
     envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(seeds)]
     ours, bare, began = [], [], 0.0
@@ -40,6 +41,8 @@ def measure(method: str, seeds: int) -> tuple[float, float]:
         learner = training.learner
         if training.step == 1:
             _take_out_the_update(learner)
+            if not with_products:
+                learner._acting._pass.forward = lambda: None
         if training.step % SLICE:
             return
         spent = time.process_time() - began
@@ -68,9 +71,8 @@ def _take_out_the_update(learner: Any) -> None:
 
 
 def main() -> None:
-    print("| method | seeds | µs a step | bare environments | ratio | target |")
-    for method in ("TD3", "SAC-MC"):
-        for seeds, target in TARGETS.items():
-            ours, bare = measure(method, seeds)
-            row = f"| {method} | {seeds} | {ours:,.0f} | {bare:,.0f} | {ours / bare:.2f} |"
-            print(f"{row} {target} |", flush=True)
+    print("| method | seeds | µs a step | bare | ratio | without products | bare | ratio |")
+    for method, seeds in itertools.product(("TD3", "SAC-MC"), (1, 8)):
+        times = [measure(method, seeds, with_products) for with_products in (True, False)]
+        cells = [f"{ours:,.0f} | {bare:,.0f} | {ours / bare:.2f}" for ours, bare in times]
+        print(f"| {method} | {seeds} | {' | '.join(cells)} |", flush=True)

@@ -204,8 +204,26 @@ static int strip(Product p, const Pattern *pattern) {
     return 0;
 }
 
+/* A product of a single row, as in acting. Each row of B is used once, so a copy would not pay. */
+static void one_row(Product p) {
+#define EACH_VECTOR for (int64_t j = 0; j < p.n; j += LANES)
+#define INSIDE FIRST(MIN(LANES, p.n - j))
+    Vector sum[COUNT(p.n, LANES)];
+    EACH_VECTOR sum[j / LANES] = p.bias.data ? LOAD(p.bias.data + j, INSIDE) : (Vector){0};
+    for (int64_t i = 0; i < p.k; i += BITS)
+        for (uint64_t mask = nonzeros(p.a.data + i, p.k - i); mask; mask &= mask - 1) {
+            const int64_t row = i + __builtin_ctzll(mask);
+            const float a = p.a.data[row], *b = p.b.data + row * p.b.row;
+            EACH_VECTOR sum[j / LANES] += a * LOAD(b + j, INSIDE);
+        }
+    if (p.relu) EACH_VECTOR sum[j / LANES] = WHERE(sum[j / LANES], _CMP_NLT_UQ, sum[j / LANES]);
+    EACH_VECTOR STORE(p.c.data + j, INSIDE, sum[j / LANES]);
+}
+
 /* The product of one pair of matrices. Returns 0, or 1 when out of memory. */
 static int product(Product p) {
+    if (p.m == 1 && p.a.column == 1 && p.b.column == 1 && p.c.column == 1 && !p.gate.data)
+        return one_row(p), 0;
     int64_t m = p.m, k = p.k, groups = COUNT(m, ROWS), words = COUNT(k, BITS);
     int64_t vectors = COUNT(p.n, LANES), strips = COUNT(vectors, VECTORS);
     int64_t copied = p.a.column == 1 ? 0 : m * k;

@@ -7,10 +7,11 @@ import has no row, since it failed or was undone, are swept away a batch at a ti
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, tuple_, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, tuple_, update
 
 from critlab.errors import Conflict, NotFound
 from critlab.series import Series
@@ -100,14 +101,20 @@ def write_hidden(database: Database, key: str, imported: Iterable[HiddenRun]) ->
 
 
 def show(
-    connection: Connection, key: str, study: str, made_study: bool, placed: Sequence[dict[str, Any]]
+    connection: Connection,
+    key: str,
+    study: str,
+    made_study: bool,
+    placed: Mapping[str, Mapping[str, Any]],
 ) -> None:
-    """`placed` has each run's id as `run`, with its arm, owner and status, and any other column."""
+    """`placed` has, by run, its arm, owner and status, and any other column that is to change."""
     _touch(connection, key, study_id=study, made_study=made_study)
-    if placed:
-        times = {name: Now() for name in ("started_at", "finished_at") if name not in placed[0]}
-        statement = update(run_table).where(run_table.c.id == bindparam("run"))
-        connection.execute(statement.values(study_id=study, **times), placed)
+    alike = defaultdict(list)  # a statement for each run would hold the database for seconds
+    for run, values in placed.items():
+        alike[tuple(values.items())].append(run)
+    for changes, ids in alike.items():
+        statement = update(run_table).where(run_table.c.id.in_(ids))
+        connection.execute(statement.values(study_id=study, **dict(changes)))
     hidden = (run_table.c.import_id == key) & (run_table.c.status == runs.IMPORTING)
     connection.execute(update(run_table).where(hidden).values(import_id=None))
 

@@ -83,9 +83,12 @@ def _page(
     directed = key.desc() if query.sort.startswith("-") else key.asc()
     order = [] if query.newest_first else [directed.nulls_last()]
     wanted = select(table.c.number).where(*which).order_by(*order, table.c.number.desc())
-    wanted = wanted.where(table.c.number < query.cursor) if query.cursor else wanted
-    numbers = list(connection.scalars(wanted.offset(query.offset).limit(query.limit + 1)))
-    if len(numbers) <= query.limit and not (query.cursor or query.offset):
-        return numbers, len(numbers)
+    wanted = wanted.offset(query.offset).limit(query.limit + 1)
+    if query.cursor:
+        wanted = wanted.where(table.c.number < query.cursor)
+    elif query.words:  # a search reads every row, so it counts them on its way
+        rows = connection.execute(wanted.add_columns(func.count().over())).all()
+        if rows or not query.offset:
+            return [number for number, _ in rows], rows[0][1] if rows else 0
     counted = select(func.count()).select_from(table).where(*which)
-    return numbers, connection.execute(counted).scalar_one()
+    return list(connection.scalars(wanted)), connection.execute(counted).scalar_one()

@@ -3,11 +3,12 @@
 The highest priority goes first, then the owner with the fewest runs training, then the oldest run.
 """
 
+import itertools
 from collections import Counter, deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+from sqlalchemy import CTE, ColumnElement, Connection, bindparam, case, func, select
 
 from critlab.records import RUN_FORMAT, Assignment
 from critlab.store import packages
@@ -55,16 +56,17 @@ def places(connection: Connection, slots: int) -> dict[str, int]:
     """Of the first runs to start, from 1: if all take equally long, and nothing more is queued."""
     training = deque(_owners_training(connection))
     counts = Counter(training)
-    lines = {
-        owner: deque(map(Waiting._make, connection.execute(_line(owner, ~TO_BE_COPIED, HORIZON))))
-        for owner in _owners_waiting(connection)
-    }
+    owners = [head.owner for head in _heads(connection, ~TO_BE_COPIED)]
+    lines = {owner: _line(connection, owner) for owner in owners}
+    heads = [head for line in lines.values() for head in itertools.islice(line, 1)]
     found: dict[str, int] = {}
-    while len(found) < HORIZON and any(lines.values()):
+    while len(found) < HORIZON and heads:
         while len(training) >= max(slots, 1):
             counts[training.popleft()] -= 1
-        first = min((line[0] for line in lines.values() if line), key=lambda run: run.turn(counts))
-        found[lines[first.owner].popleft().id] = len(found) + 1
+        first = min(heads, key=lambda run: run.turn(counts))
+        heads.remove(first)
+        heads += itertools.islice(lines[first.owner], 1)
+        found[first.id] = len(found) + 1
         training.append(first.owner)
         counts[first.owner] += 1
     return found
@@ -76,18 +78,36 @@ def _owners_training(connection: Connection) -> list[str]:
     return list(connection.scalars(query))
 
 
-def _owners_waiting(connection: Connection) -> list[str]:
+def _owners_waiting() -> CTE:
     """By one jump in the index for each, where DISTINCT would read the whole queue."""
     first = select(runs.c.owner).where(_QUEUED).order_by(runs.c.owner).limit(1)
     owners = select(first.scalar_subquery().label("owner")).cte(recursive=True)
     following = first.where(runs.c.owner > owners.c.owner).scalar_subquery()
-    owners = owners.union_all(select(following).where(owners.c.owner.is_not(None)))
-    return list(connection.scalars(select(owners.c.owner).where(owners.c.owner.is_not(None))))
+    return owners.union_all(select(following).where(owners.c.owner.is_not(None)))
 
 
-def _line(owner: str, which: ColumnElement[bool], count: int) -> Select[*tuple[Any, ...]]:
-    query = select(*runs.c[Waiting._fields]).where(_QUEUED, runs.c.owner == owner, which)
-    return query.order_by(*_OWN_ORDER).limit(count)
+_OWNERS = _owners_waiting()
+_AHEAD = runs.alias()
+_WAITING = select(*runs.c[Waiting._fields]).where(_QUEUED, ~TO_BE_COPIED).order_by(*_OWN_ORDER)
+_LINE = _WAITING.where(runs.c.owner == bindparam("owner"))
+_LINE = _LINE.offset(bindparam("start")).limit(bindparam("count"))
+
+
+def _heads(connection: Connection, which: ColumnElement[bool]) -> list[Waiting]:
+    """Of each owner's runs that match, the first."""
+    own = select(runs.c.number).where(_QUEUED, runs.c.owner == _OWNERS.c.owner, which)
+    numbers = select(own.order_by(*_OWN_ORDER).limit(1).scalar_subquery()).select_from(_OWNERS)
+    query = select(*_AHEAD.c[Waiting._fields]).where(_AHEAD.c.number.in_(numbers))
+    return list(map(Waiting._make, connection.execute(query)))
+
+
+def _line(connection: Connection, owner: str) -> Iterator[Waiting]:
+    """An owner's queued runs in order. Among many owners, each needs only its first few."""
+    for start, count in ((0, HORIZON // 16), (HORIZON // 16, HORIZON)):
+        rows = connection.execute(_LINE, {"owner": owner, "start": start, "count": count}).all()
+        yield from map(Waiting._make, rows)
+        if len(rows) < count:
+            return
 
 
 def claim(
@@ -101,9 +121,8 @@ def claim(
     if connection.dialect.name != "sqlite":  # or two slots would both favour the same owner
         connection.execute(select(func.pg_advisory_xact_lock(_CLAIM_LOCK)))
     training = Counter(_owners_training(connection))
-    heads = (connection.execute(_line(o, which, 1)).first() for o in _owners_waiting(connection))
     free = select(runs).where(which).order_by(*_OWN_ORDER).with_for_update(skip_locked=True)
-    for head in sorted(map(Waiting._make, filter(None, heads)), key=lambda run: run.turn(training)):
+    for head in sorted(_heads(connection, which), key=lambda run: run.turn(training)):
         if rows := list(connection.execute(free.where(runs.c.owner == head.owner).limit(1))):
             break
     else:
@@ -120,7 +139,7 @@ def claim(
     move(
         connection,
         Move.CLAIM,
-        runs.c.id.in_([row.id for row in rows]),
+        runs.c.number.in_([row.number for row in rows]),  # by id, SQLite would read the whole queue
         attempt=runs.c.attempt + 1,
         format=RUN_FORMAT,
         worker=worker,

@@ -97,7 +97,8 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
     rows = [row | {"id": new_id(), "format": RUN_FORMAT} for row in rows]
     if rows:
-        connection.execute(insert(runs).values(created_at=Now()), [r | _folded(r) for r in rows])
+        now = {} if "created_at" in rows[0] else {"created_at": Now()}
+        connection.execute(insert(runs).values(**now), [row | _folded(row) for row in rows])
     _add_tags(connection, rows)
     return [row["id"] for row in rows]
 

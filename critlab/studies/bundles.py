@@ -99,10 +99,11 @@ def restore(
             settle = manifest.settle and manifest.settle.model_dump()
             studies.change(connection, made.id, edition=manifest.edition, settle=settle, spec=spec)
             new_ids = _add_arms(connection, made.id, manifest)
-            placed = [
-                {"run": new, "arm_id": new_ids[run.arm], "owner": made.owner} | _ending(run)
+            placed = {
+                new: {"arm_id": new_ids[run.arm], "owner": made.owner}
+                | {"status": "cancelled" if run.status in ACTIVE else run.status}
                 for new, run in zip(ids, manifest.runs, strict=True)
-            ]
+            }
             imports.show(connection, key, made.id, True, placed)
     totals = {"already_there": 0, "points": sum(counts), "notices": _notices(caller, manifest)}
     return parse(Imported, totals | {"id": key, "study_id": made.id, "run_ids": ids})
@@ -126,18 +127,10 @@ def _columns_of(run: BundledRun, arm: BundledArm) -> dict[str, Any]:
     outside = {"device": "auto", "code": None, "pack_key": None, "command": False}
     derived = outside if arm.external else runs.columns_of(run.spec)
     tuned = list(arm.search["space"]) if arm.search else []
-    given = run.model_dump(include=_AS_THEY_ARE)
+    # By its times a verdict tells that seeds were added late. With no start, it enters no estimate.
+    times = {"created_at": run.created_at, "finished_at": run.finished_at or run.created_at}
+    given = run.model_dump(include=_AS_THEY_ARE) | {k: v.timestamp() for k, v in times.items()}
     return given | derived | {"method": arm.method, "external": arm.external, "tuned": tuned}
-
-
-def _ending(run: BundledRun) -> dict[str, Any]:
-    """With its own times, from which a verdict tells that seeds were added late."""
-    return {
-        "status": "cancelled" if run.status in ACTIVE else run.status,
-        "created_at": run.created_at.timestamp(),
-        "started_at": None,  # so that no estimate takes another machine's speed for this one's
-        "finished_at": (run.finished_at or run.created_at).timestamp(),
-    }
 
 
 def _add_arms(connection: Connection, study: str, manifest: Manifest) -> dict[str, str]:

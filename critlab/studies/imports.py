@@ -24,7 +24,7 @@ from critlab.schemas.outside import (
 )
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.store import arms, external, imports, runs, studies
-from critlab.store.database import Database
+from critlab.store.database import Database, Now
 from critlab.store.imports import HeldRun
 from critlab.studies.owning import owned_study
 
@@ -94,17 +94,18 @@ def store(
     database: Database, caller: Caller, found: Sequence[ImportedRun], notices: list[str]
 ) -> Imported:
     with database.read() as connection:
-        new = list(_plan(connection, caller, found).seeds)
+        seeds = _plan(connection, caller, found).seeds
     with importing(database) as key:
-        ids = imports.write_hidden(database, key, (_hidden(found[index]) for index in new))
+        rows = (_hidden(found[index], seed) for index, seed in seeds.items())
+        written = dict(zip(seeds, imports.write_hidden(database, key, rows), strict=True))
         with database.write() as connection:
-            return _show(connection, caller, key, found, dict(zip(new, ids, strict=True)), notices)
+            return _show(connection, caller, key, found, written, seeds, notices)
 
 
-def _hidden(imported: ImportedRun) -> imports.HiddenRun:
+def _hidden(imported: ImportedRun, seed: int) -> imports.HiddenRun:
     last_step = max(int(series.steps[-1]) for series in imported.metrics.values())
     more = {"identity": imported.identity, "error": imported.end.error, "step": last_step}
-    return external.columns_of(imported.run) | more, imported.metrics
+    return external.columns_of(imported.run) | more | {"seed": seed}, imported.metrics
 
 
 def _show(
@@ -113,6 +114,7 @@ def _show(
     key: str,
     found: Sequence[ImportedRun],
     written: dict[int, str],
+    written_seeds: dict[int, int],
     notices: list[str],
 ) -> Imported:
     is_new_study = studies.find(connection, found[0].run.study) is None
@@ -124,11 +126,13 @@ def _show(
     distinct = {repr(config): config for config in configs.values()}
     made = arms.for_outside_runs(connection, study.id, list(distinct.values()))
     arm_of = dict(zip(distinct, made, strict=True))
-    placed = [
-        {"run": written[index], "arm_id": arm_of[repr(configs[index])], "owner": study.owner}
-        | {"seed": seed, "status": found[index].end.status}
+    shared = {"owner": study.owner, "started_at": Now(), "finished_at": Now()}
+    placed = {
+        written[index]: shared
+        | {"arm_id": arm_of[repr(configs[index])], "status": found[index].end.status}
+        | ({} if seed == written_seeds[index] else {"seed": seed})
         for index, seed in plan.seeds.items()
-    ]
+    }
     imports.show(connection, key, study.id, is_new_study, placed)
     for index, run in plan.continued.items():
         row = runs.get(connection, run, lock=True)

@@ -52,6 +52,7 @@ def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run():
     for j in range(600):
         expected = expected + x[:, :, j, None] * weight[:, None, j]
     assert torch.equal(computed(x, weight, bias), expected)
+    assert torch.equal(computed(x[:, 1:2], weight, bias), expected[:, 1:2])
 
 
 def test_a_nan_is_no_zero():
