@@ -13,6 +13,7 @@ from critlab.store import metrics, runs
 from critlab.studies.views import run_view
 from critlab.web import figures
 from critlab.web.panels import Figure
+from critlab.web.plotted import CLOCKS, CurveOptions
 from critlab.web.styles import colours
 
 STATIC = Path(str(files("critlab.web") / "static"))
@@ -36,7 +37,7 @@ async def run_figure(
     run: RunId,
     request: Request,
     service: ServiceDep,
-    options: Annotated[figures.CurveOptions, Query()],
+    options: Annotated[CurveOptions, Query()],
 ) -> Response:
     def state() -> int:
         with service.database.read() as connection:
@@ -45,7 +46,7 @@ async def run_figure(
     def draw() -> Figure:
         with service.database.read() as connection:
             view = run_view(connection, run)
-            names = [name for name in view.metrics if name not in figures.CLOCKS.values()]
+            names = [name for name in view.metrics if name not in CLOCKS.values()]
             names.sort(key=lambda name: (name != RETURN, name != TRAIN_RETURN))
             found = metrics.read_run(connection, run, names[:_PANELS])
         colour = colours([view.method])[view.method]

@@ -31,6 +31,9 @@ def test_a_frozen_database_checkpoint_policy_and_export_open(folder, lab):
     lab.serve("--workers", 2, command="up")
     answers = json.loads((folder / "answers.json").read_text())
     imported = lab.client.import_files(folder / "export.csv", study="imported")["run_ids"]
+    for bundle in folder.glob("*.zip"):
+        lab.client.import_files(bundle, study="bundled")
+        assert lab.client.summary("bundled")["rows"] == lab.client.summary("frozen")["rows"]
     for then, copy in zip(answers, imported, strict=True):
         run = then["run"]["id"]
         assert contains(lab.client.run(run), then["run"])

@@ -10,9 +10,7 @@ from critlab.analysis.smoothing import smoothed
 from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
 from critlab.web.panels import Figure, Panels, titled
-from critlab.web.plotted import CLOCKS as CLOCKS
-from critlab.web.plotted import INFLUENCE_RANGE, X_TITLES, Box, Curves
-from critlab.web.plotted import CurveOptions as CurveOptions
+from critlab.web.plotted import INFLUENCE_RANGE, X_TITLES, Box, CurveOptions, Curves
 from critlab.web.styles import Style, Styles, faded, literal
 
 _LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
