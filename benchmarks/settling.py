@@ -12,7 +12,7 @@ from critlab.analysis.significance import ALPHA, welch
 from tests.studies.simulation import SHAPES, draw, settle_study
 
 DESIGN = Design(batch=5, max_seeds=30, margin=1.0)
-STUDIES, WITH_ADASTOP = 2000, 100  # it takes a second or so for each
+STUDIES, WITH_ADASTOP = 1000, 40  # it takes a second or so for each
 
 
 def adastop(scores: dict[str, np.ndarray]) -> tuple[bool, int]:

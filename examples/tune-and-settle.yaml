@@ -4,9 +4,15 @@ name: tune-and-settle
 methods: [TD3, TD3-MC]
 envs: [Pendulum-v1]
 seeds: 4
-base: {total_steps: 6000, warmup_steps: 1000, eval_every: 1000, eval_episodes: 5, hidden: [64, 64]}
+base:
+  total_steps: 4000
+  warmup_steps: 500
+  learning_starts: 500
+  eval_every: 1000
+  eval_episodes: 3
+  hidden: [64, 64]
 tune:
-  trials: 6
+  trials: 4
   seeds: 1
   space: {actor_lr: {low: 1e-4, high: 1e-2, log: true}, tau: [0.005, 0.02]}
-settle: {max_seeds: 12, margin: 100}
+settle: {max_seeds: 8, margin: 100}
