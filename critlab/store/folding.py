@@ -6,7 +6,7 @@ The databases disagree on what lower case is, so Python folds the text when it i
 import unicodedata
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement, Connection, func
 
 
 def folded(*texts: str | None) -> str:
@@ -14,8 +14,9 @@ def folded(*texts: str | None) -> str:
     return unicodedata.normalize("NFKD", "\n".join(filter(None, texts))).casefold()
 
 
-def mentions(words: ColumnElement[str], word: str) -> ColumnElement[bool]:
-    return words.contains(folded(word), autoescape=True)
+def mentions(connection: Connection, words: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    position = func.instr if connection.dialect.name == "sqlite" else func.strpos  # LIKE is slower
+    return position(words, folded(word)) > 0
 
 
 def by_code_point(connection: Connection, text: ColumnElement[Any]) -> ColumnElement[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, case, func, select
+from sqlalchemy import ColumnElement, Connection, Table, case, false, func, select
 
 from critlab.schemas.lists import ListQuery, RunQuery, StudyQuery
 from critlab.store import runs as run_store
@@ -14,20 +14,22 @@ from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs, studies, tags
 
 _STATUS_ORDER = {"running": 0, "queued": 1}  # and then all that have ended
+_ITS_STUDY = studies.alias()
 
 
 def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecord], int]:
     """One more than the limit, if there are more; and how many match."""
     which = [runs.c.status != run_store.IMPORTING]
     for word in query.words:
-        which.append(mentions(runs.c.words, word) | _in_study(mentions(studies.c.words, word)))
+        by_study = _in_study(connection, mentions(connection, studies.c.words, word))
+        which.append(mentions(connection, runs.c.words, word) | by_study)
     named = {"status": query.status, "method": query.method, "env": query.env}
     which += [run_store.having(column, value) for column, value in named.items() if value]
     if query.tag:
         which.append(runs.c.id.in_(select(tags.c.run_id).where(tags.c.tag == query.tag)))
     if query.study:
         which.append(study_store.members(study_store.get(connection, query.study).id))
-    archived = runs.c.archived | _in_study(studies.c.archived)
+    archived = runs.c.archived | _in_study(connection, studies.c.archived)
     which += _filed(runs, query, archived, "any" if query.study else "false")
     numbers, total = _page(connection, runs, query, which)
     found = {run.number: run for run in run_store.find(connection, runs.c.number.in_(numbers))}
@@ -35,7 +37,7 @@ def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecor
 
 
 def page_of_studies(connection: Connection, query: StudyQuery) -> tuple[list[StudyRecord], int]:
-    which = [mentions(studies.c.words, word) for word in query.words]
+    which = [mentions(connection, studies.c.words, word) for word in query.words]
     which += _filed(studies, query, studies.c.archived, "false")
     numbers, total = _page(connection, studies, query, which)
     found = {
@@ -44,8 +46,12 @@ def page_of_studies(connection: Connection, query: StudyQuery) -> tuple[list[Stu
     return [found[number] for number in numbers if number in found], total
 
 
-def _in_study(which: ColumnElement[bool]) -> ColumnElement[bool]:
-    return runs.c.study_id.is_not(None) & runs.c.study_id.in_(select(studies.c.id).where(which))
+def _in_study(connection: Connection, which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Mostly no study matches, and then no run needs testing."""
+    matching = select(studies.c.id).where(which)
+    if connection.scalar(matching.limit(1)) is None:
+        return false()
+    return runs.c.study_id.is_not(None) & runs.c.study_id.in_(matching)
 
 
 def _filed(
@@ -61,8 +67,7 @@ def _sort_key(connection: Connection, table: Table, name: str) -> ColumnElement[
         case "name" | "method" | "env":
             return by_code_point(connection, func.nullif(table.c[f"folded_{name}"], ""))
         case "study":
-            its_name = select(studies.c.folded_name).where(studies.c.id == runs.c.study_id)
-            return by_code_point(connection, its_name.scalar_subquery())
+            return by_code_point(connection, _ITS_STUDY.c.folded_name)
         case "owner":
             return func.lower(by_code_point(connection, table.c.owner))
         case "status":
@@ -83,6 +88,8 @@ def _page(
     directed = key.desc() if query.sort.startswith("-") else key.asc()
     order = [] if query.newest_first else [directed.nulls_last()]
     wanted = select(table.c.number).where(*which).order_by(*order, table.c.number.desc())
+    if query.sort.removeprefix("-") == "study":
+        wanted = wanted.outerjoin_from(runs, _ITS_STUDY)
     wanted = wanted.offset(query.offset).limit(query.limit + 1)
     if query.cursor:
         wanted = wanted.where(table.c.number < query.cursor)

@@ -183,7 +183,7 @@ runs = Table(
     _required("unmeasured", Integer, 0),  # how often those have changed since they were measured
     Index("ix_runs_queue", "status", "number"),
     Index("ix_runs_pack", "pack_key", "status", "owner", "priority", "number"),
-    Index("ix_runs_listed", "archived", "study_id", "status"),  # counts a list, reading no row
+    Index("ix_runs_listed", "study_id", "archived", "status"),  # counts a list, reading no row
     Index("ix_runs_speed", "method", "env", "started_at"),
     _index_where("ix_runs_copies", "status", "reused_from IS NOT NULL"),
     _index_where("ix_runs_unmeasured", "number", "unmeasured > 0"),

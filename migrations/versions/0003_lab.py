@@ -20,7 +20,7 @@ def upgrade() -> None:
     _fill_runs()
     op.create_index("ix_runs_turn", "runs", ["status", "owner", sa.text("priority DESC"), "number"])
     op.create_index("ix_runs_pack", "runs", ["pack_key", "status", "owner", "priority", "number"])
-    op.create_index("ix_runs_listed", "runs", ["archived", "study_id", "status"])
+    op.create_index("ix_runs_listed", "runs", ["study_id", "archived", "status"])
     op.create_index("ix_runs_speed", "runs", ["method", "env", "started_at"])
     _index_where("ix_runs_copies", "status", "reused_from IS NOT NULL")
     _index_where("ix_runs_unmeasured", "number", "unmeasured > 0")
