@@ -76,7 +76,7 @@ def test_the_kept_points_give_the_published_table(api):
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
     table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
     assert table in MANUAL
-    assert "In 1 of 5 TD3-MC runs the critic's gradient has vanished" in verdicts
+    assert "TD3-MC against TD3 is inconclusive: the difference is -220.23" in verdicts
 
 
 def test_the_import_example_runs(service, tmp_path):
