@@ -104,7 +104,7 @@ def test_signing_out_ends_the_session_and_two_services_keep_their_own(team, page
         expect(page.locator("body")).to_contain_text("token is missing")
         page.goto(other.url)
         expect(page.locator("nav")).to_contain_text("read-only")
-    page.refusals.append("ERR_CONNECTION")
+    page.refusals.append("net::ERR_")  # the other service is gone
     page.context.add_cookies(cookies)
     assert page.request.post(f"{team.url}/api/v1/runs", data=quick()).status == 401
 

@@ -11,7 +11,7 @@ import { seeds, whole, words } from "../typing.js";
 
 const ADDITIONS = {
   seeds: { label: "Seeds", read: seeds, hint: "How many in all (10), or which to add (7, 8)." },
-  envs: { label: "Tasks", read: words, hint: "Such as Hopper-v5, Ant-v5." },
+  envs: { label: "Tasks", path: ["envs", "env"], read: words, hint: "Such as Hopper-v5, Ant-v5." },
   methods: { label: "Methods", read: words, hint: "Such as SAC, SAC-MC." },
 };
 
