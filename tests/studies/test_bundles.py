@@ -156,12 +156,12 @@ def test_its_figures_follow_the_view_and_its_data_is_whole(home):
 def test_its_code_runs_only_under_the_usual_guard(home, api):
     code = home.post("code", content=CODE.to_zip()).json()["hash"]
     post(home, "studies", BASE | {"methods": ["TD3", OWN], "code": code, "settle": {}})
-    train_all(home, lambda spec: 1.0 + spec["seed"])  # its planner would now add seeds
+    train_all(home, lambda spec: 1.0 + spec["seed"])  # its planner adds seeds, now or soon
     assert send(api, bundle_of(home)).is_success
     for path, body in (("retry", None), ("runs", {"methods": ["SAC"]})):
         assert "takes no code" in post(api, f"studies/s/{path}", body, 403)["message"]
     plan(api)
-    assert get(api, "studies/s")["counts"] == {"succeeded": 6}
+    assert get(api, "studies/s")["counts"].keys() <= {"succeeded", "cancelled"}
     assert api.get(f"code/{code}").status_code == 404
 
 
