@@ -45,7 +45,7 @@ class Averages:
                 columns[name].append(value)
         self._pending = []
         for name, column in columns.items():
-            values = torch.stack(column).cpu().numpy()
+            values = torch.cat(column).cpu().numpy().reshape(len(column), -1)
             with np.errstate(all="ignore"):
                 values[0] += self._sums.get(name, 0)
                 # One at a time, so that the sum does not depend on when they were fetched.

@@ -1,6 +1,7 @@
 """The episodes that a run trains on, in a form that can be resumed exactly."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from critlab.policy import Array, to_bounds
 from critlab.spec import RunSpec
 
 
-class Outcome(NamedTuple):
+@dataclass(slots=True)
+class Outcome:
     next_observation: Array
     reward: float
     terminated: bool

@@ -4,8 +4,10 @@ So a baseline and its MC twin start alike and see the same batches, and a run dr
 numbers alone or in a pack, on a CPU or a GPU.
 """
 
+import functools
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,9 +16,10 @@ from numpy.random import Generator
 
 from critlab.policy import Array
 
-BLOCK_NUMBERS = 2**14  # that a seed's stream draws ahead, at most
+BLOCK_NUMBERS = 2**16  # that a seed's stream draws at once, at most
 
-Sampler = Callable[[Generator, int], Array]  # gives so many successive draws, along a first axis
+# Gives successive draws along a first axis: those in a range, where 0 is the one that is due now.
+Sampler = Callable[[Generator, range], Array]
 Draw = TypeVar("Draw")
 
 
@@ -28,8 +31,9 @@ def episode_seed(seed: int, source: str, episode: int) -> int:
     return int(generator(seed, source, episode).integers(2**31))
 
 
+@functools.cache
 def gaussian(*shape: int) -> Sampler:
-    return lambda each, count: each.standard_normal((count, *shape), dtype=np.float32)
+    return lambda each, draws: each.standard_normal((len(draws), *shape), dtype=np.float32)
 
 
 @dataclass
@@ -39,7 +43,15 @@ class _Block:
     starts: list[Any]  # each seed's generator's state
     sample: Sampler
     draws: list[Any]
+    following: Future[tuple[list[Any], Array]]  # the next block's starts and numbers
     used: int = 0
+
+
+def _draw_block(
+    generators: list[Generator], sample: Sampler, draws: range
+) -> tuple[list[Any], Array]:
+    starts = [each.bit_generator.state for each in generators]
+    return starts, np.stack([sample(each, draws) for each in generators], 1)
 
 
 class Streams:
@@ -49,6 +61,7 @@ class Streams:
         self.seeds = seeds
         self._generators: dict[str, list[Generator]] = {}
         self._blocks: dict[str, _Block] = {}
+        self._drawer = ThreadPoolExecutor(1, "draws")
 
     def draw(self, source: str, sample: Callable[[Generator], Array]) -> Array:
         assert source not in self._blocks
@@ -60,14 +73,20 @@ class Streams:
         """The next draw of `size` numbers, for a source whose later draws are already known.
 
         They are made, and put in `place`, a block at a time, since a call costs more than its
-        numbers do. That changes neither the numbers nor the stream's `state`.
+        numbers do. Another thread makes the next block meanwhile, so that no GPU waits for it.
+        That changes neither the numbers nor the stream's `state`.
         """
         block = self._blocks.get(source)
         if block is None or block.used == len(block.draws):
             generators, count = self._of(source), max(1, min(256, BLOCK_NUMBERS // size))
-            starts = [each.bit_generator.state for each in generators]
-            draws = place(np.stack([sample(each, count) for each in generators], 1))
-            block = self._blocks[source] = _Block(starts, sample, list(draws))
+            if block is None:
+                starts, numbers = _draw_block(generators, sample, range(count))
+            else:
+                starts, numbers = block.following.result()
+            following = self._drawer.submit(
+                _draw_block, generators, sample, range(count, 2 * count)
+            )
+            block = self._blocks[source] = _Block(starts, sample, list(place(numbers)), following)
         draw: Draw = block.draws[block.used]
         block.used += 1
         return draw
@@ -80,13 +99,18 @@ class Streams:
         return self.draw(source, lambda each: each.integers(below, size=count))
 
     def state(self, member: int) -> dict[str, Any]:
-        state = {name: each[member].bit_generator.state for name, each in self._generators.items()}
-        for source, block in self._blocks.items():
-            again = generator(self.seeds[member], source)
-            again.bit_generator.state = block.starts[member]
-            block.sample(again, block.used)
-            state[source] = again.bit_generator.state
-        return state
+        return {
+            source: self._as_used(source, member).bit_generator.state for source in self._generators
+        }
+
+    def _as_used(self, source: str, member: int) -> Generator:
+        """The seed's generator as it would be, had nothing been drawn ahead."""
+        if not (block := self._blocks.get(source)):
+            return self._generators[source][member]
+        again = generator(self.seeds[member], source)
+        again.bit_generator.state = block.starts[member]
+        block.sample(again, range(block.used))
+        return again
 
     def restore(self, member: int, state: dict[str, Any]) -> None:
         assert not self._blocks

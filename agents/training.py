@@ -11,14 +11,14 @@ import numpy as np
 from critlab.agents import machine
 from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
-from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, load_modules
+from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, is_finite, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
 from critlab.agents.failures import Diverged, ending
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
 from critlab.errors import Unavailable
-from critlab.policy import Policy, to_bounds
+from critlab.policy import Bounds, Policy
 from critlab.records import Emit, Ended, Job, Notice, Progress, Record, Saved, Started
 
 LOG_EVERY = 1000
@@ -61,8 +61,8 @@ class Training:
             else BackgroundEvaluator(self.spec, job.env_modules, max(job.threads - 1, 1))
         )
         self.observations = np.zeros((len(seeds), task.observation_size), np.float32)
-        self._low = np.array([member.episodes.task.low for member in self.members])
-        self._high = np.array([member.episodes.task.high for member in self.members])
+        tasks = [member.episodes.task for member in self.members]
+        self._bounds = Bounds(np.array([t.low for t in tasks]), np.array([t.high for t in tasks]))
         self.averages = Averages()
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
@@ -120,22 +120,22 @@ class Training:
         """One environment step of each run, and the updates that follow it."""
         observations, step = self.observations, self.step + 1
         actions = self.learner.act(observations)
-        if np.count_nonzero(np.isfinite(actions)) < actions.size:
+        if not is_finite(actions):
             for member in self.members.copy():
-                if not np.isfinite(actions[member.index]).all():
+                if not is_finite(actions[member.index]):
                     self._fail(member, Diverged(step, "the action"))
             actions = np.nan_to_num(actions, posinf=0, neginf=0)
-        bounded = to_bounds(actions.reshape(self._low.shape), self._low, self._high)
+        bounded = self._bounds.scale(actions.reshape(self._bounds.low.shape))
         following, restarted = observations.copy(), []
         signals = [(0.0, False, False)] * len(actions)
 
         def advance(member: Member) -> None:
             i = member.index
             outcome = member.episodes.step(actions[i], bounded[i])
-            following[i], reward, terminated, ended, episode_return = outcome
-            signals[i] = reward, not terminated, ended
-            if ended:
-                member.points.append(("train/return", step, episode_return))
+            following[i] = outcome.next_observation
+            signals[i] = outcome.reward, not outcome.terminated, outcome.ended
+            if outcome.ended:
+                member.points.append(("train/return", step, outcome.episode_return))
                 restarted.append(member)
 
         self._each(advance)

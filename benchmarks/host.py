@@ -2,11 +2,11 @@
 
 It is the whole loop with the update's arithmetic taken out. So it has acting, the replay buffer,
 the update's random draws and the sums of its diagnostics. A GPU would also do the matrix products
-of acting, so it is measured with those and without.
+of acting, so it is measured with those and without. A second thread makes the draws, so this is
+time by the clock, and needs two free cores.
 """
 
 import itertools
-import statistics
 import time
 from typing import Any
 
@@ -16,11 +16,11 @@ import numpy as np
 from benchmarks.tools import ENV, job_of, train_watched
 from critlab.agents.streams import episode_seed
 
-SLICE, ROUNDS = 100, 20
+SLICE, ROUNDS = 250, 24  # a slice is long enough to hold what is done only now and then
 
 
-def measure(method: str, seeds: int, with_products: bool) -> tuple[float, float]:
-    """CPU microseconds for one step of every seed: in critlab's loop, and of the bare tasks."""
+def measure(method: str, seeds: int, with_products: bool) -> str:
+    """Microseconds for one step of every seed, in critlab's loop and bare, and their ratio."""
     envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(seeds)]
     ours, bare, began = [], [], 0.0
 
@@ -30,11 +30,11 @@ def measure(method: str, seeds: int, with_products: bool) -> tuple[float, float]
         if not len(actions[0]):  # an episode has just ended
             return np.nan
         steps = list(zip(*actions, strict=True))
-        start = time.process_time()
+        start = time.perf_counter()
         for step in steps:
             for env, action in zip(envs, step, strict=True):
                 env.step(action)
-        return time.process_time() - start
+        return time.perf_counter() - start
 
     def after_step(training: Any) -> None:
         nonlocal began
@@ -45,7 +45,7 @@ def measure(method: str, seeds: int, with_products: bool) -> tuple[float, float]
                 learner._acting._pass.forward = lambda: None
         if training.step % SLICE:
             return
-        spent = time.process_time() - began
+        spent = time.perf_counter() - began
         if training.step % 1000 == SLICE:
             for env, member in zip(envs, training.members, strict=True):
                 seed = episode_seed(member.spec.seed, "environment", member.episodes.number)
@@ -53,26 +53,26 @@ def measure(method: str, seeds: int, with_products: bool) -> tuple[float, float]
         if not np.isnan(alone := repeat_bare(training)) and began:
             ours.append(spent)
             bare.append(alone)
-        began = time.process_time()
+        began = time.perf_counter()
 
     settings = {"warmup_steps": 0, "learning_starts": 2, "eval_episodes": 1}
     train_watched(job_of(method, seeds, total_steps=SLICE * ROUNDS, **settings), after_step)
-    return tuple(1e6 * statistics.median(each) / SLICE for each in (ours, bare))
+    times = [f"{1e6 * np.median(each) / SLICE:,.0f}" for each in (ours, bare)]
+    return " | ".join([*times, f"{np.median(np.divide(ours, bare)):.2f}"])
 
 
 def _take_out_the_update(learner: Any) -> None:
-    """Each kind of update is made once, and its diagnostics are then given again."""
+    """In place of a graph's replay: each kind of update is made once, and then given again."""
     update, made = learner.update, {}
 
     def repeated(draws: Any, kind: bool) -> Any:
         return made.get(kind) or made.setdefault(kind, update(draws, kind))
 
-    learner.update = repeated
+    learner.captured = repeated
 
 
 def main() -> None:
     print("| method | seeds | µs a step | bare | ratio | without products | bare | ratio |")
     for method, seeds in itertools.product(("TD3", "SAC-MC"), (1, 8)):
-        times = [measure(method, seeds, with_products) for with_products in (True, False)]
-        cells = [f"{ours:,.0f} | {bare:,.0f} | {ours / bare:.2f}" for ours, bare in times]
+        cells = [measure(method, seeds, with_products) for with_products in (True, False)]
         print(f"| {method} | {seeds} | {' | '.join(cells)} |", flush=True)

@@ -35,6 +35,11 @@ def load_modules(modules: Iterable[str]) -> None:
             raise InvalidInput(cause, fix, field="CRITLAB_ENV_MODULES") from error
 
 
+def is_finite(array: Array) -> bool:
+    """Of a few float32 numbers, whose sum in Python cannot overflow and is quicker than NumPy."""
+    return math.isfinite(sum(array.ravel().tolist()))
+
+
 class Task:
     def __init__(self, spec: RunSpec, **rendering: Any) -> None:
         # With no handler, MuJoCo writes MUJOCO_LOG.TXT into the working directory.
@@ -68,7 +73,7 @@ class Task:
         if not self._flat:
             observation = spaces.flatten(self.env.observation_space, observation)
         flat = np.array(observation, dtype=np.float32).ravel()
-        if np.count_nonzero(np.isfinite(flat)) < len(flat):  # quicker than `all`
+        if not is_finite(flat):
             raise TaskError(f"{self.name} gave an observation that is not finite.")
         return flat
 

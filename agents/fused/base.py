@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from numpy.random import Generator
 from torch import Tensor
 
@@ -71,8 +72,12 @@ class OffPolicyLearner(Learner):
         while self.updates + 1 <= due:
             self.updates += 1
             actor_turn = self.updates % self._delay == 0
-            diagnostics.append((self.captured or self.update)(self.draw(actor_turn), actor_turn))
+            diagnostics.append((self.captured or self._eager)(self.draw(actor_turn), actor_turn))
         return diagnostics
+
+    def _eager(self, draws: Draws, actor_turn: bool) -> Diagnostics:
+        with torch.inference_mode():  # which spares each small operation a detour through autograd
+            return self.update(draws, actor_turn)
 
     def _due(self, step: Any) -> Any:
         """The updates that are made by the end of a step, or of each. Fractions carry over."""
@@ -96,12 +101,12 @@ class OffPolicyLearner(Learner):
         """Indices for this update and each so many after it, into the buffer as it will be then."""
         now, first, size = self.replay.added, self.updates, self.spec.batch_size
 
-        def sample(each: Generator, count: int) -> Array:
-            steps = now + np.arange((count + 1) * every / self.setup.updates_per_step + 2)
-            updates = first + every * np.arange(count)
+        def sample(each: Generator, draws: range) -> Array:
+            steps = now + np.arange((draws.stop + 1) * every / self.setup.updates_per_step + 2)
+            updates = first + every * np.array(draws)
             then = now + np.searchsorted(self._due(steps), updates)
             return each.integers(
-                np.minimum(then, self.replay.capacity)[:, None], size=(count, size)
+                np.minimum(then, self.replay.capacity)[:, None], size=(len(draws), size)
             )
 
         return sample

@@ -77,7 +77,8 @@ class Sac(OffPolicyLearner):
 
     def explore(self, output: Array, noise: Array) -> Array:
         size = self.setup.action_size
-        std = np.exp(output[:, size:].clip(*LOG_STD_BOUNDS))
+        low, high = LOG_STD_BOUNDS
+        std = np.exp(np.minimum(np.maximum(output[:, size:], low), high))
         return np.tanh(output[:, :size] + std * noise)  # type: ignore[no-any-return]
 
     def objective(self, observation: Tensor, noise: Tensor | None) -> SoftObjective:

@@ -28,10 +28,21 @@ def normalised(x: Array, mean: Array, variance: Array) -> Array:
     return np.clip(scaled, -NORMALISED_BOUND, NORMALISED_BOUND).astype(np.float32)
 
 
+class Bounds:
+    """A task's range of actions. All learning happens in [-1, 1]."""
+
+    def __init__(self, low: Array, high: Array) -> None:
+        self.low, self.high = low, high
+        self._middle, self._half = (low + high) / 2, (high - low) / 2
+
+    def scale(self, action: Array) -> Array:
+        scaled: Array = self._middle + self._half * action
+        inside = np.minimum(np.maximum(scaled, self.low), self.high)
+        return inside.astype(self.low.dtype, copy=False)
+
+
 def to_bounds(action: Array, low: Array, high: Array) -> Array:
-    """From [-1, 1], where all learning happens, to the task's own range."""
-    scaled: Array = (low + high) / 2 + (high - low) / 2 * action
-    return np.minimum(np.maximum(scaled, low), high).astype(low.dtype)
+    return Bounds(low, high).scale(action)
 
 
 @dataclass(frozen=True)
