@@ -1,21 +1,27 @@
-"""Alembic's migrations, and the check that a database has had them."""
+"""Alembic's migrations, and the check that a database has had them.
+
+Every process makes that check as it starts, so it does without Alembic, which is slow to load.
+"""
 
 import functools
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
 from critlab.errors import Conflict, Unavailable
 from critlab.store.database import Database
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 _UPGRADE_LOCK = 0x637269746C6162
 
 
-def config(connection: Connection | None = None) -> Config:
+def config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config
+
     # The connection is handed over, not its URL, in which Alembic would misread a `%`.
     result = Config(attributes={"connection": connection})
     result.set_main_option("script_location", "critlab:migrations")
@@ -24,12 +30,16 @@ def config(connection: Connection | None = None) -> Config:
 
 @functools.cache
 def revisions() -> list[str]:
-    """Newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(config()).walk_revisions()]
+    """Newest first. Each begins the name of its file."""
+    files = Path(__file__).with_name("versions").glob("[0-9]*.py")
+    return sorted((file.name.partition("_")[0] for file in files), reverse=True)
 
 
 def revision_of(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return found
 
 
 def mismatch(connection: Connection) -> str | None:
@@ -51,10 +61,12 @@ def upgrade(database: Database, only_if_empty: bool = False) -> None:
             if not database.is_sqlite:
                 connection.execute(select(func.pg_advisory_xact_lock(_UPGRADE_LOCK)))
             found = revision_of(connection)
-            if found and only_if_empty:
+            if found == revisions()[0] or (found and only_if_empty):
                 return
             if found and found not in revisions():
                 raise Conflict(str(mismatch(connection)))
+            from alembic import command
+
             command.upgrade(config(connection), "head")
     except DBAPIError as error:
         cause = f"The database at {database} cannot be used: {str(error.orig).strip()}"

@@ -1,11 +1,13 @@
 """The trainer process, for built-in methods and for agents."""
 
+from critlab import loading
 from critlab.worker.channel import connect
 
 
 def main() -> None:
     job, emit, stop = connect()
-    from critlab.agents.training import train  # slow, so only once the signals are in hand
+    with loading.for_good():  # slow, so only once the signals are in hand
+        from critlab.agents.training import train
 
     train(job, emit, stop)
 

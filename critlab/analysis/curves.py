@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from critlab.analysis.smoothing import thinned
 from critlab.series import Series
@@ -114,7 +114,7 @@ def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Fl
     if band in ("se", "ci"):
         width /= np.sqrt(n - 1)  # the sample's deviation over √n
     if band == "ci":
-        width *= np.take(special.stdtrit(np.arange(n.max() + 1), 0.975), n - 1)
+        width *= np.take(scipy.special.stdtrit(np.arange(n.max() + 1), 0.975), n - 1)
     return mean - width, mean + width
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from critlab.analysis.curves import Floats
 from critlab.analysis.significance import welch
@@ -57,18 +57,18 @@ def pocock_level(sizes: tuple[int, ...], alpha: float) -> float:
     low, high = alpha / len(sizes), alpha
     for _ in range(24):
         middle = (low + high) / 2
-        too_loose = _chance_of_crossing(sizes, -special.ndtri(middle / 2)) > alpha
+        too_loose = _chance_of_crossing(sizes, -scipy.special.ndtri(middle / 2)) > alpha
         low, high = (low, middle) if too_loose else (middle, high)
     return low
 
 
 def _chance_of_crossing(sizes: Sequence[int], bound: float) -> float:
     """That z passes ±`bound` at some look. The sum's density is carried from look to look."""
-    nodes, weights = special.roots_legendre(40 + 3 * len(sizes))
+    nodes, weights = scipy.special.roots_legendre(40 + 3 * len(sizes))
     sums, mass, crossed, before = np.zeros(1), np.ones(1), 0.0, 0
     for size in sizes:
         edge, spread = bound * math.sqrt(size), math.sqrt(size - before)
-        crossed += 2 * float(mass @ special.ndtr((sums - edge) / spread))
+        crossed += 2 * float(mass @ scipy.special.ndtr((sums - edge) / spread))
         steps = (edge * nodes[:, None] - sums) / spread
         density = np.exp(-(steps**2) / 2) @ mass / (spread * math.sqrt(2 * math.pi))
         sums, mass, before = edge * nodes, density * edge * weights, size

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from critlab.analysis.curves import Floats
 
@@ -35,9 +35,9 @@ def welch(x: Floats, y: Floats, alpha: float = ALPHA) -> Test:
     shares = variances / counts
     error = math.sqrt(shares.sum())
     freedom = 1 / ((shares / shares.sum()) ** 2 / (counts - 1)).sum()
-    margin = float(special.stdtrit(freedom, 1 - alpha / 2)) * error
+    margin = float(scipy.special.stdtrit(freedom, 1 - alpha / 2)) * error
     return Test(
-        float(2 * special.stdtr(freedom, -abs(difference) / error)),
+        float(2 * scipy.special.stdtr(freedom, -abs(difference) / error)),
         ((difference - margin) * scale, (difference + margin) * scale),
         seeds_needed(abs(difference) / math.sqrt(variances.mean())),
     )
@@ -45,12 +45,12 @@ def welch(x: Floats, y: Floats, alpha: float = ALPHA) -> Test:
 
 def seeds_needed(effect: float) -> int | None:
     """A side, for one test to find a true gain of `effect` deviations four times in five."""
-    spread = special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER)
+    spread = scipy.special.ndtri(1 - ALPHA / 2) + scipy.special.ndtri(POWER)
     if effect * math.sqrt(MOST_SEEDS / 2) < spread:
         return None
     n = max(2, int(2 * (spread / effect) ** 2)) + np.arange(6)  # t needs a few more than z
-    critical = special.stdtrit(2 * n - 2, 1 - ALPHA / 2)
-    power = 1 - special.nctdtr(2 * n - 2, min(effect, 20) * np.sqrt(n / 2), critical)
+    critical = scipy.special.stdtrit(2 * n - 2, 1 - ALPHA / 2)
+    power = 1 - scipy.special.nctdtr(2 * n - 2, min(effect, 20) * np.sqrt(n / 2), critical)
     return int(n[np.argmax(power >= POWER)])
 
 

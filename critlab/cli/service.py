@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from critlab import tokens
+from critlab import loading, tokens
 from critlab.cli import serving
 from critlab.cli.output import AsJson
 from critlab.errors import Unavailable
@@ -62,8 +62,9 @@ def up(
     run_code: RunCode = False,
 ) -> None:
     """Start the API, the dashboard and a worker, with no other server. Ctrl-C stops them."""
-    from critlab import migrations
-    from critlab.store.database import Database
+    with loading.for_good():
+        from critlab import migrations
+        from critlab.store.database import Database
 
     settings = _settings(data_dir, run_code)
     makes_token = settings.run_code and not settings.token
@@ -129,7 +130,8 @@ def worker(
         return
     if with_parent:
         serving.stop_with_parent()
-    from critlab.worker.celery import run_worker
+    with loading.for_good():
+        from critlab.worker.celery import run_worker
 
     run_worker(slots)
 

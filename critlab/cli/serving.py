@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
+from critlab import loading
 from critlab.errors import InvalidInput
 from critlab.settings import Settings
 
@@ -21,7 +22,8 @@ LEAST_CONNECTIONS = 2  # of each process: one for its reconciler, and one for re
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
-    from critlab.api.access import is_loopback
+    with loading.for_good():
+        from critlab.api.access import is_loopback
 
     if not settings.token and not is_loopback(host):
         fix = "Set it to a long random secret, such as `openssl rand -hex 32` prints."
@@ -58,14 +60,15 @@ def share_of_connections(settings: Settings, processes: int) -> Settings:
 
 class Server:
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
-        import uvicorn
-
-        from critlab.api.app import create_app
-
         if "url" not in settings.model_fields_set:  # a notification links to it
             settings = settings.model_copy(update={"url": url_of(listener)})
-        app, self._listener = create_app(settings), listener
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+        with loading.for_good():
+            import uvicorn
+
+            from critlab.api.app import create_app
+
+            app, self._listener = create_app(settings), listener
+        config = uvicorn.Config(app, ws="none", log_level="warning", timeout_graceful_shutdown=5)
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:

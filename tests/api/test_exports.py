@@ -176,6 +176,8 @@ def test_the_route_gives_each_format_with_its_type_and_name(api):
     assert "column, page" in api.get("studies/s/export?format=pdf&width=nan").json()["message"]
 
 
-def test_the_api_loads_no_matplotlib_until_a_figure_is_asked_for():
-    code = "import sys, critlab.api.app; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_the_api_loads_no_slow_library_until_it_is_needed():
+    code = "import sys, critlab.api.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "fastapi" in loaded
+    assert not {"matplotlib", "scipy.special", "alembic", "celery", "optuna"} & set(loaded)

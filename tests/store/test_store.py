@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from critlab import Conflict, RunSpec, Unavailable, migrations
 from critlab.caller import Caller
@@ -65,6 +66,8 @@ def test_migrations_give_the_declared_schema(database):
     migrations.upgrade(database)  # a second time changes nothing
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    scripts = ScriptDirectory.from_config(migrations.config()).walk_revisions()
+    assert migrations.revisions() == [script.revision for script in scripts]
 
 
 def test_first_starts_may_race(settings):
