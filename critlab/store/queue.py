@@ -1,14 +1,16 @@
 """The queue: which run a free slot takes next, and so where a queued run stands.
 
 The highest priority goes first, then the owner with the fewest runs training, then the oldest run.
+Building a statement takes longer than the database takes to run it, so they are built once.
 """
 
+import functools
 import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, ColumnElement, Connection, bindparam, case, func, select
+from sqlalchemy import CTE, ColumnElement, Connection, Select, bindparam, case, func, select
 
 from critlab.records import RUN_FORMAT, Assignment
 from critlab.store import packages
@@ -17,11 +19,17 @@ from critlab.store.moves import Move, move
 from critlab.store.tables import runs
 
 HORIZON = 1000  # places in the queue that are worked out
-_CLAIM_LOCK = 0x636C61696D
+CRASHES_TO_BE_ALONE = 2  # after which a run trains alone, so that it cannot take its pack down
+_LOCK = select(func.pg_advisory_xact_lock(0x636C61696D))
+_TAKEN = (
+    *("number", "id", "attempt", "spec", "checkpoints", "step", "metrics"),
+    *("owner", "pack_key", "priority", "checkpoint_step", "crashes", "code", "command"),
+)
 
 _QUEUED = runs.c.status == "queued"
 TO_BE_COPIED = runs.c.reused_from.is_not(None) & (runs.c.step == 0)
 _TRAINING = (runs.c.status == "running") & ~runs.c.external & ~TO_BE_COPIED
+_TO_BE_TRAINED = ~TO_BE_COPIED
 _OWN_ORDER = (runs.c.priority.desc(), runs.c.number)
 
 
@@ -38,6 +46,11 @@ class Waiting(NamedTuple):
 
 def servable(envs: Collection[str], has_gpu: bool, runs_code: bool = False) -> ColumnElement[bool]:
     """A command brings its own task. A run that waits for its files rests until `lease_until`."""
+    return _servable(tuple(envs), has_gpu, runs_code)
+
+
+@functools.lru_cache(maxsize=16)
+def _servable(envs: tuple[str, ...], has_gpu: bool, runs_code: bool) -> ColumnElement[bool]:
     which = _QUEUED & (runs.c.format <= RUN_FORMAT) & ~TO_BE_COPIED
     which &= runs.c.error.is_(None) | (runs.c.lease_until < Now())
     which &= runs.c.env.in_(envs) | runs.c.command
@@ -56,26 +69,34 @@ def places(connection: Connection, slots: int) -> dict[str, int]:
     """Of the first runs to start, from 1: if all take equally long, and nothing more is queued."""
     training = deque(_owners_training(connection))
     counts = Counter(training)
-    owners = [head.owner for head in _heads(connection, ~TO_BE_COPIED)]
+    owners = [head.owner for head in _heads(connection, _TO_BE_TRAINED)]
     lines = {owner: _line(connection, owner) for owner in owners}
-    heads = [head for line in lines.values() for head in itertools.islice(line, 1)]
+    heads = {run.owner: run for line in lines.values() for run in itertools.islice(line, 1)}
+    turns = {owner: (run.turn(counts), owner) for owner, run in heads.items()}
+
+    def count(owner: str, change: int) -> None:
+        counts[owner] += change
+        if owner in turns:
+            turns[owner] = heads[owner].turn(counts), owner
+
     found: dict[str, int] = {}
-    while len(found) < HORIZON and heads:
+    while len(found) < HORIZON and turns:
         while len(training) >= max(slots, 1):
-            counts[training.popleft()] -= 1
-        first = min(heads, key=lambda run: run.turn(counts))
-        heads.remove(first)
-        heads += itertools.islice(lines[first.owner], 1)
-        found[first.id] = len(found) + 1
-        training.append(first.owner)
-        counts[first.owner] += 1
+            count(training.popleft(), -1)
+        _, owner = min(turns.values())
+        found[heads[owner].id] = len(found) + 1
+        if following := next(lines[owner], None):
+            heads[owner] = following
+        else:
+            del turns[owner]
+        training.append(owner)
+        count(owner, 1)
     return found
 
 
 def _owners_training(connection: Connection) -> list[str]:
     """Once for each run, the one that began first at the front."""
-    query = select(runs.c.owner).where(_TRAINING).order_by(runs.c.running_since)
-    return list(connection.scalars(query))
+    return list(connection.scalars(_OWNERS_TRAINING))
 
 
 def _owners_waiting() -> CTE:
@@ -86,19 +107,40 @@ def _owners_waiting() -> CTE:
     return owners.union_all(select(following).where(owners.c.owner.is_not(None)))
 
 
+_OWNERS_TRAINING = select(runs.c.owner).where(_TRAINING).order_by(runs.c.running_since)
 _OWNERS = _owners_waiting()
 _AHEAD = runs.alias()
-_WAITING = select(*runs.c[Waiting._fields]).where(_QUEUED, ~TO_BE_COPIED).order_by(*_OWN_ORDER)
+_WAITING = select(*runs.c[Waiting._fields]).where(_QUEUED, _TO_BE_TRAINED).order_by(*_OWN_ORDER)
 _LINE = _WAITING.where(runs.c.owner == bindparam("owner"))
 _LINE = _LINE.offset(bindparam("start")).limit(bindparam("count"))
 
 
 def _heads(connection: Connection, which: ColumnElement[bool]) -> list[Waiting]:
     """Of each owner's runs that match, the first."""
+    return list(map(Waiting._make, connection.execute(_heads_query(which))))
+
+
+@functools.lru_cache(maxsize=16)
+def _heads_query(which: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     own = select(runs.c.number).where(_QUEUED, runs.c.owner == _OWNERS.c.owner, which)
     numbers = select(own.order_by(*_OWN_ORDER).limit(1).scalar_subquery()).select_from(_OWNERS)
-    query = select(*_AHEAD.c[Waiting._fields]).where(_AHEAD.c.number.in_(numbers))
-    return list(map(Waiting._make, connection.execute(query)))
+    return select(*_AHEAD.c[Waiting._fields]).where(_AHEAD.c.number.in_(numbers))
+
+
+@functools.lru_cache(maxsize=16)
+def _taking_queries(which: ColumnElement[bool]) -> tuple[Select[*tuple[Any, ...]], ...]:
+    """Those that lock an owner's first run, and the seeds that can join it."""
+    free = select(*runs.c[_TAKEN]).where(which, runs.c.owner == bindparam("owner"))
+    free = free.with_for_update(skip_locked=True)
+    alike = free.where(
+        runs.c.pack_key == bindparam("pack_key"),
+        runs.c.priority == bindparam("priority"),
+        runs.c.checkpoint_step.is_not_distinct_from(bindparam("checkpoint_step")),
+        runs.c.id != bindparam("id"),
+        runs.c.crashes < CRASHES_TO_BE_ALONE,
+    )
+    others = alike.order_by(runs.c.number).limit(bindparam("room"))
+    return free.order_by(*_OWN_ORDER).limit(1), others
 
 
 def _line(connection: Connection, owner: str) -> Iterator[Waiting]:
@@ -119,22 +161,18 @@ def claim(
 ) -> list[Assignment]:
     """The run whose turn it is, and the seeds that can join it, up to the size for its spec."""
     if connection.dialect.name != "sqlite":  # or two slots would both favour the same owner
-        connection.execute(select(func.pg_advisory_xact_lock(_CLAIM_LOCK)))
+        connection.execute(_LOCK)
     training = Counter(_owners_training(connection))
-    free = select(runs).where(which).order_by(*_OWN_ORDER).with_for_update(skip_locked=True)
+    leader, followers = _taking_queries(which)
     for head in sorted(_heads(connection, which), key=lambda run: run.turn(training)):
-        if rows := list(connection.execute(free.where(runs.c.owner == head.owner).limit(1))):
+        if rows := list(connection.execute(leader, {"owner": head.owner})):
             break
     else:
         return []
     first = rows[0]
-    # A run that keeps crashing trains alone, so that it cannot take its pack down with it.
-    alone = first.crashes >= 2 or first.code or first.command
+    alone = first.crashes >= CRASHES_TO_BE_ALONE or first.code or first.command
     if not alone and (size := pack_size(first.spec)) > 1:
-        same = ("pack_key", "owner", "priority", "checkpoint_step")
-        alike = free.where(*(runs.c[name] == getattr(first, name) for name in same))
-        others = alike.where(runs.c.id != first.id, runs.c.crashes < 2)
-        rows += connection.execute(others.order_by(None).order_by(runs.c.number).limit(size - 1))
+        rows += connection.execute(followers, first._asdict() | {"room": size - 1})
     used = packages.of_worker(connection, worker, first.spec)
     move(
         connection,
