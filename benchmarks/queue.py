@@ -44,8 +44,8 @@ def _fill(database: Database, count: int) -> None:
             runs.add(connection, rows)
             growing.submit(connection, Caller(owner), study)
     if not database.is_sqlite:
-        with database.write() as connection:
-            connection.execute(text("ANALYZE"))  # as autovacuum would within a minute
+        with database.read() as connection:
+            connection.execute(text("VACUUM ANALYZE"))  # as autovacuum would within a minute
 
 
 def _claim(database: Database, pack: int) -> None:
@@ -63,7 +63,7 @@ def _measure(url: str | None, count: int) -> dict[str, float]:
         migrations.upgrade(database)
         _fill(database, count)
         work = {f"claim, pack of {n}": (functools.partial(_claim, database, n), 41) for n in (1, 8)}
-        work |= {name: (functools.partial(_page, lab, query), 5) for name, query in PAGES.items()}
+        work |= {name: (functools.partial(_page, lab, query), 9) for name, query in PAGES.items()}
         lab.serve()
         times = {
             name: [timed(call) for _ in range(rounds)] for name, (call, rounds) in work.items()

@@ -14,6 +14,11 @@ def folded(*texts: str | None) -> str:
     return unicodedata.normalize("NFKD", "\n".join(filter(None, texts))).casefold()
 
 
+def sort_key(text: str | None) -> str:
+    """Folding can lengthen a text many times over, and three keys must fit an index's entry."""
+    return folded(text)[:200]
+
+
 def mentions(connection: Connection, words: ColumnElement[str], word: str) -> ColumnElement[bool]:
     position = func.instr if connection.dialect.name == "sqlite" else func.strpos  # LIKE is slower
     return position(words, folded(word)) > 0

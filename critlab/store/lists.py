@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, case, false, func, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Table, case, false, func, select
 
 from critlab.schemas.lists import ListQuery, RunQuery, StudyQuery
 from critlab.store import runs as run_store
@@ -84,18 +84,22 @@ def _page(
     which: Sequence[ColumnElement[bool]],
 ) -> tuple[list[int], int]:
     """Only the numbers are sorted, since whole rows are wide."""
-    key = _sort_key(connection, table, query.sort.removeprefix("-"))
-    directed = key.desc() if query.sort.startswith("-") else key.asc()
-    order = [] if query.newest_first else [directed.nulls_last()]
-    wanted = select(table.c.number).where(*which).order_by(*order, table.c.number.desc())
-    if query.sort.removeprefix("-") == "study":
-        wanted = wanted.outerjoin_from(runs, _ITS_STUDY)
-    wanted = wanted.offset(query.offset).limit(query.limit + 1)
-    if query.cursor:
-        wanted = wanted.where(table.c.number < query.cursor)
-    elif query.words:  # a search reads every row, so it counts them on its way
-        rows = connection.execute(wanted.add_columns(func.count().over())).all()
-        if rows or not query.offset:
-            return [number for number, _ in rows], rows[0][1] if rows else 0
+    name = query.sort.removeprefix("-")
+    key = _sort_key(connection, table, name).label("key")
+    matching = select(table.c.number, key).where(*which)
+    if name == "study":
+        matching = matching.outerjoin_from(runs, _ITS_STUDY)
     counted = select(func.count()).select_from(table).where(*which)
-    return list(connection.scalars(wanted)), connection.execute(counted).scalar_one()
+    found: FromClause = matching.subquery()
+    if query.words:  # a search reads every row, so it does that once
+        found = matching.cte().prefix_with("MATERIALIZED")
+        counted = select(func.count()).select_from(found)
+    directed = found.c.key.desc() if query.sort.startswith("-") else found.c.key.asc()
+    order = [] if query.newest_first else [directed.nulls_last()]
+    wanted = select(found.c.number, counted.correlate(None).scalar_subquery())
+    if query.cursor:
+        wanted = wanted.where(found.c.number < query.cursor)
+    wanted = wanted.order_by(*order, found.c.number.desc()).offset(query.offset)
+    if rows := connection.execute(wanted.limit(query.limit + 1)).all():
+        return [number for number, _ in rows], rows[0][1]
+    return [], connection.execute(counted).scalar_one() if query.offset or query.cursor else 0

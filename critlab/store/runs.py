@@ -12,7 +12,7 @@ from critlab.schemas.common import ACTIVE, Status
 from critlab.schemas.runs import Stage
 from critlab.spec.run import fingerprint
 from critlab.store.database import Now
-from critlab.store.folding import folded
+from critlab.store.folding import folded, sort_key
 from critlab.store.moves import Move, change, move
 from critlab.store.tables import new_id, runs, studies, tags
 
@@ -114,7 +114,7 @@ def edit(connection: Connection, run: RunRecord, values: Mapping[str, Any]) -> N
 def _folded(row: Mapping[str, Any]) -> dict[str, str]:
     texts = {name: row.get(name) for name in ("name", "method", "env")}
     words = folded(row["id"], *texts.values(), *row["tags"], row.get("notes"))
-    return {f"folded_{name}": folded(text) for name, text in texts.items()} | {"words": words}
+    return {f"folded_{name}": sort_key(text) for name, text in texts.items()} | {"words": words}
 
 
 def _add_tags(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -154,7 +154,7 @@ def count(connection: Connection, which: ColumnElement[bool], at_most: int) -> i
 def having(column: str, value: str) -> ColumnElement[bool]:
     if column == "status":
         return runs.c.status == value
-    return runs.c[f"folded_{column}"] == folded(value)
+    return runs.c[f"folded_{column}"] == sort_key(value)
 
 
 def census(connection: Connection) -> dict[tuple[str, str], int]:

@@ -183,7 +183,6 @@ runs = Table(
     _required("unmeasured", Integer, 0),  # how often those have changed since they were measured
     Index("ix_runs_queue", "status", "number"),
     Index("ix_runs_pack", "pack_key", "status", "owner", "priority", "number"),
-    Index("ix_runs_listed", "study_id", "archived", "status"),  # counts a list, reading no row
     Index("ix_runs_speed", "method", "env", "started_at"),
     _index_where("ix_runs_copies", "status", "reused_from IS NOT NULL"),
     _index_where("ix_runs_unmeasured", "number", "unmeasured > 0"),
@@ -199,6 +198,16 @@ runs = Table(
 )
 
 Index("ix_runs_turn", runs.c.status, runs.c.owner, runs.c.priority.desc(), runs.c.number)
+# Rows are wide, so lists are counted, sorted and searched in an index. Postgres limits the size of
+# an entry, and would rewrite every index of a run whenever an indexed `step` moved.
+_LISTED = (
+    runs.c.number.desc(),
+    *runs.c["status", "archived", "study_id", "seed", "priority"],
+    *runs.c["folded_name", "folded_method", "folded_env"],
+)
+_SEARCHED = (*_LISTED, *runs.c["owner", "words", "step", "last_return"])
+Index("ix_runs_listed", *_LISTED).ddl_if("postgresql")
+Index("ix_runs_searched", *_SEARCHED).ddl_if("sqlite")
 
 snapshots = Table(
     "snapshots",

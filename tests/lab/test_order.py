@@ -1,5 +1,6 @@
 """Lists, names, notes, tags and the archive, on SQLite and on Postgres."""
 
+import numpy as np
 import pytest
 from sqlalchemy import update
 
@@ -40,9 +41,17 @@ def test_search_and_sort_cover_every_run_in_any_case_and_alphabet(api):
     assert listed(api, sort="status", limit=1) == ["queued"]
     page = get(api, "runs", sort="name", offset=2, limit=2)
     assert ([run["name"] for run in page["items"]], page["total"]) == (by_name[2:4], 9)
+    totals = [get(api, "runs", search="übung", offset=skip)["total"] for skip in (0, 99)]
+    assert totals == [7, 7]
     assert listed(api, path="studies", sort="-runs") == ["Übung", "b"]
     assert listed(api, path="studies", search="üB") == ["Übung"]
     assert api.get("runs?sort=name&cursor=3").status_code == 422
+
+
+def test_names_that_folding_makes_far_longer_are_stored_and_found(api):
+    long = "".join(map(chr, np.random.default_rng(0).integers(0xAC00, 0xD7A3, 200)))  # Hangul
+    add_run(api, "s", long, [1], name=long, env=long)
+    assert listed(api, method=long, env=long, search=long[-3:], sort="name") == [long]
 
 
 def test_a_list_shows_what_sets_a_grids_runs_apart(api):

@@ -65,7 +65,10 @@ def progress(run, *steps):
 def test_migrations_give_the_declared_schema(database):
     migrations.upgrade(database)  # a second time changes nothing
     with database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection)
+        ((change, index),) = compare_metadata(context, metadata)  # that of the other database
+    assert change == "add_index"
+    assert index.name == ("ix_runs_listed" if database.is_sqlite else "ix_runs_searched")
     scripts = ScriptDirectory.from_config(migrations.config()).walk_revisions()
     assert migrations.revisions() == [script.revision for script in scripts]
 
