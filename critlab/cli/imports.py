@@ -33,7 +33,9 @@ def import_files(
     as_json: AsJson = False,
 ) -> None:
     """Import runs that were trained elsewhere."""
-    if study is None and not any(path.suffix.lower() == ".zip" for path in paths):
+    from critlab.importers.bundle import is_bundle
+
+    if study is None and not any(map(is_bundle, paths)):
         raise InvalidInput("The runs need a study to go into.", "Name one with --study.")
     client = connect()
     found = client.import_files(

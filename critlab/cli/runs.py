@@ -28,7 +28,7 @@ def connect() -> "Client":
 
 
 def state(found: dict[str, Any]) -> str:
-    from critlab.client.progress import tally, time_left
+    from critlab.client.progress import tally, time_left, waiting
 
     if "counts" in found:
         text = f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
@@ -36,7 +36,7 @@ def state(found: dict[str, Any]) -> str:
         text += f" {found['reused']} are copies of earlier runs." if found.get("reused") else ""
         text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
         return "\n".join([text, *found.get("notices", []), *time_left(found)])
-    reason = found["error"] or found["waiting"] or ""
+    reason = found["error"] or waiting(found)
     return f"Run {found['id']} is {found['status']}. {reason}".strip()
 
 
@@ -57,10 +57,11 @@ def preview_text(found: dict[str, Any]) -> str:
 
 def _preview(file: Path, as_json: bool) -> None:
     """Its own size needs no service. What is new, and what plans may add, does."""
+    from critlab.importers.bundle import is_bundle
     from critlab.spec import StudySpec
     from critlab.spec.files import parse_spec, read_mapping
 
-    if file.suffix.lower() == ".zip":
+    if is_bundle(file):
         found = connect().preview(file)
         return show(found, as_json, preview_text(found))
     spec = parse_spec(read_mapping(file))

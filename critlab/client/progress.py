@@ -50,8 +50,15 @@ def time_left(study: Mapping[str, Any]) -> list[str]:
     return [*([f"About {duration(seconds)} left."] if seconds else []), *([note] if note else [])]
 
 
+def waiting(run: Mapping[str, Any]) -> str:
+    """Why a queued run has not started, and where it stands."""
+    place = run.get("queue_position")
+    stand = place and f"It is {'next' if place == 1 else f'number {place}'} in the queue."
+    return " ".join(filter(None, [run.get("waiting"), stand]))
+
+
 def _state(run: Mapping[str, Any]) -> str:
     parts = [] if run["last_return"] is None else [f"return {run['last_return']:,.1f}"]
     if run.get("seconds_left") is not None:
         parts.append(f"{timedelta(seconds=round(run['seconds_left']))} left")
-    return ", ".join(filter(None, [run["status"], *parts, run.get("error"), run.get("waiting")]))
+    return ", ".join(filter(None, [run["status"], *parts, run.get("error"), waiting(run)]))

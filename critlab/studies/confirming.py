@@ -11,13 +11,12 @@ from critlab.schemas.common import ACTIVE
 from critlab.schemas.comparisons import Score
 from critlab.schemas.studies import Submitted
 from critlab.series import RETURN
-from critlab.spec.own import is_own
 from critlab.store import arms, metrics, runs, studies
 from critlab.store.moves import change
 from critlab.store.tables import runs as table
 from critlab.studies import planning
 from critlab.studies.cells import unused_seeds
-from critlab.studies.owning import owned_study
+from critlab.studies.owning import owned_study, require_right_to_grow
 from critlab.studies.views import run_views, study_view
 
 
@@ -45,8 +44,7 @@ def confirm(connection: Connection, caller: Caller, key: str, score: Score) -> S
         losers |= {(point.arm, grid.env) for point in grid.points if point is not best}
 
     before = arms.of_study(connection, study.id)
-    if any(is_own(arm.spec) and arm.wanted() for arm in before):
-        caller.require_run_code()
+    require_right_to_grow(caller, before)
     count = max(len(seeds) for arm in before for seeds in arm.final_cells().values())
     fresh = unused_seeds(before, count)
     after = []

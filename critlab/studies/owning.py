@@ -47,6 +47,10 @@ def require_right_to_train(caller: Caller, queued: Iterable[RunRecord]) -> None:
 
 def require_right_to_plan(caller: Caller, settles: bool, its_arms: Sequence[ArmRecord]) -> None:
     """A planner, once started, may queue runs of any arm of its study."""
-    plans = settles or any(arm.search for arm in its_arms)
-    if plans and any(is_own(arm.spec) and arm.wanted() for arm in its_arms):
+    if settles or any(arm.search for arm in its_arms):
+        require_right_to_grow(caller, its_arms)
+
+
+def require_right_to_grow(caller: Caller, its_arms: Sequence[ArmRecord]) -> None:
+    if any(is_own(arm.spec) and arm.wanted() for arm in its_arms):
         caller.require_run_code()

@@ -64,14 +64,7 @@ def placed(connection: Connection, views: list[Run]) -> list[Run]:
     slots = sum(worker.slots for worker in workers.known(connection) if worker.alive)
     places = queue.places(connection, slots)
     for run in queued:
-        run.queue_position = place = places.get(run.id)
-        if place is None:
-            stand = f"More than {queue.HORIZON:,} runs are ahead of it."
-        else:
-            stand = (
-                "It is next in the queue." if place == 1 else f"It is number {place} in the queue."
-            )
-        run.waiting = f"{run.waiting} {stand}"
+        run.queue_position = places.get(run.id)
     return views
 
 
@@ -108,10 +101,11 @@ def study_briefs(connection: Connection, rows: Sequence[studies.StudyRecord]) ->
 
 def arm_views(connection: Connection, study: str) -> list[Arm]:
     """Those that have not been removed."""
-    held = arms.cells_held(connection, study)
+    stored = arms.of_study(connection, study)
+    held = arms.cells_held(connection, study) if any(arm.external for arm in stored) else {}
     cells = {
         arm.id: (arm, found)
-        for arm in arms.of_study(connection, study)
+        for arm in stored
         if (found := held.get(arm.id) if arm.external else arm.wanted())
     }
     described = [

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from critlab import RunSpec, StudySpec
 from critlab.caller import Caller
+from critlab.client import progress
 from critlab.schemas.filing import Edit
 from critlab.store import queue, runs, workers
 from critlab.store.moves import Move, move
@@ -75,19 +76,19 @@ def test_the_places_that_runs_are_told_are_the_order_in_which_they_start(databas
         submit(database, "bo", 3) + submit(database, "cy", 2) + submit(database, "bo", priority=1)
     )
     told = {view(database, run).queue_position: run for run in ids[slots:]}
-    assert "It is next in the queue" in view(database, ids[-1]).waiting
-    assert "one of 3 slots. It is number 2 in" in view(database, told[2]).waiting
+    said = [progress.waiting(view(database, run).model_dump()) for run in (ids[-1], told[2])]
+    assert said[0].endswith("It is next in the queue.")
+    assert said[1].endswith("one of 3 slots. It is number 2 in the queue.")
     for place in range(1, len(ids) - slots + 1):
         finish(database, training.pop(0))
         training += claim(database)
         assert training[-1] == told[place]
 
 
-def test_a_run_far_back_says_so(database, monkeypatch):
+def test_only_the_front_of_the_queue_has_places(database, monkeypatch):
     monkeypatch.setattr(queue, "HORIZON", 2)
-    last = view(database, submit(database, "ada", 3)[-1])
-    assert last.queue_position is None
-    assert "More than 2 runs are ahead" in last.waiting
+    ids = submit(database, "ada", 3)
+    assert [view(database, run).queue_position for run in ids] == [1, 2, None]
 
 
 def test_a_studys_priority_reaches_its_runs_and_those_that_come_later(database):

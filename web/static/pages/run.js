@@ -67,7 +67,7 @@ export function RunPage({ id, view }) {
     ...(run.name && { Task: `${run.env}, seed ${run.seed}` }),
     ...(run.study && { Study: html`<a href=${link(`studies/${run.study_id}`)}>${run.study}</a>` }),
     ...(needs_token && { Owner: run.owner }),
-    ...(run.queue_position && { "Place in the queue": number(run.queue_position) }),
+    ...(run.status === "queued" && !run.reused_from && { "Place in the queue": run.queue_position ? number(run.queue_position) : "past 1,000" }),
     ...(run.priority !== 0 && { Priority: run.priority }),
     ...(run.reused_from && { "Copied from": html`<a href=${link(`runs/${run.reused_from}`)}>${run.reused_from}</a>` }),
     Steps: html`<${Progress} run=${run} />`,

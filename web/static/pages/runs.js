@@ -36,9 +36,6 @@ export const RUN_COLUMNS = [
 const PRIORITY = { name: "Priority", sort: "priority", minor: true, numeric: true, cell: (run) => run.priority };
 const CREATED = { name: "Created", sort: "created", minor: true, cell: (run) => html`<span class="muted">${moment(run.created_at)}</span>` };
 
-// How `waiting` ends, which differs from run to run.
-const PLACE = / (It is [^.]* in the queue|More than [^.]* ahead of it)\.$/;
-
 const choices = (...values) => [["", "Any"], ...new Set(values.filter(Boolean))];
 
 export function RunsPage({ view }) {
@@ -53,7 +50,7 @@ export function RunsPage({ view }) {
   const { items, total } = data;
   const { ticked, column } = ticksOf(view, items, ({ id }) => id);
   const shown = columns.filter((each) => each !== PRIORITY || view.sort?.endsWith(PRIORITY.name) || items.some(({ priority }) => priority));
-  const stuck = new Set(items.map((run) => run.waiting?.replace(PLACE, "")).filter((why) => why && !why.startsWith("Waiting")));
+  const stuck = new Set(items.map((run) => run.waiting).filter((why) => why && !why.startsWith("Waiting")));
   const none = Object.values(filters).some(Boolean)
     ? "No run matches."
     : html`<strong>No runs yet.</strong><${Writer}><a href="#/submit?kind=run">Submit one</a>.<//>`;
