@@ -71,10 +71,10 @@ def create_app(settings: Settings) -> FastAPI:
     api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error}, dependencies=described)
     for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, people):
         api.include_router(part.router)
+    app.mount("/static", StaticFiles(directory=pages.STATIC))  # first: routes are tried in turn
     app.include_router(api)
     app.include_router(operations.router)
     app.include_router(pages.router)
-    app.mount("/static", StaticFiles(directory=pages.STATIC))
     app.add_middleware(access.Guard, service=service)
     map_errors(app)
     return app

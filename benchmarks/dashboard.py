@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import time
 from collections.abc import Sequence
 
 import psutil
@@ -10,7 +11,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks.tools import fill_study, laboratory, timed
 from tests.servers import CHROMIUM_FLAGS, Lab, find_program
 
-_numbers = itertools.count(1)  # a new address each time, which the server's cache has not seen
+STARTS = 7
+_steps = itertools.count(10**6)
 # The page keeps the time, since Playwright's own polling would add to it.
 _MARK_THE_PLOTS = """
 const shown = (selector) => new Promise((mark) => {
@@ -27,12 +29,21 @@ window.drawn = Promise.all([shown("#verdicts .key"), chart("curves"), last]);
 """
 
 
-def _answer(lab: Lab, study: str) -> float:
-    def ask() -> None:
-        query = {"max_points": 400, "window": next(_numbers)}
-        lab.http.get(f"studies/{study}/_page", params=query).raise_for_status()
+def _outdate(lab: Lab, study: str) -> None:
+    """A new point, so that the server's cache holds no answer about the study."""
+    (run,) = lab.http.get("runs", params={"study": study, "limit": 1}).json()["items"]
+    point = {"eval/return": {"steps": [next(_steps)], "values": [0]}}
+    lab.http.post(f"runs/{run['id']}/metrics", json=point).raise_for_status()
 
-    return 1000 * statistics.median(timed(ask) for _ in range(7))
+
+def _answer(lab: Lab, study: str) -> float:
+    address = f"studies/{study}/_page?max_points=400"
+
+    def ask() -> float:
+        _outdate(lab, study)
+        return timed(lambda: lab.http.get(address).raise_for_status())
+
+    return 1000 * statistics.median(ask() for _ in range(7))
 
 
 def _drawn(lab: Lab, study: str) -> list[float]:
@@ -45,7 +56,9 @@ def _drawn(lab: Lab, study: str) -> list[float]:
         for _ in range(5):
             with browser.new_page(viewport={"width": 1400, "height": 900}) as page:
                 page.add_init_script(_MARK_THE_PLOTS)
-                page.goto(f"{lab.url}/#/studies/{study}?window={next(_numbers)}")
+                _outdate(lab, study)
+                time.sleep(1)  # in which the new browser context finishes starting
+                page.goto(f"{lab.url}/#/studies/{study}", wait_until="commit")
                 results.append(page.evaluate("drawn"))
     return [statistics.median(each) for each in zip(*results, strict=True)]
 
@@ -60,9 +73,19 @@ def _report(lab: Lab, runs: int) -> None:
     )
 
 
-def main(sizes: Sequence[int] = (120, 1200)) -> None:
+def _start() -> tuple[float, float]:
+    """Seconds until the API answers: when it first makes its database, and after that."""
     with laboratory() as lab:
-        print(f"The API answers after {timed(lab.serve):.2f} s")
+        first = timed(lab.serve)
+        lab.processes[0].stop()
+        return first, timed(lab.serve)
+
+
+def main(sizes: Sequence[int] = (120, 1200)) -> None:
+    first, later = map(statistics.median, zip(*(_start() for _ in range(STARTS)), strict=True))
+    print(f"The API answers after {later:.2f} s, or {first:.2f} s with a new database")
+    with laboratory() as lab:
+        lab.serve()
         for runs in sizes:
             _report(lab, runs)
             memory = psutil.Process(lab.processes[0].popen.pid).memory_info().rss / 1e6

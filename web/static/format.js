@@ -1,8 +1,10 @@
+// Made once, where toLocaleString would make one for each number.
+const [WHOLE, ROUNDED] = [{ maximumFractionDigits: 0 }, { maximumSignificantDigits: 3 }].map((digits) => new Intl.NumberFormat("en-US", digits));
+
 export function number(value) {
   if (value == null) return "–";
-  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   const extreme = value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e13);
-  return extreme ? value.toExponential(1) : value.toLocaleString("en-US", digits);
+  return extreme ? value.toExponential(1) : (Math.abs(value) >= 100 ? WHOLE : ROUNDED).format(value);
 }
 
 export function duration(seconds) {

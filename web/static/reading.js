@@ -1,5 +1,5 @@
 // The one way to read. A read has a time limit, and tries again by itself until critlab answers.
-import { useEffect, useState } from "./lib.js";
+import { useLayoutEffect, useState } from "./lib.js";
 import { Outage, Refusal, request } from "./api.js";
 import { createStore } from "./store.js";
 
@@ -27,7 +27,8 @@ document.addEventListener("visibilitychange", () => document.hidden || refresh()
 // `error` is only ever a refusal: the shell shows outages.
 export function useRead(key, start, { every = 0, delay = 0 } = {}) {
   const [state, setState] = useState({});
-  useEffect(() => {
+  // Before the paint, so that the answer is on its way meanwhile.
+  useLayoutEffect(() => {
     if (!key) return setState({});
     let [load, seconds] = [start(), LIMIT_SECONDS.least];
     let timer, attempt;
@@ -54,7 +55,8 @@ export function useRead(key, start, { every = 0, delay = 0 } = {}) {
       seconds = Math.min(Math.max(LIMIT_SECONDS.least, 2 * took), LIMIT_SECONDS.most);
       if (wait && !(every && document.hidden)) timer = setTimeout(poll, 1000 * Math.max(0.2, wait - took));
     }
-    timer = setTimeout(poll, 1000 * delay);
+    if (delay) timer = setTimeout(poll, 1000 * delay);
+    else poll();
     if (every) polls.add(poll);
     return () => (clearTimeout(timer), attempt?.abort(), polls.delete(poll), report(poll, null));
   }, [key, every]);
