@@ -15,12 +15,15 @@ from critlab.settings import VERSION
 
 CACHE_BYTES = 32 * 2**20
 ENTRIES = 256
+REST_FACTOR = 10  # times the CPU time that an answer took
+LONGEST_REST = 0.5  # seconds
 
 
 @dataclass
 class _Entry:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     checked_at: float = 0.0
+    rests_until: float = 0.0
     tag: str = ""
     body: bytes = b""
 
@@ -30,27 +33,38 @@ class Cache:
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
 
     async def answer(
-        self, request: Request, state: Callable[[], object], compute: Callable[[], Any]
+        self,
+        request: Request,
+        state: Callable[[], object],
+        compute: Callable[[], Any],
+        longest_rest: float = LONGEST_REST,
     ) -> Response:
         """`state` is cheap, and changes whenever the result of `compute` would.
 
         An answer is never stale: it rests on a look at the state that began after its request
         came in. Requests that wait together share one look.
+
+        Where requests and points both keep coming, an answer would be computed without a pause,
+        and leave no time to store the points. So one that others have queued for takes a rest.
         """
         arrived, key = time.monotonic(), f"{request.scope['path']}?{request.url.query}"
         entry = self._entries.setdefault(key, _Entry())
         self._entries.move_to_end(key)
 
-        def refresh() -> None:
-            began = time.monotonic()
+        def refresh() -> float:
+            began, spent = time.monotonic(), time.thread_time()
             digest = hashlib.sha256(ascii((VERSION, key, state())).encode()).hexdigest()
             if (tag := f'"{digest[:32]}"') != entry.tag:
                 entry.body, entry.tag = encoded(compute()), tag
             entry.checked_at = began
+            return time.thread_time() - spent
 
         async with entry.lock:
             if entry.checked_at < arrived:
-                await anyio.to_thread.run_sync(refresh)
+                await anyio.sleep(max(0, entry.rests_until - time.monotonic()))
+                cost = await anyio.to_thread.run_sync(refresh)
+                if entry.lock.statistics().tasks_waiting:
+                    entry.rests_until = time.monotonic() + min(REST_FACTOR * cost, longest_rest)
                 self._trim()
             tag, body = entry.tag, entry.body
         if tag in request.headers.get("if-none-match", ""):

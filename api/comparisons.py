@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from critlab.api.cache import LONGEST_REST
 from critlab.api.responses import attachment
 from critlab.api.selection import Selection
 from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
@@ -36,6 +37,7 @@ _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "_page": (page.page, None, None),
     "_across": (page.across_tasks, None, None),
 }
+_LONGEST_RESTS = {"_across": 2.5}  # which a page asks for only every five seconds
 
 
 async def _options(options: Annotated[Options, Query()]) -> Options:
@@ -99,7 +101,10 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
             service: ServiceDep,
             view: Annotated[View, Depends(select)],
         ) -> Response:
-            return await service.cache.answer(request, view.source.state, lambda: compute(view))
+            rest = _LONGEST_RESTS.get(part, LONGEST_REST)
+            return await service.cache.answer(
+                request, view.source.state, lambda: compute(view), rest
+            )
 
     for part, details in _PARTS.items():
         add(part, *details)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, update
 
 from critlab.schemas.outside import ExternalRun, Finish
 from critlab.series import Series
@@ -16,6 +16,13 @@ from critlab.store.tables import runs as table
 
 SILENT_SECONDS = 3600.0  # the lease of a run that promised no heartbeat
 VANISHED = "The script stopped reporting. The run goes on if it reports again."
+_RENEW = (
+    update(table)
+    .where(table.c.id == bindparam("run"))
+    .values(
+        lease_until=Now() + table.c.lease_seconds, revision=table.c.revision + bindparam("changed")
+    )
+)
 
 
 def columns_of(run: ExternalRun) -> dict[str, Any]:
@@ -50,16 +57,23 @@ def is_open(row: RunRecord) -> bool:
 
 
 def add_points(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> None:
-    if changes := metrics.write(connection, row.id, row.metrics, points):
-        step = max([row.step, *(int(s.steps[-1]) for s in points.values() if len(s.steps))])
-        change(connection, table.c.id == row.id, step=step, **changes)
+    if changes := _store(connection, row, points):
+        change(connection, table.c.id == row.id, **changes)
 
 
-def renew(connection: Connection, row: RunRecord) -> None:
-    which = table.c.id == row.id
+def report(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> None:
+    """Store the points of a script that is alive, and renew its lease."""
     if row.status != "running":
-        move(connection, Move.REVIVE, which)
-    connection.execute(table.update().where(which).values(lease_until=Now() + row.lease_seconds))
+        move(connection, Move.REVIVE, table.c.id == row.id)
+    changes = _store(connection, row, points)
+    connection.execute(_RENEW, changes | {"run": row.id, "changed": int(bool(changes))})
+
+
+def _store(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> dict[str, Any]:
+    """Returns what changes in the run's row."""
+    changes = metrics.write(connection, row.id, row.metrics, points)
+    step = max([row.step, *(int(s.steps[-1]) for s in points.values() if len(s.steps))])
+    return changes and changes | {"step": step}
 
 
 def end(connection: Connection, row: RunRecord, how: Finish) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from critlab import limits
 from critlab.series import EMPTY, RETURN, Series
@@ -23,6 +23,13 @@ CHUNK = (
 )
 OPEN = 2**63 - 1
 _POINT = np.dtype([("step", "<i8"), ("value", "<f8")])
+_INSERT = insert(chunks)
+_TAKE_ALL = (
+    delete(chunks)
+    .where(chunks.c.run_id == bindparam("run"), chunks.c.until >= bindparam("step"))
+    .returning(chunks.c.name, chunks.c.until, chunks.c.points)
+)
+_TAKE_NAMED = _TAKE_ALL.where(chunks.c.name.in_(bindparam("names")))
 
 
 def write(
@@ -36,7 +43,7 @@ def write(
     fix = "Put what varies in the step or the value, not in the name."
     limits.check(len(names), limits.METRICS_PER_RUN, "metric names in a run", fix)
     first = min(int(series.steps[0]) for series in points.values())
-    merged = _take(connection, run, chunks.c.name.in_(points) & (chunks.c.until >= first))
+    merged = _take(connection, run, first, list(points))
     for name, new in points.items():
         merged[name] = merged.get(name, EMPTY).updated(new)
     _put(connection, run, merged)
@@ -50,8 +57,7 @@ def drop_after(
     connection: Connection, run: str, step: int, name: str | None = None
 ) -> dict[str, Any]:
     """Of one metric, or of all."""
-    later = chunks.c.until > step
-    tails = _take(connection, run, later if name is None else later & (chunks.c.name == name))
+    tails = _take(connection, run, step, None if name is None else [name])
     _put(connection, run, {name: tail.where(tail.steps <= step) for name, tail in tails.items()})
     return {"last_return": last_return(read_run(connection, run, [RETURN]))}
 
@@ -68,15 +74,17 @@ def read_run(connection: Connection, run: str, names: Sequence[str] = ()) -> dic
     return _decoded(connection.execute(query.where(chunks.c.name.in_(names)) if names else query))
 
 
-def _take(connection: Connection, run: str, which: ColumnElement[bool]) -> dict[str, Series]:
-    statement = delete(chunks).where(chunks.c.run_id == run, which)
-    columns = (chunks.c.name, chunks.c.until, chunks.c.points)
-    return _decoded(connection.execute(statement.returning(*columns)))
+def _take(
+    connection: Connection, run: str, step: int, names: list[str] | None
+) -> dict[str, Series]:
+    """Remove the chunks that reach `step`, of these metrics or of all, and return their points."""
+    statement = _TAKE_ALL if names is None else _TAKE_NAMED
+    return _decoded(connection.execute(statement, {"run": run, "step": step, "names": names}))
 
 
 def _put(connection: Connection, run: str, points: Mapping[str, Series]) -> None:
     if rows := list(chunks_of(run, points)):
-        connection.execute(insert(chunks), rows)
+        connection.execute(_INSERT, rows)
 
 
 def chunks_of(run: str, points: Mapping[str, Series]) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """The queue: which run a free slot takes next, and so where a queued run stands.
 
 The highest priority goes first, then the owner with the fewest runs training, then the oldest run.
-Building a statement takes longer than the database takes to run it, so they are built once.
 """
 
 import functools

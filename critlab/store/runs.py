@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select
 
 from critlab.artifacts import File
 from critlab.errors import NotFound
@@ -83,6 +83,8 @@ _RECORDS: Select[*tuple[Any, ...]] = (
     .select_from(runs.outerjoin(studies))
     .where(runs.c.status != IMPORTING)
 )
+_BY_ID = _RECORDS.where(runs.c.id == bindparam("run"))
+_BY_ID_LOCKED = _BY_ID.with_for_update(of=runs)
 
 
 def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -134,8 +136,7 @@ def of_study(connection: Connection, study: str) -> list[RunRecord]:
 
 def get(connection: Connection, run: str, lock: bool = False) -> RunRecord:
     """With `lock`, the row is held until the transaction ends."""
-    query = _RECORDS.where(runs.c.id == run)
-    for row in connection.execute(query.with_for_update(of=runs) if lock else query):
+    for row in connection.execute(_BY_ID_LOCKED if lock else _BY_ID, {"run": run}):
         return RunRecord._make(row)
     raise _no_such(run)
 

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from critlab import limits
 from critlab.caller import ADMIN
@@ -42,14 +52,16 @@ class Progress(NamedTuple):
 
 
 _RECORDS = select(*studies.c[StudyRecord._fields])
+_KEY = bindparam("key", type_=Text)
+_RENAMED = select(former_names.c.study_id).where(former_names.c.name == _KEY).scalar_subquery()
+_BY_KEY = _RECORDS.where(studies.c.id.in_([_KEY, _RENAMED]) | (studies.c.name == _KEY))
+_BY_KEY = _BY_KEY.order_by((studies.c.id == _KEY).desc())
+_BY_KEY_LOCKED = _BY_KEY.with_for_update(key_share=True)
 
 
 def find(connection: Connection, key: str, lock: bool = False) -> StudyRecord | None:
     """By id, by name, or by a name that it once had."""
-    renamed = select(former_names.c.study_id).where(former_names.c.name == key).scalar_subquery()
-    query = _RECORDS.where(studies.c.id.in_([key, renamed]) | (studies.c.name == key))
-    query = query.order_by((studies.c.id == key).desc())
-    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    row = connection.execute(_BY_KEY_LOCKED if lock else _BY_KEY, {"key": key}).first()
     return None if row is None else StudyRecord._make(row)
 
 

@@ -29,6 +29,9 @@ class WorkerRecord(NamedTuple):
 
 
 REMEMBERED_SECONDS = 7 * 86400
+_ALIVE = (workers.c.alive_until > Now()).label("alive")
+_KNOWN = select(*workers.c[WorkerRecord._fields[:-1]], _ALIVE)
+_KNOWN = _KNOWN.order_by(_ALIVE.desc(), workers.c.name)
 
 
 def announce(connection: Connection, description: dict[str, Any], alive_seconds: float) -> None:
@@ -38,10 +41,7 @@ def announce(connection: Connection, description: dict[str, Any], alive_seconds:
 
 
 def known(connection: Connection) -> Sequence[WorkerRecord]:
-    alive = (workers.c.alive_until > Now()).label("alive")
-    query = select(*workers.c[WorkerRecord._fields[:-1]], alive)
-    rows = connection.execute(query.order_by(alive.desc(), workers.c.name))
-    return list(map(WorkerRecord._make, rows))
+    return list(map(WorkerRecord._make, connection.execute(_KNOWN)))
 
 
 def with_idle_gpus(connection: Connection) -> list[tuple[list[str], bool]]:

@@ -51,8 +51,7 @@ def log(connection: Connection, caller: Caller, key: str, points: Mapping[str, S
     if not external.is_open(row):
         fix = "Start a new run, or go on with this one by `resume`."
         raise Conflict(f"Run {key} has ended as {row.status}.", fix)
-    external.add_points(connection, row, points)
-    external.renew(connection, row)
+    external.report(connection, row, points)
 
 
 def finish(connection: Connection, caller: Caller, key: str, end: Finish) -> Run:
