@@ -55,8 +55,7 @@ def mismatch(connection: Connection) -> str | None:
 def upgrade(database: Database, only_if_empty: bool = False) -> None:
     try:
         if database.is_sqlite:
-            with database.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            database.use_write_ahead_log()
         with database.write() as connection:
             if not database.is_sqlite:
                 connection.execute(select(func.pg_advisory_xact_lock(_UPGRADE_LOCK)))

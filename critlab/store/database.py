@@ -4,8 +4,10 @@ import contextlib
 import errno
 import os
 import re
+import sqlite3
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -105,6 +107,20 @@ class Database:
             if self.is_sqlite:  # a transaction that began as a reader could not wait its turn
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def use_write_ahead_log(self) -> None:
+        """Of SQLite, which does not wait its turn for this while another process does the same."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                with self.read() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                return
+            except DBAPIError as error:
+                busy = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.01)
 
     def free_connections(self, connection: Connection) -> int | None:
         """How many the server would accept, were this one closed. SQLite has no limit."""

@@ -1,6 +1,8 @@
 """On SQLite and on Postgres."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -79,6 +81,16 @@ def test_first_starts_may_race(settings):
         assert list(pool.map(migrations.require_current, databases)) == [None] * 4
     for database in databases:
         database.engine.dispose()
+
+
+def test_a_first_start_waits_for_another_that_is_writing_to_the_new_file(tmp_path, monkeypatch):
+    database = Database(Settings(data_dir=tmp_path))
+    with closing(sqlite3.connect(tmp_path / "critlab.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        monkeypatch.setattr("time.sleep", lambda _: other.rollback())
+        migrations.require_current(database)
+        assert not other.in_transaction
+    database.engine.dispose()
 
 
 def test_a_newer_schema_is_refused_and_left_alone(database):
