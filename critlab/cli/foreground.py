@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.live import Live
 
-from critlab.client.progress import bars
+from critlab.client.progress import bars, display
 from critlab.errors import CritlabError, InvalidInput, suggestion
 from critlab.records import Emit, Job, Record
 from critlab.spec import RunSpec, StudySpec
@@ -89,7 +88,7 @@ def follow(runner: Runner, job: Job, spec: RunSpec) -> dict[str, Any]:
     run |= {"status": "running", "total_steps": spec.total_steps, "last_return": None}
     console = Console(stderr=True)
     # A bar that redraws itself would garble the user's own output, and a debugger's prompt.
-    live = None if spec.agent or spec.command else Live(console=console, auto_refresh=False)
+    own_code = spec.agent or spec.command
 
     def take(record: Record) -> None:
         match record.kind:
@@ -124,6 +123,6 @@ def follow(runner: Runner, job: Job, spec: RunSpec) -> dict[str, Any]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     signal.signal(signal.SIGINT, ask_to_stop)
-    with live or contextlib.nullcontext():
+    with contextlib.nullcontext() if own_code else display(auto_refresh=False) as live:
         runner(job, take, stop)
     return run | {"metrics": metrics}

@@ -32,7 +32,8 @@ def state(found: dict[str, Any]) -> str:
 
     if "counts" in found:
         text = f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
-        text += f" {found['added']} of them are new." if "added" in found else ""
+        adds = found.get("added") or ("added" in found and not found.get("extended"))
+        text += f" {found['added']} of them are new." if adds else ""
         text += f" {found['reused']} are copies of earlier runs." if found.get("reused") else ""
         text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
         return "\n".join([text, *found.get("notices", []), *time_left(found)])
@@ -67,7 +68,9 @@ def _preview(file: Path, as_json: bool) -> None:
     spec = parse_spec(read_mapping(file))
     specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
     size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
-    lines, found = ["{runs:,} runs, {total_steps:,} steps in all.".format(**size)], {}
+    planned = isinstance(spec, StudySpec) and (spec.tune or spec.settle)
+    scope = "before tuning and settling" if planned else "in all"
+    lines, found = [f"{size['runs']:,} runs, {size['total_steps']:,} steps {scope}."], {}
     if isinstance(spec, StudySpec):
         try:
             found = connect().preview(file)

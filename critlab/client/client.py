@@ -5,14 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from rich.console import Console, Group
-from rich.live import Live
+from rich.console import Group
 from rich.text import Text
 
 from critlab.client.base import Data, Target, key_of
 from critlab.client.lab import Lab
 from critlab.client.outside import OutsideRuns
-from critlab.client.progress import bars, plan_lines, time_left
+from critlab.client.progress import bars, display, plan_lines, time_left
 from critlab.client.results import Results
 from critlab.client.specs import AnySpec, requests_for, with_code_sent
 from critlab.client.transport import route
@@ -75,7 +74,7 @@ class Client(Results, OutsideRuns, Lab):
         """Return the run or study once it has ended, however that was."""
         kind, key = self._locate(target)
         began = heard = time.monotonic()
-        with Live(console=Console(stderr=True)) if progress else contextlib.nullcontext() as live:
+        with display() if progress else contextlib.nullcontext() as live:
             while True:
                 try:
                     found = self.run(key) if kind == "runs" else self.study(key)

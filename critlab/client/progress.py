@@ -1,10 +1,12 @@
 """Progress bars for runs, in a terminal or a notebook."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from rich.console import Group
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
@@ -41,6 +43,18 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.{1 if seconds < 10 * length else 0}f} {unit}"
     return f"{seconds:.0f} seconds"
+
+
+@contextlib.contextmanager
+def display(auto_refresh: bool = True) -> Iterator[Live]:
+    """On standard error. In a log file it appears once, at the end."""
+    console = Console(stderr=True)
+    try:
+        with Live(console=console, auto_refresh=auto_refresh) as live:
+            yield live
+    finally:
+        if not console.is_terminal:  # where rich leaves its last line open
+            console.line()
 
 
 def time_left(study: Mapping[str, Any]) -> list[str]:

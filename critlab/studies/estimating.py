@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any, NamedTuple
@@ -86,7 +87,7 @@ def estimate(
     times = judge.all("time", work, _seconds)
     sizes = judge.all("disk", work, _bytes) if with_disk else None
     size = None if sizes is None else round(sum(each.amount for each in sizes))
-    notes = list(judge.notes)[:3]
+    notes = judge.notes()[:3]
     if times is None:
         return Estimate(None, size, " ".join(notes))
     if not (slots := _slots(connection, work)):
@@ -130,7 +131,11 @@ class _Judge:
         self._connection = connection
         self._earlier = functools.cache(self._find_earlier)
         self._precedents: dict[str, Precedent] = {}
-        self.notes: dict[str, None] = {}
+        # Each note's start and end, with what it holds for: the time, the disk, or both.
+        self._notes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+
+    def notes(self) -> list[str]:
+        return [f"{start}{' and '.join(whats)}{end}" for (start, end), whats in self._notes.items()]
 
     def all(self, what: str, work: Sequence[Work], measure: Measure) -> list[Cost] | None:
         """None unless each can be told."""
@@ -158,9 +163,10 @@ class _Judge:
                     continue
                 newest = answers[0][1]
                 if other := ", ".join(costs.differences(work.spec, newest.spec)):
-                    self.notes[f"For {name} this is rough: earlier runs differ in {other}."] = None
+                    end = f" is rough: earlier runs differ in {other}."
+                    self._notes[f"For {name} the estimate of ", end][what] = None
                 return Cost(median(amount for amount, _ in answers), newest.pack)
-        self.notes[f"No run like {name} has gone far enough here to tell its {what}."] = None
+        self._notes[f"No run like {name} has gone far enough here to tell its ", "."][what] = None
         return None
 
     def _find_earlier(self, method: str, env: str | None) -> list[RunRecord]:

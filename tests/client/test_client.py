@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from critlab import AccessDenied, Client, Conflict, InvalidInput, NotFound, Unavailable
+from critlab.client import progress
 from tests.helpers import AWKWARD, quick
 from tests.servers import Lab, free_port, until
 
@@ -115,3 +116,9 @@ def test_a_script_that_vanishes_does_not_stay_running_and_a_token_is_needed(tmp_
 def test_light_parts_load_nothing_heavy(modules, absent):
     command = [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"]
     assert not absent & set(subprocess.check_output(command, text=True).split())
+
+
+def test_progress_in_a_log_file_ends_its_last_line(capsys):
+    with progress.display() as live:
+        live.update("6 succeeded")
+    assert capsys.readouterr().err == "6 succeeded\n"

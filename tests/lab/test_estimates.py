@@ -35,7 +35,8 @@ def test_a_preview_goes_by_earlier_runs_and_the_slots_or_says_why_it_cannot(api_
     api = api_on_both
     unknown = preview(api)
     assert (unknown["seconds"], unknown["bytes"]) == (None, None)
-    assert "No run like TD3 on Hopper-v5" in unknown["estimate_note"]
+    said = "No run like TD3 on Hopper-v5 has gone far enough here to tell its time and disk."
+    assert unknown["estimate_note"] == said
     post(api, "studies", ONE)
     train_to(api, claim(api), 5000)
     assert "No live worker" in preview(api)["estimate_note"]
