@@ -120,7 +120,7 @@ class Training:
         """One environment step of each run, and the updates that follow it."""
         observations, step = self.observations, self.step + 1
         actions = self.learner.act(observations)
-        if not is_finite(actions):
+        if not is_finite(actions.ravel()):
             for member in self.members.copy():
                 if not is_finite(actions[member.index]):
                     self._fail(member, Diverged(step, "the action"))

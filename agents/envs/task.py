@@ -35,9 +35,9 @@ def load_modules(modules: Iterable[str]) -> None:
             raise InvalidInput(cause, fix, field="CRITLAB_ENV_MODULES") from error
 
 
-def is_finite(array: Array) -> bool:
+def is_finite(flat: Array) -> bool:
     """Of a few float32 numbers, whose sum in Python cannot overflow and is quicker than NumPy."""
-    return math.isfinite(sum(array.ravel().tolist()))
+    return math.isfinite(sum(flat.tolist()))
 
 
 class Task:

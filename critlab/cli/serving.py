@@ -68,7 +68,10 @@ class Server:
             from critlab.api.app import create_app
 
             app, self._listener = create_app(settings), listener
-        config = uvicorn.Config(app, ws="none", log_level="warning", timeout_graceful_shutdown=5)
+        # httptools, which uvicorn would prefer if it is installed, takes headers of any size.
+        config = uvicorn.Config(
+            app, http="h11", ws="none", log_level="warning", timeout_graceful_shutdown=5
+        )
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:

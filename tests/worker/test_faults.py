@@ -132,7 +132,7 @@ def test_redis_postgres_and_the_api_restart_mid_run(tmp_path, redis):
 
 def test_faulty_tasks_are_explained_and_the_next_run_succeeds(single):
     # With a checkpoint between them, crashes would not count as one after another.
-    single.set(max_crashes=2, stall_seconds=15, checkpoint_seconds=1000)
+    single.set(max_crashes=2, stall_seconds=25, checkpoint_seconds=1000)
     single.serve_here()
     single.worker(slots=2)
     faults = ("hang", "memory", "abort", "chatter")

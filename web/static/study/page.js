@@ -43,7 +43,8 @@ function AcrossTasks({ path, view, page }) {
 function Comparison({ path, id, view }) {
   const options = optionsOf(view);
   const { data: page, error } = useLive(url(`${path}/_page`, { ...options, columns: useColumns(), max_points: MAX_POINTS }));
-  const { data: study } = useLive(id && url(path), 2);
+  // Read again at once when a run starts or ends, which changes what can be done with it.
+  const { data: study } = useLive(id && url(path, { at: page && Object.entries(page.counts).join() }), 5);
   const reset = error?.status === 422 && html`<p><a href=${link(path, { runs: view.runs })}>Reset the view</a></p>`;
   if (!page) return html`<${Pending} error=${error} />${reset}`;
   const { counts } = page;
