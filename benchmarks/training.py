@@ -114,7 +114,8 @@ def compare(algo: str, first: int = PAST_WARM_UP) -> None:
         processes.append(context.Process(target=contender, args=[far], daemon=True))
         processes[-1].start()
         far.close()
-        pipes[name].recv()
+    for pipe in pipes.values():
+        pipe.recv()
     speeds = interleaved({name: functools.partial(_ask, p) for name, p in pipes.items()}, ROUNDS)
     sb3, sbx = (speeds.pop(name) for name in PEERS)
     for name, speed in speeds.items():

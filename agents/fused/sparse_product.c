@@ -1,10 +1,14 @@
 /* C = A B for stacks of float32 matrices, skipping the zeros of A.
  *
  * Behind a ReLU, half to nine tenths of the activations and of their gradients are exactly zero,
- * and a BLAS multiplies them all the same. Here the rows of A are taken a few at a time, with a bit
- * mask of the columns in which any of them is non-zero. Each set bit adds one row of a panel of B,
+ * and a BLAS multiplies them all the same. Here the rows of A are taken in groups, with a bit mask
+ * of the columns in which any of them is non-zero. Each set bit adds one row of a panel of B,
  * scaled, to sums that stay in registers. Every output is summed in the order of k, whatever the
  * grouping, the thread count or the stack's height, so none of those changes a result.
+ *
+ * A group of several rows uses each load of B several times, but skips only the zeros that its rows
+ * share. A row alone skips all of its own, and needs a wide, shallow panel that stays in the L1
+ * cache. Each product takes the shape that suits its zeros.
  */
 #include <immintrin.h>
 #include <stdint.h>
@@ -14,12 +18,13 @@
 #if defined(__AVX512F__)
 #define LANES 16
 #define ROWS 5    /* of A, in a group */
-#define VECTORS 5 /* across a panel; ROWS x VECTORS sums must leave a few registers free */
+#define VECTORS 5 /* across its panel; ROWS x VECTORS sums must leave a few registers free */
+#define WIDE 0    /* vectors across the panel of a row alone, which gains little at this width */
 typedef __m512 Vector; /* which may alias floats */
-typedef __mmask16 Lanes;
-#define FIRST(count) ((Lanes)((1u << (count)) - 1))
-#define LOAD(p, lanes) _mm512_maskz_loadu_ps(lanes, p)
-#define STORE(p, lanes, x) _mm512_mask_storeu_ps(p, lanes, x)
+#define FIRST(lanes) ((__mmask16)((1u << (lanes)) - 1))
+#define LOAD(p, lanes) _mm512_maskz_loadu_ps(FIRST(lanes), p)
+#define STORE(p, lanes, x) _mm512_mask_storeu_ps(p, FIRST(lanes), x)
+#define ADD_SCALED(sum, a, b) sum = _mm512_fmadd_ps(_mm512_set1_ps(a), b, sum)
 #define NONZERO(x) _mm512_cmp_ps_mask(x, (Vector){0}, _CMP_NEQ_UQ)
 #define WHERE(x, test, y) /* y where x passes the test against 0, and 0 elsewhere */ \
     _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, (Vector){0}, test), y)
@@ -27,20 +32,24 @@ typedef __mmask16 Lanes;
 #define LANES 8
 #define ROWS 4
 #define VECTORS 3
+#define WIDE 12
 typedef __m256 Vector;
-typedef __m256i Lanes;
-#define FIRST(count) \
-    _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7))
-#define LOAD(p, lanes) _mm256_maskload_ps(p, lanes)
-#define STORE(p, lanes, x) _mm256_maskstore_ps(p, lanes, x)
+#define FIRST(lanes) \
+    _mm256_cmpgt_epi32(_mm256_set1_epi32(lanes), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7))
+/* A masked store is many times slower than a whole one on AMD's cores. */
+#define LOAD(p, lanes) \
+    ((lanes) == LANES ? _mm256_loadu_ps(p) : _mm256_maskload_ps(p, FIRST(lanes)))
+#define STORE(p, lanes, x) \
+    ((lanes) == LANES ? _mm256_storeu_ps(p, x) : _mm256_maskstore_ps(p, FIRST(lanes), x))
+#define ADD_SCALED(sum, a, b) sum = _mm256_fmadd_ps(_mm256_set1_ps(a), b, sum)
 #define NONZERO(x) _mm256_movemask_ps(_mm256_cmp_ps(x, (Vector){0}, _CMP_NEQ_UQ))
 #define WHERE(x, test, y) _mm256_and_ps(_mm256_cmp_ps(x, (Vector){0}, test), y)
 #else
 #error "needs AVX2 and FMA"
 #endif
 
-#define BITS 64   /* of one mask */
-#define DEPTH 512 /* rows of a panel */
+#define BITS 64   /* of one mask, and the rows of the panel of a row alone */
+#define DEPTH 512 /* rows of a group's panel */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define COUNT(items, each) (((items) + (each) - 1) / (each))
 #define INLINE static inline __attribute__((always_inline))
@@ -51,10 +60,11 @@ typedef struct { int64_t stack, m, k, n, relu; Matrix a, b, c, bias, gate; } Pro
 
 /* Where the non-zeros of A are. */
 typedef struct {
-    int64_t groups, words; /* a group has `words` masks */
-    int64_t *rows;         /* ROWS for each group; those that are all zero come last */
-    uint64_t *masks;
-    uint64_t *used; /* the union of all groups' masks */
+    int64_t words;   /* masks in a row */
+    int64_t *rows;   /* those that are all zero come last */
+    uint64_t *masks; /* in that order */
+    uint64_t *used;  /* the union of all rows' masks */
+    int alone;       /* whether the rows are taken one at a time */
 } Pattern;
 
 INLINE void transpose8(float *to, int64_t to_row, const float *from, int64_t from_row) {
@@ -92,37 +102,53 @@ INLINE uint64_t nonzeros(const float *a, int64_t count) {
     uint64_t mask = 0;
     if (count >= BITS)
         EACH(v, BITS / LANES)
-            mask |= (uint64_t)NONZERO(LOAD(a + v * LANES, FIRST(LANES))) << v * LANES;
+            mask |= (uint64_t)NONZERO(LOAD(a + v * LANES, LANES)) << v * LANES;
     else
         for (int64_t j = 0; j < count; j += LANES)
-            mask |= (uint64_t)NONZERO(LOAD(a + j, FIRST(MIN(LANES, count - j)))) << j;
+            mask |= (uint64_t)NONZERO(LOAD(a + j, MIN(LANES, count - j))) << j;
     return mask;
 }
 
-static void survey(const Product *p, const Pattern *pattern) {
-    int64_t words = pattern->words, front = 0, back = p->m;
-    memset(pattern->masks, 0, pattern->groups * words * 8);
+/* Word w of the mask of a group that starts at `masks`. */
+INLINE uint64_t united(const int height, const uint64_t *masks, int64_t words, int64_t w) {
+    uint64_t mask = 0;
+    EACH(r, height) mask |= masks[r * words + w];
+    return mask;
+}
+
+static void survey(const Product *p, Pattern *pattern) {
+    int64_t words = pattern->words, padded = COUNT(p->m, ROWS) * ROWS, front = 0, back = p->m;
+    int64_t alone = 0, grouped = 0; /* the rows of B that each shape would add up */
+    memset(pattern->masks, 0, padded * words * 8);
     memset(pattern->used, 0, words * 8);
     for (int64_t i = 0; i < p->m; i++) {
-        uint64_t any = 0, *masks = pattern->masks + front / ROWS * words;
+        uint64_t any = 0, *masks = pattern->masks + front * words;
         for (int64_t w = 0; w < words; w++) {
             uint64_t mask = nonzeros(p->a.data + i * p->a.row + w * BITS, p->k - w * BITS);
-            masks[w] |= mask, pattern->used[w] |= mask, any |= mask;
+            masks[w] = mask, pattern->used[w] |= mask, any |= mask;
+            alone += __builtin_popcountll(mask);
         }
         pattern->rows[any ? front++ : --back] = i;
     }
     /* The last group is filled up with copies of a row, which compute and store the same. */
-    for (int64_t i = p->m; i < pattern->groups * ROWS; i++) pattern->rows[i] = pattern->rows[i - 1];
+    for (int64_t i = p->m; i < padded; i++) pattern->rows[i] = pattern->rows[i - 1];
+    for (uint64_t *group = pattern->masks; group < pattern->masks + front * words;) {
+        for (int64_t w = 0; w < words; w++)
+            grouped += ROWS * __builtin_popcountll(united(ROWS, group, words, w));
+        group += ROWS * words;
+    }
+    /* Each shallow panel loads and stores the sums again, which costs as much as 8 rows. */
+    pattern->alone = WIDE && p->n > WIDE / 2 * LANES && alone + 8 * front * words < grouped;
 }
 
-/* The two functions below are inlined once per value of `vectors`, the width of their panel, so
- * that their loops unroll and the sums live in registers. */
-#define PART(v) ((v) == vectors - 1 ? tail : FIRST(LANES)) /* the lanes that are inside C */
-#define EACH_SUM EACH(r, ROWS) EACH(v, vectors)
+/* The two functions below are inlined once per shape: the `height` of a group, and the `vectors`
+ * across a panel. So their loops unroll, and the sums live in registers. */
+#define PART(v) ((v) == vectors - 1 ? tail : LANES) /* the lanes that are inside C */
+#define EACH_SUM EACH(r, height) EACH(v, vectors)
 #define IN(matrix) ((matrix).data + rows[r] * (matrix).row + v * LANES)
 
 /* Copy `depth` rows of B from `top`, or at least those that A uses. */
-INLINE void pack(const int vectors, Lanes tail, Vector *panel, const Product *p,
+INLINE void pack(const int vectors, int tail, Vector *panel, const Product *p,
                  const Pattern *pattern, int64_t top, int64_t depth) {
     const float *b = p->b.data + top * p->b.row;
     if (p->b.column != 1) {
@@ -139,30 +165,32 @@ INLINE void pack(const int vectors, Lanes tail, Vector *panel, const Product *p,
 }
 
 /* Add to C what the panel of B's rows from `top` gives. The last panel applies ReLU or the gate. */
-INLINE void multiply(const int vectors, Vector *panel, const Product *p, const Pattern *pattern,
-                     int64_t top) {
-    const int64_t depth = MIN(DEPTH, p->k - top), words = COUNT(depth, BITS);
-    const Lanes tail = FIRST(p->n - (vectors - 1) * LANES);
+INLINE void multiply(const int height, const int vectors, Vector *panel, const Product *p,
+                     const Pattern *pattern, int64_t top) {
+    const int64_t depth = MIN(height == 1 ? BITS : DEPTH, p->k - top);
+    const int64_t m = p->m, words = height == 1 ? 1 : COUNT(depth, BITS);
+    const int tail = p->n - (vectors - 1) * LANES;
     const Matrix c = p->c, gate = p->gate;
     const float *bias = p->bias.data;
     const int last = top + depth == p->k, relu = last && p->relu, gated = last && gate.data;
     pack(vectors, tail, panel, p, pattern, top, depth);
-    for (int64_t group = 0; group < pattern->groups; group++) {
-        const int64_t *rows = pattern->rows + group * ROWS;
-        const uint64_t *masks = pattern->masks + group * pattern->words + top / BITS;
+    for (int64_t i = 0; i < m; i += height) {
+        const int64_t *rows = pattern->rows + i;
+        const uint64_t *masks = pattern->masks + i * pattern->words + top / BITS;
+        if (height == 1 && top && !*masks && !relu && !gated) continue;
         const float *a[ROWS];
-        EACH(r, ROWS) a[r] = p->a.data + rows[r] * p->a.row + top;
-        EACH_SUM __builtin_prefetch(IN(c), 1, 2);
+        EACH(r, height) a[r] = p->a.data + rows[r] * p->a.row + top;
+        if (!top) EACH_SUM __builtin_prefetch(IN(c), 1, 2);
         if (gated) EACH_SUM __builtin_prefetch(IN(gate), 0, 2);
 
-        Vector sum[ROWS][VECTORS];
+        Vector sum[ROWS][VECTORS + WIDE];
         if (top) EACH_SUM sum[r][v] = LOAD(IN(c), PART(v));
         else if (bias) EACH_SUM sum[r][v] = LOAD(bias + v * LANES, PART(v));
         else EACH_SUM sum[r][v] = (Vector){0};
         for (int64_t w = 0; w < words; w++)
-            for (uint64_t mask = masks[w]; mask; mask &= mask - 1) {
+            for (uint64_t mask = united(height, masks, pattern->words, w); mask; mask &= mask - 1) {
                 int64_t j = w * BITS + __builtin_ctzll(mask);
-                EACH_SUM sum[r][v] += a[r][j] * panel[j * vectors + v];
+                EACH_SUM ADD_SCALED(sum[r][v], a[r][j], panel[j * vectors + v]);
             }
         if (gated) EACH_SUM sum[r][v] = WHERE(LOAD(IN(gate), PART(v)), _CMP_NLE_UQ, sum[r][v]);
         if (relu) EACH_SUM sum[r][v] = WHERE(sum[r][v], _CMP_NLT_UQ, sum[r][v]);
@@ -192,10 +220,13 @@ static int strip(Product p, const Pattern *pattern) {
         if (!rows) return 1;
         p.c = (Matrix){rows, 0, vectors * LANES, 1};
     }
-    for (int64_t top = 0; top < p.k; top += DEPTH) {
-#define CASE(count) \
-    if (count <= VECTORS && vectors == count) multiply(count, panel, &p, pattern, top);
-        CASE(1) CASE(2) CASE(3) CASE(4) CASE(5)
+    for (int64_t top = 0; top < p.k; top += pattern->alone ? BITS : DEPTH) {
+        /* The strips of a row alone are at least half of WIDE, so the width tells the shape. */
+#define SHAPE(height, count) \
+    if (count <= (height == 1 ? WIDE : VECTORS) && vectors == count) \
+        multiply(height, count, panel, &p, pattern, top);
+        SHAPE(ROWS, 1) SHAPE(ROWS, 2) SHAPE(ROWS, 3) SHAPE(ROWS, 4) SHAPE(ROWS, 5)
+        SHAPE(1, 6) SHAPE(1, 7) SHAPE(1, 8) SHAPE(1, 9) SHAPE(1, 10) SHAPE(1, 11) SHAPE(1, 12)
     }
     if (c.column != 1) {
         gather(c.data, c.column, p.c.data, 1, p.c.row, p.n, p.m);
@@ -207,14 +238,14 @@ static int strip(Product p, const Pattern *pattern) {
 /* A product of a single row, as in acting. Each row of B is used once, so a copy would not pay. */
 static void one_row(Product p) {
 #define EACH_VECTOR for (int64_t j = 0; j < p.n; j += LANES)
-#define INSIDE FIRST(MIN(LANES, p.n - j))
+#define INSIDE MIN(LANES, p.n - j)
     Vector sum[COUNT(p.n, LANES)];
     EACH_VECTOR sum[j / LANES] = p.bias.data ? LOAD(p.bias.data + j, INSIDE) : (Vector){0};
     for (int64_t i = 0; i < p.k; i += BITS)
         for (uint64_t mask = nonzeros(p.a.data + i, p.k - i); mask; mask &= mask - 1) {
             const int64_t row = i + __builtin_ctzll(mask);
             const float a = p.a.data[row], *b = p.b.data + row * p.b.row;
-            EACH_VECTOR sum[j / LANES] += a * LOAD(b + j, INSIDE);
+            EACH_VECTOR ADD_SCALED(sum[j / LANES], a, LOAD(b + j, INSIDE));
         }
     if (p.relu) EACH_VECTOR sum[j / LANES] = WHERE(sum[j / LANES], _CMP_NLT_UQ, sum[j / LANES]);
     EACH_VECTOR STORE(p.c.data + j, INSIDE, sum[j / LANES]);
@@ -224,18 +255,18 @@ static void one_row(Product p) {
 static int product(Product p) {
     if (p.m == 1 && p.a.column == 1 && p.b.column == 1 && p.c.column == 1 && !p.gate.data)
         return one_row(p), 0;
-    int64_t m = p.m, k = p.k, groups = COUNT(m, ROWS), words = COUNT(k, BITS);
-    int64_t vectors = COUNT(p.n, LANES), strips = COUNT(vectors, VECTORS);
+    int64_t m = p.m, k = p.k, padded = COUNT(m, ROWS) * ROWS, words = COUNT(k, BITS);
     int64_t copied = p.a.column == 1 ? 0 : m * k;
-    uint64_t *memory = malloc((groups * ROWS + (groups + 1) * words) * 8 + copied * 4);
+    uint64_t *memory = malloc((padded + (padded + 1) * words) * 8 + copied * 4);
     if (!memory) return 1;
-    uint64_t *masks = memory + groups * ROWS, *used = masks + groups * words;
+    uint64_t *masks = memory + padded, *used = masks + padded * words;
     if (copied) {
         gather((float *)(used + words), k, p.a.data, p.a.row, p.a.column, m, k);
         p.a = (Matrix){(float *)(used + words), 0, k, 1};
     }
-    Pattern pattern = {groups, words, (int64_t *)memory, masks, used};
+    Pattern pattern = {words, (int64_t *)memory, masks, used, 0};
     survey(&p, &pattern);
+    int64_t vectors = COUNT(p.n, LANES), strips = COUNT(vectors, pattern.alone ? WIDE : VECTORS);
     unsigned denormal_mode = _mm_getcsr();
     int failed = 0;
 #pragma omp parallel for if (strips > 1 && m * k > 8192) reduction(| : failed)

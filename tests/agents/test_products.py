@@ -42,13 +42,15 @@ def test_products_equal_torchs_at_any_shape(stack, m, k, n, transposed, ending):
     torch.testing.assert_close(computed(x.mT, gate), x.mT @ gate, rtol=1e-4, atol=1e-3)
 
 
-def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run():
+@pytest.mark.parametrize("density", [0.02, 0.3, 0.95])
+@pytest.mark.parametrize("width", [6, 49, 104, 300])
+def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run(density, width):
     if not products.sparse_kernel():
         pytest.skip("the sparse kernel did not build")
     torch.manual_seed(0)
     # With these factors every product is exact, so a fused multiply-add rounds as an addition does.
-    x, weight = (sparse(2, 23, 600) > 0) * 4.0, torch.randn(2, 600, 90)
-    expected = bias = torch.randn(2, 1, 90)
+    x, weight = (torch.rand(2, 23, 600) < density) * 4.0, torch.randn(2, 600, width)
+    expected = bias = torch.randn(2, 1, width)
     for j in range(600):
         expected = expected + x[:, :, j, None] * weight[:, None, j]
     assert torch.equal(computed(x, weight, bias), expected)
