@@ -165,36 +165,34 @@ INLINE void pack(const int vectors, int tail, Vector *panel, const Product *p,
 }
 
 /* Add to C what the panel of B's rows from `top` gives. The last panel applies ReLU or the gate. */
-INLINE void multiply(const int height, const int vectors, Vector *panel, const Product *p,
-                     const Pattern *pattern, int64_t top) {
-    const int64_t depth = MIN(height == 1 ? BITS : DEPTH, p->k - top);
-    const int64_t m = p->m, words = height == 1 ? 1 : COUNT(depth, BITS);
-    const int tail = p->n - (vectors - 1) * LANES;
-    const Matrix c = p->c, gate = p->gate;
-    const float *bias = p->bias.data;
-    const int last = top + depth == p->k, relu = last && p->relu, gated = last && gate.data;
-    pack(vectors, tail, panel, p, pattern, top, depth);
-    for (int64_t i = 0; i < m; i += height) {
-        const int64_t *rows = pattern->rows + i;
-        const uint64_t *masks = pattern->masks + i * pattern->words + top / BITS;
+INLINE void multiply(const int height, const int vectors, Vector *panel, const Product p,
+                     const Pattern pattern, int64_t top) {
+    const int64_t depth = MIN(height == 1 ? BITS : DEPTH, p.k - top);
+    const int64_t words = height == 1 ? 1 : COUNT(depth, BITS);
+    const int tail = p.n - (vectors - 1) * LANES;
+    const int last = top + depth == p.k, relu = last && p.relu, gated = last && p.gate.data;
+    pack(vectors, tail, panel, &p, &pattern, top, depth);
+    for (int64_t i = 0; i < p.m; i += height) {
+        const uint64_t *masks = pattern.masks + i * pattern.words + top / BITS;
         if (height == 1 && top && !*masks && !relu && !gated) continue;
+        int64_t rows[ROWS];
         const float *a[ROWS];
-        EACH(r, height) a[r] = p->a.data + rows[r] * p->a.row + top;
-        if (!top) EACH_SUM __builtin_prefetch(IN(c), 1, 2);
-        if (gated) EACH_SUM __builtin_prefetch(IN(gate), 0, 2);
+        EACH(r, height) rows[r] = pattern.rows[i + r], a[r] = p.a.data + rows[r] * p.a.row + top;
+        if (height > 1 && !top) EACH_SUM __builtin_prefetch(IN(p.c), 1, 2);
+        if (height > 1 && gated) EACH_SUM __builtin_prefetch(IN(p.gate), 0, 2);
 
         Vector sum[ROWS][VECTORS + WIDE];
-        if (top) EACH_SUM sum[r][v] = LOAD(IN(c), PART(v));
-        else if (bias) EACH_SUM sum[r][v] = LOAD(bias + v * LANES, PART(v));
+        if (top) EACH_SUM sum[r][v] = LOAD(IN(p.c), PART(v));
+        else if (p.bias.data) EACH_SUM sum[r][v] = LOAD(p.bias.data + v * LANES, PART(v));
         else EACH_SUM sum[r][v] = (Vector){0};
         for (int64_t w = 0; w < words; w++)
-            for (uint64_t mask = united(height, masks, pattern->words, w); mask; mask &= mask - 1) {
+            for (uint64_t mask = united(height, masks, pattern.words, w); mask; mask &= mask - 1) {
                 int64_t j = w * BITS + __builtin_ctzll(mask);
                 EACH_SUM ADD_SCALED(sum[r][v], a[r][j], panel[j * vectors + v]);
             }
-        if (gated) EACH_SUM sum[r][v] = WHERE(LOAD(IN(gate), PART(v)), _CMP_NLE_UQ, sum[r][v]);
+        if (gated) EACH_SUM sum[r][v] = WHERE(LOAD(IN(p.gate), PART(v)), _CMP_NLE_UQ, sum[r][v]);
         if (relu) EACH_SUM sum[r][v] = WHERE(sum[r][v], _CMP_NLT_UQ, sum[r][v]);
-        EACH_SUM STORE(IN(c), PART(v), sum[r][v]);
+        EACH_SUM STORE(IN(p.c), PART(v), sum[r][v]);
     }
 }
 
@@ -224,7 +222,7 @@ static int strip(Product p, const Pattern *pattern) {
         /* The strips of a row alone are at least half of WIDE, so the width tells the shape. */
 #define SHAPE(height, count) \
     if (count <= (height == 1 ? WIDE : VECTORS) && vectors == count) \
-        multiply(height, count, panel, &p, pattern, top);
+        multiply(height, count, panel, p, *pattern, top);
         SHAPE(ROWS, 1) SHAPE(ROWS, 2) SHAPE(ROWS, 3) SHAPE(ROWS, 4) SHAPE(ROWS, 5)
         SHAPE(1, 6) SHAPE(1, 7) SHAPE(1, 8) SHAPE(1, 9) SHAPE(1, 10) SHAPE(1, 11) SHAPE(1, 12)
     }
