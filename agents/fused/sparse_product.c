@@ -235,15 +235,25 @@ static int strip(Product p, const Pattern *pattern) {
 
 /* A product of a single row, as in acting. Each row of B is used once, so a copy would not pay. */
 static void one_row(Product p) {
+#define STREAMS 6 /* rows of B that are read at once, since they come from a far cache */
 #define EACH_VECTOR for (int64_t j = 0; j < p.n; j += LANES)
 #define INSIDE MIN(LANES, p.n - j)
     Vector sum[COUNT(p.n, LANES)];
     EACH_VECTOR sum[j / LANES] = p.bias.data ? LOAD(p.bias.data + j, INSIDE) : (Vector){0};
     for (int64_t i = 0; i < p.k; i += BITS)
-        for (uint64_t mask = nonzeros(p.a.data + i, p.k - i); mask; mask &= mask - 1) {
-            const int64_t row = i + __builtin_ctzll(mask);
-            const float a = p.a.data[row], *b = p.b.data + row * p.b.row;
-            EACH_VECTOR ADD_SCALED(sum[j / LANES], a, LOAD(b + j, INSIDE));
+        for (uint64_t mask = nonzeros(p.a.data + i, p.k - i); mask;) {
+            float a[STREAMS];
+            const float *b[STREAMS];
+            EACH(r, STREAMS) { /* past the last non-zero, a row is added once more, times zero */
+                const int64_t row = mask ? i + __builtin_ctzll(mask) : 0;
+                a[r] = mask ? p.a.data[row] : 0, b[r] = mask ? p.b.data + row * p.b.row : b[0];
+                mask &= mask - 1;
+            }
+            EACH_VECTOR {
+                Vector part = sum[j / LANES];
+                EACH(r, STREAMS) ADD_SCALED(part, a[r], LOAD(b[r] + j, INSIDE));
+                sum[j / LANES] = part;
+            }
         }
     if (p.relu) EACH_VECTOR sum[j / LANES] = WHERE(sum[j / LANES], _CMP_NLT_UQ, sum[j / LANES]);
     EACH_VECTOR STORE(p.c.data + j, INSIDE, sum[j / LANES]);
