@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from critlab.agents.envs.task import Task
+from critlab.agents.envs.task import Reply, Task
 from critlab.agents.streams import episode_seed
 from critlab.policy import Array, to_bounds
 from critlab.spec import RunSpec
@@ -29,12 +29,14 @@ class Episodes:
         self._return = self._unpaid = 0.0
         self._begin(0)
 
-    def step(self, action: Array, bounded: Array | None = None) -> Outcome:
-        """`bounded` is the action in the task's own range, which a pack works out for all."""
+    def step(self, action: Array) -> Outcome:
         task = self.task
-        if bounded is None:
-            bounded = to_bounds(action.reshape(task.low.shape), task.low, task.high)
-        self.observation, reward, terminated, ended = task.step(bounded)
+        bounded = to_bounds(action.reshape(task.low.shape), task.low, task.high)
+        return self.record(action, task.env.step(bounded))
+
+    def record(self, action: Array, reply: Reply) -> Outcome:
+        """Go on from what the environment replied to an action."""
+        self.observation, reward, terminated, ended = self.task.checked(reply)
         self._actions.append(action)
         self._return += reward
         self._unpaid += reward

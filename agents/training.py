@@ -11,7 +11,7 @@ import numpy as np
 from critlab.agents import machine
 from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
-from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, is_finite, load_modules
+from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, Reply, is_finite, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
 from critlab.agents.failures import Diverged, ending
 from critlab.agents.member import Member
@@ -128,17 +128,22 @@ class Training:
         bounded = self._bounds.scale(actions.reshape(self._bounds.low.shape))
         following, restarted = observations.copy(), []
         signals = [(0.0, False, False)] * len(actions)
+        replies: dict[int, Reply] = {}
 
         def advance(member: Member) -> None:
+            replies[member.index] = member.episodes.task.env.step(bounded[member.index])
+
+        def record(member: Member) -> None:
             i = member.index
-            outcome = member.episodes.step(actions[i], bounded[i])
+            outcome = member.episodes.record(actions[i], replies[i])
             following[i] = outcome.next_observation
             signals[i] = outcome.reward, not outcome.terminated, outcome.ended
             if outcome.ended:
                 member.points.append(("train/return", step, outcome.episode_return))
                 restarted.append(member)
 
-        self._each(advance)
+        self._each(advance)  # all in a row, so that the simulator's code stays in the cache
+        self._each(record)
         self.observations = following.copy()
         for member in restarted:
             self.observations[member.index] = member.episodes.observation

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT_TIME_LIMIT = 1000
 
+Reply = tuple[Any, Any, bool, bool, dict[str, Any]]  # of Gymnasium's `step`
+
 
 class TaskError(Exception):
     pass
@@ -59,8 +61,11 @@ class Task:
         return self._flattened(self.env.reset(seed=seed)[0])
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool]:
+        return self.checked(self.env.step(action))
+
+    def checked(self, reply: Reply) -> tuple[Array, float, bool, bool]:
         """The observation and the reward; whether the task terminated, and the episode ended."""
-        observation, reward, terminated, truncated, _ = self.env.step(action)
+        observation, reward, terminated, truncated, _ = reply
         if not math.isfinite(reward):
             raise TaskError(f"{self.name} gave a reward of {reward}.")
         ended = bool(terminated or truncated)
