@@ -10,10 +10,11 @@ import itertools
 import time
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from benchmarks.tools import ENV, job_of, train_watched
+from critlab import RunSpec
+from critlab.agents.envs.task import Task
 from critlab.agents.streams import episode_seed
 
 SLICE, ROUNDS = 250, 24  # a slice is long enough to hold what is done only now and then
@@ -21,7 +22,7 @@ SLICE, ROUNDS = 250, 24  # a slice is long enough to hold what is done only now 
 
 def measure(method: str, seeds: int, with_products: bool) -> str:
     """Microseconds for one step of every seed, in critlab's loop and bare, and their ratio."""
-    envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(seeds)]
+    envs = [Task(RunSpec(method=method, env=ENV)).env for _ in range(seeds)]
     ours, bare, began = [], [], 0.0
 
     def repeat_bare(training: Any) -> float:

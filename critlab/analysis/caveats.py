@@ -48,8 +48,7 @@ def across_tasks(pairs: Sequence[Pair]) -> list[str]:
 def omissions(sample: Sample) -> list[str]:
     """Which seeds and steps of a group do not count."""
     label, found = sample.label, []
-    waiting = {run.id for run in sample.group.runs if run.status in ACTIVE and not sample.seeds}
-    if reasons := [why for run, why in sample.left_out.items() if run not in waiting]:
+    if reasons := _reasons(sample):
         found.append(f"Not counted for {label}: {_listed(reasons)}.")
     if late := [each.reason for each in sample.failures if each.run.id not in sample.left_out]:
         found.append(f"Counted for {label}, having come close enough to the end: {_listed(late)}.")
@@ -59,6 +58,18 @@ def omissions(sample: Sample) -> list[str]:
             "horizon of their arm. What came after it does not count."
         )
     return found
+
+
+def _reasons(sample: Sample) -> list[str]:
+    """Seeds that are still to come are named together, and not at all while no seed counts."""
+    runs = [run for run in sample.group.runs if run.id in sample.left_out]
+    waiting = {run.id: str(run.seed) for run in runs if run.status in ACTIVE}
+    reasons = [why for run, why in sample.left_out.items() if run not in waiting]
+    if not sample.seeds:
+        return reasons
+    if len(waiting) > 1:
+        return [*reasons, f"seeds {_listed(list(waiting.values()), ', ')} have not finished"]
+    return [*reasons, *(sample.left_out[run] for run in waiting)]
 
 
 def adjustments(pair: Pair) -> list[str]:
@@ -132,6 +143,6 @@ def _other(pair: Pair, side: Sample) -> Sample:
     return pair.baseline if side.group is pair.method.group else pair.method
 
 
-def _listed(reasons: Sequence[str]) -> str:
+def _listed(reasons: Sequence[str], separator: str = "; ") -> str:
     more = [f"and {len(reasons) - _MOST_NAMED:,} more"] if len(reasons) > _MOST_NAMED else []
-    return "; ".join([*reasons[:_MOST_NAMED], *more])
+    return separator.join([*reasons[:_MOST_NAMED], *more])

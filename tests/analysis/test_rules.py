@@ -170,6 +170,15 @@ def test_a_new_seed_at_step_0_moves_nothing(kind):
     assert study.view().aggregate().groups == aggregate.groups
 
 
+def test_seeds_that_are_still_to_come_are_named_together():
+    study = finished().add("TD3-MC", *[flat(0, [0])] * 3, first_seed=5, status="running")
+    study.add("TD3-MC", rising(3000, until(50_000)), first_seed=8)
+    assert study.verdict().warnings == [
+        "Not counted for TD3-MC: seed 8 ends at step 50,000, short of 1,000,000; "
+        "seeds 5, 6, 7 have not finished."
+    ]
+
+
 def test_an_arm_that_still_trains_cuts_only_its_own_comparisons_and_does_not_win():
     study = finished()
     study.add("TD3+params", *(rising(9 * x, until(x * 100)) for x in LOW), status="running")
