@@ -19,7 +19,7 @@
 #define LANES 16
 #define ROWS 5    /* of A, in a group */
 #define VECTORS 5 /* across its panel; ROWS x VECTORS sums must leave a few registers free */
-#define WIDE 0    /* vectors across the panel of a row alone, which gains little at this width */
+#define WIDE 10   /* across the panel of a row alone */
 typedef __m512 Vector; /* which may alias floats */
 #define FIRST(lanes) ((__mmask16)((1u << (lanes)) - 1))
 #define LOAD(p, lanes) _mm512_maskz_loadu_ps(FIRST(lanes), p)
@@ -138,7 +138,7 @@ static void survey(const Product *p, Pattern *pattern) {
         group += ROWS * words;
     }
     /* Each shallow panel loads and stores the sums again, which costs as much as 8 rows. */
-    pattern->alone = WIDE && p->n > WIDE / 2 * LANES && alone + 8 * front * words < grouped;
+    pattern->alone = p->n > WIDE / 2 * LANES && alone + 8 * front * words < grouped;
 }
 
 /* The two functions below are inlined once per shape: the `height` of a group, and the `vectors`
@@ -219,12 +219,15 @@ static int strip(Product p, const Pattern *pattern) {
         p.c = (Matrix){rows, 0, vectors * LANES, 1};
     }
     for (int64_t top = 0; top < p.k; top += pattern->alone ? BITS : DEPTH) {
-        /* The strips of a row alone are at least half of WIDE, so the width tells the shape. */
-#define SHAPE(height, count) \
-    if (count <= (height == 1 ? WIDE : VECTORS) && vectors == count) \
-        multiply(height, count, panel, p, *pattern, top);
-        SHAPE(ROWS, 1) SHAPE(ROWS, 2) SHAPE(ROWS, 3) SHAPE(ROWS, 4) SHAPE(ROWS, 5)
-        SHAPE(1, 6) SHAPE(1, 7) SHAPE(1, 8) SHAPE(1, 9) SHAPE(1, 10) SHAPE(1, 11) SHAPE(1, 12)
+#define SHAPE(height, count, most) \
+    if (count <= most && vectors == count) multiply(height, count, panel, p, *pattern, top);
+#define GROUP(count) SHAPE(ROWS, count, VECTORS)
+#define ALONE(count) SHAPE(1, count, WIDE)
+        if (pattern->alone) { /* whose strips are at least half of WIDE */
+            ALONE(5) ALONE(6) ALONE(7) ALONE(8) ALONE(9) ALONE(10) ALONE(11) ALONE(12)
+        } else {
+            GROUP(1) GROUP(2) GROUP(3) GROUP(4) GROUP(5)
+        }
     }
     if (c.column != 1) {
         gather(c.data, c.column, p.c.data, 1, p.c.row, p.n, p.m);

@@ -43,7 +43,7 @@ def test_products_equal_torchs_at_any_shape(stack, m, k, n, transposed, ending):
 
 
 @pytest.mark.parametrize("density", [0.02, 0.3, 0.95])
-@pytest.mark.parametrize("width", [6, 49, 104, 300])
+@pytest.mark.parametrize("width", [6, 49, 104, 170, 300])
 def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run(density, width):
     if not products.sparse_kernel():
         pytest.skip("the sparse kernel did not build")
