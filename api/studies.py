@@ -26,7 +26,7 @@ def _started(service: Service, later: BackgroundTasks, submitted: Submitted) -> 
     later.add_task(service.wake_workers)
     if not submitted.reused:
         return submitted
-    reusing.copy_due(service.database, service.artifacts, COPYING_SECONDS)
+    reusing.finish_copies(service.database, service.artifacts, submitted.id, COPYING_SECONDS)
     return submitted.model_copy(update=dict(service.read(study_view, submitted.id)))
 
 

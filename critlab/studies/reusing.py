@@ -22,6 +22,7 @@ from critlab.store.tables import runs as table
 
 LEASE_SECONDS = 600
 WAITING_SECONDS = 10
+POLL_SECONDS = 0.02
 _TAKEN_OVER = (
     *("step", "attempt", "last_return", "metrics", "notices", "resolved", "provenance", "log"),
     *("packages", "policies", "checkpoints", "checkpoint_step"),
@@ -57,6 +58,18 @@ def copy_due(database: Database, artifacts: Artifacts, seconds: float) -> None:
             if not (copy := connection.execute(due).first()):
                 return
         _copy(database, artifacts, copy)
+
+
+def finish_copies(database: Database, artifacts: Artifacts, study: str, seconds: float) -> None:
+    """As `copy_due`, and in the same time wait for the study's copies that others are making."""
+    end = time.monotonic() + seconds
+    copy_due(database, artifacts, seconds)
+    under_way = TO_BE_COPIED & (table.c.status == "running") & (table.c.study_id == study)
+    while time.monotonic() < end:
+        with database.read() as connection:
+            if not runs.count(connection, under_way, 1):
+                return
+        time.sleep(POLL_SECONDS)
 
 
 def _copy(database: Database, artifacts: Artifacts, copy: Whole) -> None:

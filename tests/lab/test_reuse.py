@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 from starlette.testclient import TestClient
@@ -47,6 +48,27 @@ def test_only_the_same_spec_seed_and_packages_are_reused(api):
     assert [run["reused_from"] for run in copies] == get(api, "studies/s")["run_ids"]
     assert [run["last_return"] for run in copies] == [1, 1, 2, 2]
     assert claim(api).spec["seed"] == 2
+
+
+def test_the_reply_waits_for_a_copy_that_the_background_has_taken(api, monkeypatch):
+    taken, left = threading.Event(), threading.Event()
+    copy_due, files_of = reusing.copy_due, reusing.files_of
+
+    def held(*files):
+        if not taken.is_set():
+            taken.set()
+            assert left.wait(60)
+        return files_of(*files)
+
+    def after_the_background(*arguments):
+        assert taken.wait(60)
+        copy_due(*arguments)
+        threading.Timer(0.2, left.set).start()
+
+    monkeypatch.setattr(reusing, "files_of", held)
+    monkeypatch.setattr(reusing, "copy_due", after_the_background)
+    monkeypatch.setattr("critlab.api.studies.COPYING_SECONDS", 60)
+    assert post(api, "studies", AGAIN)["counts"] == {"succeeded": 4}
 
 
 def test_a_copy_whose_source_has_gone_is_trained_and_one_whose_store_is_away_waits(
