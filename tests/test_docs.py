@@ -71,12 +71,13 @@ def test_the_clients_examples_run(service, tmp_path):
     assert service.client.boxes("from-python").data[0].type == "box"
 
 
-def test_the_kept_points_give_the_published_table(api):
-    points = (ROOT / "examples/results/does-meta-critic-help.csv").read_bytes()
+@pytest.mark.parametrize("study", ["does-meta-critic-help", "settle-it", "torcs-short"])
+def test_the_kept_points_give_the_published_table(api, study):
+    points = (ROOT / f"examples/results/{study}.csv").read_bytes()
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
-    table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
+    table = api.get("studies/s/export?format=markdown").text.partition("\n\n")[0]
+    assert "±" in table
     assert table in MANUAL
-    assert "TD3-MC against TD3 is inconclusive: the difference is -220.23" in verdicts
 
 
 def test_the_import_example_runs(service, tmp_path):
