@@ -71,7 +71,7 @@ def test_the_clients_examples_run(service, tmp_path):
     assert service.client.boxes("from-python").data[0].type == "box"
 
 
-@pytest.mark.parametrize("study", ["does-meta-critic-help", "settle-it", "torcs-short"])
+@pytest.mark.parametrize("study", ["the-paper-shortened", "settle-it", "torcs-short"])
 def test_the_kept_points_give_the_published_table(api, study):
     points = (ROOT / f"examples/results/{study}.csv").read_bytes()
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
