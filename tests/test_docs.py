@@ -71,13 +71,21 @@ def test_the_clients_examples_run(service, tmp_path):
     assert service.client.boxes("from-python").data[0].type == "box"
 
 
-@pytest.mark.parametrize("study", ["the-paper-shortened", "settle-it", "torcs-short"])
-def test_the_kept_points_give_the_published_table(api, study):
+@pytest.mark.parametrize(
+    ("study", "verdict"),
+    [
+        ("the-paper-shortened", "TD3-MC against TD3 is inconclusive: the difference is -171.68"),
+        ("settle-it", "TD3-MC against TD3 is inconclusive: the difference is 114.86"),
+        ("torcs-short", "SAC-MC against SAC is inconclusive"),
+    ],
+)
+def test_the_kept_points_give_the_published_table(api, study, verdict):
     points = (ROOT / f"examples/results/{study}.csv").read_bytes()
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
-    table = api.get("studies/s/export?format=markdown").text.partition("\n\n")[0]
+    table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
     assert "±" in table
     assert table in MANUAL
+    assert verdict in verdicts
 
 
 def test_the_import_example_runs(service, tmp_path):
