@@ -28,7 +28,7 @@ class Diverged(Exception):
         return f"diverged at step {step}: {what} is not finite. Lower the learning rates."
 
 
-def explained(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
+def explain_failure(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
     """A run is `lost` where it might have succeeded on another machine, or another day."""
     if isinstance(error, StoreAway):
         return "waiting", str(error)
@@ -51,8 +51,8 @@ def explained(error: BaseException, own_code: bool) -> tuple[Outcome, str]:
     return "lost" if lost else "failed", text[:1000] + details
 
 
-def ending(run: str, error: BaseException, own_code: bool) -> Ended:
-    outcome, reason = explained(error, own_code)
+def ended_by(run: str, error: BaseException, own_code: bool) -> Ended:
+    outcome, reason = explain_failure(error, own_code)
     return Ended(run=run, outcome=outcome, error=reason, out_of_memory=_out_of_memory(error))
 
 

@@ -12,17 +12,17 @@ from critlab.agents.fused.products import sparse_kernel
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import Emit, Job, Notice, package_versions
 
-GPU_CURE = (
+GPU_FIX = (
     "Install a torch that is built for this card and driver (see pytorch.org/get-started), "
     "or a newer driver."
 )
 
 
-def with_cure(cause: object) -> str:
+def with_fix(cause: object) -> str:
     """Later lines of torch's errors are advice on debugging torch."""
     line = str(cause).strip().partition("\n")[0].rstrip(".")
     busy = re.search("out of memory|busy", line)
-    return f"{line}. {'See in `nvidia-smi` what else holds the card.' if busy else GPU_CURE}"
+    return f"{line}. {'See in `nvidia-smi` what else holds the card.' if busy else GPU_FIX}"
 
 
 def device_problem(device: str) -> str | None:
@@ -31,7 +31,7 @@ def device_problem(device: str) -> str | None:
         column = torch.ones((2, 2, 1), device=device)
         torch.bmm(column, column.mT).cpu()
     except (RuntimeError, AssertionError) as error:  # the latter from a torch without CUDA
-        return with_cure(error)
+        return with_fix(error)
     return None
 
 

@@ -42,10 +42,10 @@ def gpus() -> list[dict[str, Any]]:
 def _driver_problem() -> str | None:
     """torch only warns of a driver that it cannot use, and then finds no card."""
     if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
-        return f"torch {torch.__version__} is built for CPUs alone. {machine.GPU_CURE}"
+        return f"torch {torch.__version__} is built for CPUs alone. {machine.GPU_FIX}"
     with warnings.catch_warnings(record=True, action="always") as caught:
         available = torch.cuda.is_available()
-    return machine.with_cure(caught[0].message) if caught and not available else None
+    return machine.with_fix(caught[0].message) if caught and not available else None
 
 
 def kernel() -> str | None:

@@ -65,7 +65,7 @@ class Streams:
 
     def draw(self, source: str, sample: Callable[[Generator], Array]) -> Array:
         assert source not in self._blocks
-        return np.array([sample(each) for each in self._of(source)])
+        return np.array([sample(each) for each in self._generators_of(source)])
 
     def draw_ahead(
         self, source: str, size: int, sample: Sampler, place: Callable[[Array], Iterable[Draw]]
@@ -78,7 +78,7 @@ class Streams:
         """
         block = self._blocks.get(source)
         if block is None or block.used == len(block.draws):
-            generators, count = self._of(source), max(1, min(256, BLOCK_NUMBERS // size))
+            generators, count = self._generators_of(source), max(1, min(256, BLOCK_NUMBERS // size))
             if block is None:
                 starts, numbers = _draw_block(generators, sample, range(count))
             else:
@@ -100,10 +100,10 @@ class Streams:
 
     def state(self, member: int) -> dict[str, Any]:
         return {
-            source: self._as_used(source, member).bit_generator.state for source in self._generators
+            source: self._rewound(source, member).bit_generator.state for source in self._generators
         }
 
-    def _as_used(self, source: str, member: int) -> Generator:
+    def _rewound(self, source: str, member: int) -> Generator:
         """The seed's generator as it would be, had nothing been drawn ahead."""
         if not (block := self._blocks.get(source)):
             return self._generators[source][member]
@@ -115,9 +115,9 @@ class Streams:
     def restore(self, member: int, state: dict[str, Any]) -> None:
         assert not self._blocks
         for source, saved in state.items():
-            self._of(source)[member].bit_generator.state = saved
+            self._generators_of(source)[member].bit_generator.state = saved
 
-    def _of(self, source: str) -> list[Generator]:
+    def _generators_of(self, source: str) -> list[Generator]:
         if source not in self._generators:
             self._generators[source] = [generator(seed, source) for seed in self.seeds]
         return self._generators[source]

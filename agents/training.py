@@ -13,7 +13,7 @@ from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
 from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, Reply, is_finite, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
-from critlab.agents.failures import Diverged, ending
+from critlab.agents.failures import Diverged, ended_by
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
@@ -41,7 +41,7 @@ def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
             Training(job, tracked, set() if stop is None else stop).run()
     except (Exception, SystemExit) as error:
         for run in running:
-            emit(ending(run, error, own_code="agent" in job.runs[0].spec))
+            emit(ended_by(run, error, own_code="agent" in job.runs[0].spec))
 
 
 class Training:
@@ -77,7 +77,7 @@ class Training:
         try:
             self._start()
             self._loop()
-            self._each(self._succeed)
+            self._for_each_member(self._succeed)
         finally:
             self.evaluator.close()
 
@@ -94,27 +94,29 @@ class Training:
             if self.step % LOG_EVERY == 0 or self.step == total:
                 self._log()
             if self.step % self.spec.eval_every == 0 or self.step == total:
-                self._each(self._evaluate)
+                self._for_each_member(self._evaluate)
                 self._await_scores(self.evaluator.backlog)
-            self._attend()
+            self._report_and_heed_stops()
             if time.monotonic() - saved >= self.job.checkpoint_seconds:
-                self._each(self._try_checkpoint)
+                self._for_each_member(self._try_checkpoint)
                 saved = time.monotonic()
         self._await_scores(0)
 
-    def _attend(self) -> None:
+    def _report_and_heed_stops(self) -> None:
         """Report, and stop the runs that were asked to."""
         if time.monotonic() - self._reported >= REPORT_SECONDS:
-            self._each(self._report)
+            self._for_each_member(self._report)
             self._reported = time.monotonic()
         if self.stop:
-            self._each(self._stop_if_asked)
+            self._for_each_member(self._stop_if_asked)
 
     def _await_scores(self, backlog: int) -> None:
         """Until no run has more evaluations left than this. They are played one at a time."""
         while behind := [member for member in self.members if len(member.evaluations) > backlog]:
-            self._each(lambda member: member.collect_scores(EVALUATION_SECONDS), behind[:1])
-            self._attend()
+            self._for_each_member(
+                lambda member: member.collect_scores(EVALUATION_SECONDS), behind[:1]
+            )
+            self._report_and_heed_stops()
 
     def _interact(self) -> None:
         """One environment step of each run, and the updates that follow it."""
@@ -142,8 +144,10 @@ class Training:
                 member.points.append(("train/return", step, outcome.episode_return))
                 restarted.append(member)
 
-        self._each(advance)  # all in a row, so that the simulator's code stays in the cache
-        self._each(record)
+        self._for_each_member(
+            advance
+        )  # all in a row, so that the simulator's code stays in the cache
+        self._for_each_member(record)
         self.observations = following.copy()
         for member in restarted:
             self.observations[member.index] = member.episodes.observation
@@ -163,7 +167,7 @@ class Training:
                 if name.startswith("loss/") and not math.isfinite(value):
                     raise Diverged(self.step, name)
 
-        self._each(write)
+        self._for_each_member(write)
         self._logged, self._speed = (self.step, now), speed
         if self.step % LOG_EVERY == 0:  # a last, partial window goes on if the run is extended
             self.averages = Averages()
@@ -237,7 +241,7 @@ class Training:
                 self._evaluate(member)
             self.observations[member.index] = member.episodes.observation
 
-        self._each(begin)
+        self._for_each_member(begin)
         self._logged = (self.step, time.monotonic())
 
     def _load(self, member: Member) -> State | None:
@@ -279,7 +283,9 @@ class Training:
         self._checkpoint(member)
         self._leave(member, Ended(run=member.run, outcome="succeeded"))
 
-    def _each(self, work: Callable[[Member], None], among: list[Member] | None = None) -> None:
+    def _for_each_member(
+        self, work: Callable[[Member], None], among: list[Member] | None = None
+    ) -> None:
         """A run that fails, fails alone."""
         for member in among or self.members.copy():
             try:
@@ -297,7 +303,7 @@ class Training:
                 self.emit(
                     Saved(run=member.run, checkpoints=member.checkpoints.kept, policies=policies)
                 )
-        self._leave(member, ending(member.run, error, own_code=bool(self.spec.agent)))
+        self._leave(member, ended_by(member.run, error, own_code=bool(self.spec.agent)))
 
     def _leave(self, member: Member, end: Ended) -> None:
         self.members.remove(member)

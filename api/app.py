@@ -36,17 +36,19 @@ def create_app(settings: Settings) -> FastAPI:
     service = Service(settings)
     migrations.require_current(service.database)
     # Each has a thread, so that a slow store or receiver holds up nothing else.
-    chores: list[Callable[[], None]] = [
+    periodic_tasks: list[Callable[[], None]] = [
         reconciler.Reconciler(service.database, settings).tick,
         partial(reusing.copy_due, service.database, service.artifacts, seconds=2),
         partial(disk.measure_due, service.database, service.artifacts),
-        *notifying.chores(service),
+        *notifying.periodic_tasks(service),
     ]
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         stop = threading.Event()
-        threads = [reconciler.repeat(chore, reconciler.TICK_SECONDS, stop) for chore in chores]
+        threads = [
+            reconciler.repeat(task, reconciler.TICK_SECONDS, stop) for task in periodic_tasks
+        ]
         yield
         stop.set()
         for thread in threads:
@@ -67,8 +69,10 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.service = service
     error = {"model": ErrorBody, "description": "The field, the cause and the fix."}
-    described = [Depends(HTTPBearer(auto_error=False))]  # for the document; the Guard checks it
-    api = APIRouter(prefix="/api/v1", responses={"4XX": error, 503: error}, dependencies=described)
+    bearer_scheme = [Depends(HTTPBearer(auto_error=False))]  # for the document; the Guard checks it
+    api = APIRouter(
+        prefix="/api/v1", responses={"4XX": error, 503: error}, dependencies=bearer_scheme
+    )
     for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, people):
         api.include_router(part.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))  # first: routes are tried in turn

@@ -15,15 +15,15 @@ from critlab.settings import VERSION
 
 CACHE_BYTES = 32 * 2**20
 ENTRIES = 256
-REST_FACTOR = 10  # times the CPU time that an answer took
-LONGEST_REST = 0.5  # seconds
+COOLDOWN_FACTOR = 10  # times the CPU time that an answer took
+MAX_COOLDOWN = 0.5  # seconds
 
 
 @dataclass
 class _Entry:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     checked_at: float = 0.0
-    rests_until: float = 0.0
+    cooldown_until: float = 0.0
     tag: str = ""
     body: bytes = b""
 
@@ -37,7 +37,7 @@ class Cache:
         request: Request,
         state: Callable[[], object],
         compute: Callable[[], Any],
-        longest_rest: float = LONGEST_REST,
+        max_cooldown: float = MAX_COOLDOWN,
     ) -> Response:
         """`state` is cheap, and changes whenever the result of `compute` would.
 
@@ -61,10 +61,12 @@ class Cache:
 
         async with entry.lock:
             if entry.checked_at < arrived:
-                await anyio.sleep(max(0, entry.rests_until - time.monotonic()))
+                await anyio.sleep(max(0, entry.cooldown_until - time.monotonic()))
                 cost = await anyio.to_thread.run_sync(refresh)
                 if entry.lock.statistics().tasks_waiting:
-                    entry.rests_until = time.monotonic() + min(REST_FACTOR * cost, longest_rest)
+                    entry.cooldown_until = time.monotonic() + min(
+                        COOLDOWN_FACTOR * cost, max_cooldown
+                    )
                 self._trim()
             tag, body = entry.tag, entry.body
         if tag in request.headers.get("if-none-match", ""):

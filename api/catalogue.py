@@ -32,12 +32,12 @@ def list_workers(service: ServiceDep) -> Page[Worker]:
 def list_envs(service: ServiceDep) -> Page[Env]:
     """The built-in tasks, and those that workers report."""
     with service.database.read() as connection:
-        everyone, reported = workers.known(connection), workers.reported_envs(connection)
+        known_workers, reported = workers.known(connection), workers.reported_envs(connection)
     items = []
     for env in sorted({*BUILT_IN, *reported}):
         observations, actions = BUILT_IN.get(env, (None, None))
         sizes = {"observation_size": observations, "action_size": actions}
-        count = len(workers.capable(everyone, env)[0])
+        count = len(workers.capable(known_workers, env)[0])
         items.append(Env(id=env, built_in=env in BUILT_IN, workers=count, **sizes))
     return Page[Env](items=items)
 

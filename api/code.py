@@ -21,11 +21,11 @@ _ZIP_CONTENT = {"content": {ZIP: {"schema": {"type": "string", "format": "binary
 Hash = Annotated[str, Path(pattern=f"^{HASH.pattern}$", description="A hash, or its start.")]
 
 
-class Stored(BaseModel):
+class StoredCode(BaseModel):
     hash: str
 
 
-class Described(Manifest, Stored):
+class CodeDescription(Manifest, StoredCode):
     pass
 
 
@@ -36,21 +36,21 @@ async def _archive(request: Request, caller: CallerDep) -> bytes:
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _ZIP_CONTENT})
-def upload_code(archive: Annotated[bytes, Depends(_archive)], service: ServiceDep) -> Stored:
+def upload_code(archive: Annotated[bytes, Depends(_archive)], service: ServiceDep) -> StoredCode:
     """Store a zip of plain files. The same files always get the same hash, a spec's `code`."""
     snapshot = Snapshot.from_zip(archive)
     manifest, code = describe(snapshot), storage.store(service.artifacts, snapshot)
     with service.database.write() as connection:
         snapshots.add(connection, code, manifest)
-    return Stored(hash=code)
+    return StoredCode(hash=code)
 
 
 @router.get("/{code}")
-def describe_code(code: Hash, service: ServiceDep) -> Described:
+def describe_code(code: Hash, service: ServiceDep) -> CodeDescription:
     """Its files, and its commit and diff as they were when it was first sent."""
     with service.database.read() as connection:
         found = snapshots.get(connection, code)
-    return Described(hash=found.hash, **found.manifest)
+    return CodeDescription(hash=found.hash, **found.manifest)
 
 
 @router.get("/{code}/archive", response_class=Response, responses={200: _ZIP_CONTENT})

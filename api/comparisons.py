@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from critlab.api.cache import LONGEST_REST
+from critlab.api.cache import MAX_COOLDOWN
 from critlab.api.responses import attachment
 from critlab.api.selection import Selection
 from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
@@ -37,7 +37,7 @@ _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "_page": (page.page, None, None),
     "_across": (page.across_tasks, None, None),
 }
-_LONGEST_RESTS = {"_across": 2.5}  # which a page asks for only every five seconds
+_MAX_COOLDOWNS = {"_across": 2.5}  # which a page asks for only every five seconds
 
 
 async def _options(options: Annotated[Options, Query()]) -> Options:
@@ -101,9 +101,9 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
             service: ServiceDep,
             view: Annotated[View, Depends(select)],
         ) -> Response:
-            rest = _LONGEST_RESTS.get(part, LONGEST_REST)
+            cooldown = _MAX_COOLDOWNS.get(part, MAX_COOLDOWN)
             return await service.cache.answer(
-                request, view.source.state, lambda: compute(view), rest
+                request, view.source.state, lambda: compute(view), cooldown
             )
 
     for part, details in _PARTS.items():

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body
 from pydantic import BeforeValidator
 
 from critlab import limits
-from critlab.api.service import CallerDep, OnceDep, RunId, ServiceDep
+from critlab.api.service import CallerDep, IdempotentDep, RunId, ServiceDep
 from critlab.schemas.outside import ExternalRun, Finish, OpenedRun, Stored
 from critlab.schemas.runs import Points, Run
 from critlab.series import TRAIN_RETURN, Series
@@ -18,7 +18,7 @@ router = APIRouter(prefix="/runs", tags=["outside runs"])
 _EXAMPLE = {"eval/return": {"steps": [0, 5000], "values": [-1.9, 310.5]}}
 
 
-def _few_names(body: Any) -> Any:
+def _check_name_count(body: Any) -> Any:
     """Before each is validated, which would take long."""
     if isinstance(body, dict):
         fix = "Put what varies in the step or the value, not in the name."
@@ -26,13 +26,17 @@ def _few_names(body: Any) -> Any:
     return body
 
 
-Metrics = Annotated[dict[Name, Points], BeforeValidator(_few_names), Body(examples=[_EXAMPLE])]
+Metrics = Annotated[
+    dict[Name, Points], BeforeValidator(_check_name_count), Body(examples=[_EXAMPLE])
+]
 
 
 @router.post("/external", status_code=201)
-def start_external_run(run: ExternalRun, service: ServiceDep, once: OnceDep) -> OpenedRun:
+def start_external_run(
+    run: ExternalRun, service: ServiceDep, idempotently: IdempotentDep
+) -> OpenedRun:
     """Add a run that trains elsewhere to a study, which is made on first use."""
-    return once(outside.start, run, service.settings.lease_seconds)
+    return idempotently(outside.start, run, service.settings.lease_seconds)
 
 
 @router.post("/{run}/metrics")

@@ -22,7 +22,7 @@ RETRY_SECONDS = (10, 60, 600, 3600)
 REFUSAL_SECONDS = 0.9
 
 
-def chores(service: Service) -> list[Callable[[], None]]:
+def periodic_tasks(service: Service) -> list[Callable[[], None]]:
     """To be repeated, each in a thread of its own, so that no receiver holds up another."""
     receivers = _receivers(service.settings.notify)
 

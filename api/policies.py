@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import Connection
 
 from critlab.api.responses import attachment
-from critlab.api.service import OnceDep, RunId, ServiceDep
+from critlab.api.service import IdempotentDep, RunId, ServiceDep
 from critlab.artifacts import DamagedFile, File
 from critlab.caller import Caller
 from critlab.errors import NotFound
@@ -69,9 +69,9 @@ def download_policy(run: RunId, service: ServiceDep, which: Which = "best") -> R
 
 
 @router.post("/{run}/video", status_code=202)
-def request_video(run: RunId, once: OnceDep, which: Which = "best") -> Video:
+def request_video(run: RunId, idempotently: IdempotentDep, which: Which = "best") -> Video:
     """Have a worker record the policy."""
-    return once(_request_video, run, which)
+    return idempotently(_request_video, run, which)
 
 
 @router.get("/{run}/video")

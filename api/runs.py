@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import StringConstraints
 
 from critlab.api.responses import JSON, encoded
-from critlab.api.service import TEXT, CallerDep, OnceDep, RunId, ServiceDep
+from critlab.api.service import TEXT, CallerDep, IdempotentDep, RunId, ServiceDep
 from critlab.schemas.common import Page
 from critlab.schemas.filing import Edit
 from critlab.schemas.lists import RunQuery
@@ -21,10 +21,12 @@ router = APIRouter(prefix="/runs", tags=["runs"])
 
 
 @router.post("", status_code=201)
-def submit_run(spec: RunSpec, service: ServiceDep, once: OnceDep, later: BackgroundTasks) -> Run:
+def submit_run(
+    spec: RunSpec, service: ServiceDep, idempotently: IdempotentDep, background: BackgroundTasks
+) -> Run:
     """Queue one run."""
-    later.add_task(service.wake_workers)
-    return once(single.submit, spec)
+    background.add_task(service.wake_workers)
+    return idempotently(single.submit, spec)
 
 
 @router.get("")
@@ -45,27 +47,29 @@ def edit_run(run: RunId, edit: Edit, service: ServiceDep, caller: CallerDep) -> 
 
 
 @router.delete("/{run}", status_code=204)
-def delete_run(run: RunId, service: ServiceDep, caller: CallerDep, later: BackgroundTasks) -> None:
+def delete_run(
+    run: RunId, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
+) -> None:
     """Stop it, and delete it with its points and files."""
-    later.add_task(service.remove_files, service.write(single.remove, caller, run))
+    background.add_task(service.remove_files, service.write(single.remove, caller, run))
 
 
 @router.post("/{run}/cancel")
-def cancel_run(run: RunId, once: OnceDep) -> Run:
+def cancel_run(run: RunId, idempotently: IdempotentDep) -> Run:
     """A run that is training saves a checkpoint first. One that has ended stays as it is."""
-    return once(single.cancel, run)
+    return idempotently(single.cancel, run)
 
 
 @router.post("/{run}/retry")
-def retry_run(run: RunId, once: OnceDep) -> Run:
+def retry_run(run: RunId, idempotently: IdempotentDep) -> Run:
     """Queue a failed or cancelled run again. It goes on from its checkpoint."""
-    return once(single.retry, run)
+    return idempotently(single.retry, run)
 
 
 @router.post("/{run}/extend")
-def extend_run(run: RunId, extension: Extension, once: OnceDep) -> Run:
+def extend_run(run: RunId, extension: Extension, idempotently: IdempotentDep) -> Run:
     """Train a run that has ended on to more steps, from its checkpoint."""
-    return once(extending.extend_run, run, extension.total_steps)
+    return idempotently(extending.extend_run, run, extension.total_steps)
 
 
 @router.get("/{run}/metrics", response_model=dict[str, Points])

@@ -93,7 +93,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-class Once:
+class IdempotentCall:
     """Does an operation for the caller. A repeat with the same key gets the first one's result."""
 
     def __init__(
@@ -115,4 +115,4 @@ class Once:
             return requests.idempotent(connection, self._key, request, kind, work)
 
 
-OnceDep = Annotated[Once, Depends()]
+IdempotentDep = Annotated[IdempotentCall, Depends()]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Path, Query
 
-from critlab.api.service import TEXT, CallerDep, OnceDep, Service, ServiceDep, StudyKey
+from critlab.api.service import TEXT, CallerDep, IdempotentDep, Service, ServiceDep, StudyKey
 from critlab.schemas.common import Page
 from critlab.schemas.comparisons import Score
 from critlab.schemas.filing import Dropped, Edit
@@ -22,8 +22,10 @@ ArmKey = Annotated[str, Path(pattern=TEXT, description="The arm's id or label.")
 COPYING_SECONDS = 5  # for which a reply waits for reused runs; the rest follow in the background
 
 
-def _started(service: Service, later: BackgroundTasks, submitted: Submitted) -> Submitted:
-    later.add_task(service.wake_workers)
+def _start_submitted(
+    service: Service, background: BackgroundTasks, submitted: Submitted
+) -> Submitted:
+    background.add_task(service.wake_workers)
     if not submitted.reused:
         return submitted
     reusing.finish_copies(service.database, service.artifacts, submitted.id, COPYING_SECONDS)
@@ -32,10 +34,10 @@ def _started(service: Service, later: BackgroundTasks, submitted: Submitted) -> 
 
 @router.post("", status_code=201)
 def submit_study(
-    spec: StudySpec, service: ServiceDep, once: OnceDep, later: BackgroundTasks
+    spec: StudySpec, service: ServiceDep, idempotently: IdempotentDep, background: BackgroundTasks
 ) -> Submitted:
     """Queue all of its runs, or none. A study of that name gains only the runs that it lacks."""
-    return _started(service, later, once(growing.submit, spec))
+    return _start_submitted(service, background, idempotently(growing.submit, spec))
 
 
 @router.post("/preview")
@@ -53,10 +55,14 @@ def list_studies(service: ServiceDep, query: Annotated[StudyQuery, Query()]) -> 
 
 @router.post("/{study:path}/runs")
 def add_to_study(
-    study: StudyKey, more: Addition, service: ServiceDep, once: OnceDep, later: BackgroundTasks
+    study: StudyKey,
+    more: Addition,
+    service: ServiceDep,
+    idempotently: IdempotentDep,
+    background: BackgroundTasks,
 ) -> Submitted:
     """Add seeds, methods or tasks. No run is repeated, and none that was deleted comes back."""
-    return _started(service, later, once(growing.add, study, more))
+    return _start_submitted(service, background, idempotently(growing.add, study, more))
 
 
 @router.post("/{study:path}/runs/preview")
@@ -68,27 +74,29 @@ def preview_addition(
 
 
 @router.post("/{study:path}/extend")
-def extend_study(study: StudyKey, extension: Extension, once: OnceDep) -> Submitted:
+def extend_study(study: StudyKey, extension: Extension, idempotently: IdempotentDep) -> Submitted:
     """Train all its runs on to more steps, from their checkpoints."""
-    return once(extending.extend_study, study, extension.total_steps)
+    return idempotently(extending.extend_study, study, extension.total_steps)
 
 
 @router.post("/{study:path}/confirm")
-def confirm_study(study: StudyKey, once: OnceDep, score: Score = "mean_of_max") -> Submitted:
+def confirm_study(
+    study: StudyKey, idempotently: IdempotentDep, score: Score = "mean_of_max"
+) -> Submitted:
     """Take each method's best arm of a grid to fresh seeds, on which alone the verdicts rest."""
-    return once(confirming.confirm, study, score)
+    return idempotently(confirming.confirm, study, score)
 
 
 @router.post("/{study:path}/cancel")
-def cancel_study(study: StudyKey, once: OnceDep) -> Study:
+def cancel_study(study: StudyKey, idempotently: IdempotentDep) -> Study:
     """Cancel its runs, and stop its planners."""
-    return once(managing.cancel, study)
+    return idempotently(managing.cancel, study)
 
 
 @router.post("/{study:path}/retry")
-def retry_study(study: StudyKey, once: OnceDep, cancelled: bool = False) -> Study:
+def retry_study(study: StudyKey, idempotently: IdempotentDep, cancelled: bool = False) -> Study:
     """Queue its failed runs again; with `cancelled`, those too."""
-    return once(managing.retry, study, cancelled)
+    return idempotently(managing.retry, study, cancelled)
 
 
 @router.get("/{study:path}")
@@ -110,15 +118,21 @@ def drop_checkpoints(study: StudyKey, service: ServiceDep, caller: CallerDep) ->
 
 @router.delete("/{study:path}/arms/{arm:path}", status_code=204)
 def remove_arm(
-    study: StudyKey, arm: ArmKey, service: ServiceDep, caller: CallerDep, later: BackgroundTasks
+    study: StudyKey,
+    arm: ArmKey,
+    service: ServiceDep,
+    caller: CallerDep,
+    background: BackgroundTasks,
 ) -> None:
     """Stop the arm's runs, and delete them with their points and files."""
-    later.add_task(service.remove_files, service.write(managing.remove_arm, caller, study, arm))
+    background.add_task(
+        service.remove_files, service.write(managing.remove_arm, caller, study, arm)
+    )
 
 
 @router.delete("/{study:path}", status_code=204)
 def delete_study(
-    study: StudyKey, service: ServiceDep, caller: CallerDep, later: BackgroundTasks
+    study: StudyKey, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
 ) -> None:
     """Stop its runs, and delete them with their points and files."""
-    later.add_task(service.remove_files, service.write(managing.remove, caller, study))
+    background.add_task(service.remove_files, service.write(managing.remove, caller, study))

@@ -43,7 +43,7 @@ def measure(method: str, seeds: int, with_products: bool) -> str:
         if training.step == 1:
             _take_out_the_update(learner)
             if not with_products:
-                learner._acting._pass.forward = lambda: None
+                learner._host_forward._pass.forward = lambda: None
         if training.step % SLICE:
             return
         spent = time.perf_counter() - began

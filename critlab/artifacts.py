@@ -44,7 +44,7 @@ class StoreAway(Unavailable):
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _as_unavailable() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each store has errors of its own, and not all are OSErrors
@@ -67,7 +67,7 @@ class Artifacts:
 
     def upload(self, folder: str, path: str, source: IO[bytes]) -> File:
         name = f"{self._root}/{folder}/{path}"
-        with self._present(), _explained():
+        with self._checking_mark(), _as_unavailable():
             if self._local:
                 os.makedirs(os.path.dirname(name), exist_ok=True)
             with self._fs.open(name, "wb") as target:
@@ -85,7 +85,11 @@ class Artifacts:
     def download(self, folder: str, file: File, target: IO[bytes]) -> None:
         def fetch() -> int | None:
             name = f"{self._root}/{folder}/{file['path']}"
-            with _explained(), contextlib.suppress(FileNotFoundError), self._fs.open(name) as data:
+            with (
+                _as_unavailable(),
+                contextlib.suppress(FileNotFoundError),
+                self._fs.open(name) as data,
+            ):
                 return _copy(data, target)
             return None
 
@@ -97,7 +101,7 @@ class Artifacts:
 
     def require(self, folder: str) -> None:
         """Raise unless this folder, which has been written to, can be reached."""
-        if not self._has(folder):
+        if not self._exists(folder):
             raise StoreAway(f"The artifact store at {self._root} has no folder {folder}.", _MOUNT)
 
     def require_root(self, known_folders: Callable[[], Sequence[str]]) -> bool:
@@ -106,27 +110,27 @@ class Artifacts:
         One with no mark is told by any of the folders that it should hold. If there are none, it
         is new.
         """
-        if self._has(MARK):
+        if self._exists(MARK):
             return True
-        if (folders := known_folders()) and not any(map(self._has, folders)):
-            raise self._unmarked()
+        if (folders := known_folders()) and not any(map(self._exists, folders)):
+            raise self._missing_mark()
         return False
 
     def mark(self) -> None:
-        with _explained():
+        with _as_unavailable():
             if self._local:
                 os.makedirs(self._root, exist_ok=True)
             self._fs.pipe_file(f"{self._root}/{MARK}", b"")
 
     def paths(self, folder: str) -> list[str]:
         prefix = f"{self._root}/{folder}/"
-        with _explained():
+        with _as_unavailable():
             return [path.removeprefix(prefix) for path in self._fs.find(prefix)]
 
     def sizes(self, folder: str) -> dict[str, int]:
         self.require(folder)
         prefix = f"{self._root}/{folder}/"
-        with _explained():
+        with _as_unavailable():
             found = self._fs.find(prefix, detail=True).items()
         return {path.removeprefix(prefix): info["size"] for path, info in found}
 
@@ -134,7 +138,7 @@ class Artifacts:
         """By a hard link where that works, which is safe since no file is ever rewritten."""
         source, target = (f"{self._root}/{each}/{file['path']}" for each in (folder, target_folder))
         self.require(folder)
-        with _explained():
+        with _as_unavailable():
             if not self._fs.exists(source):
                 raise FileNotFoundError(f"{file['path']} is missing")
             if self._local:
@@ -154,24 +158,24 @@ class Artifacts:
         with contextlib.suppress(FileNotFoundError):
             self._fs.rm(f"{self._root}/{run}", recursive=True)
 
-    def _has(self, name: str) -> bool:
-        with _explained(), contextlib.suppress(FileNotFoundError):
+    def _exists(self, name: str) -> bool:
+        with _as_unavailable(), contextlib.suppress(FileNotFoundError):
             self._fs.info(f"{self._root}/{name}")
             return True
         return False
 
     @contextlib.contextmanager
-    def _present(self) -> Iterator[None]:
+    def _checking_mark(self) -> Iterator[None]:
         """Afterwards too: the store may have gone meanwhile, and be why a write failed."""
-        if self._marked and not self._has(MARK):
-            raise self._unmarked()
+        if self._marked and not self._exists(MARK):
+            raise self._missing_mark()
         try:
             yield
         finally:
-            if self._marked and not self._has(MARK):
-                raise self._unmarked()
+            if self._marked and not self._exists(MARK):
+                raise self._missing_mark()
 
-    def _unmarked(self) -> StoreAway:
+    def _missing_mark(self) -> StoreAway:
         cause = f"The artifact store at {self._root} is away: it has no file {MARK}."
         return StoreAway(cause, f"{_MOUNT} To begin a new store there, make that file.")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def for_good() -> Iterator[None]:
+def without_gc() -> Iterator[None]:
     """For loading what a process keeps until it ends, which the collector then never searches.
 
     Its searches would take a fifth of the start, and recur for as long as the process lives.

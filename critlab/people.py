@@ -38,7 +38,7 @@ def _holders(connection: Connection | None, settings: Settings) -> Iterator[tupl
         yield _digest(settings.token), Caller(ADMIN, run_code=True)
     if settings.read_token:
         yield _digest(settings.read_token), Caller(READER, read_only=True)
-    for token in tokens.everyone(connection) if connection else ():
+    for token in tokens.list_all(connection) if connection else ():
         yield token.digest, Caller(token.name, token.run_code, token.read_only)
 
 
@@ -82,7 +82,7 @@ def add_token(
         cause = f"{wanted.name!r} is the holder of a token from the settings."
         raise InvalidInput(cause, "Choose another name.", field="name")
     secret = secrets.token_hex(32)
-    taken = folded(wanted.name) in {folded(each.name) for each in tokens.everyone(connection)}
+    taken = folded(wanted.name) in {folded(each.name) for each in tokens.list_all(connection)}
     if taken or not tokens.add(connection, digest=_digest(secret), **wanted.model_dump()):
         fix = "Revoke it first. A new token of the same name keeps its runs and studies."
         raise Conflict(f"{wanted.name} has a token already.", fix, field="name")
@@ -92,7 +92,7 @@ def add_token(
 
 def list_tokens(connection: Connection, caller: Caller) -> Page[Token]:
     caller.require_admin()
-    return Page[Token](items=[Token(**each._asdict()) for each in tokens.everyone(connection)])
+    return Page[Token](items=[Token(**each._asdict()) for each in tokens.list_all(connection)])
 
 
 def revoke_token(connection: Connection, caller: Caller, name: str) -> None:

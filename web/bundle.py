@@ -102,15 +102,15 @@ def _members(
 
 
 def _readme(view: View, manifest: Manifest, captions: list[str]) -> str:
-    going = sum(run.status in ACTIVE for run in manifest.runs)
-    unfinished = f" {going} runs had not ended: an import takes them as cancelled."
+    active = sum(run.status in ACTIVE for run in manifest.runs)
+    unfinished = f" {active} runs had not ended: an import takes them as cancelled."
     packages = [f"{name} {' and '.join(each)}" for name, each in versions(manifest).items()]
     return _README.format(
         name=escaped(manifest.name),
         paragraph=escaped(paragraph(view, view.summary(), manifest)),
         results=exports.markdown(view),
         figures="\n".join(captions),
-        unfinished=unfinished * (going > 0),
+        unfinished=unfinished * (active > 0),
         version=escaped(manifest.version),
         versions=escaped(", ".join(packages)) or "packages that critlab does not know",
     )

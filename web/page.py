@@ -20,7 +20,7 @@ def page(asked: View) -> dict[str, Any]:
     returns = [name for name in (RETURN, TRAIN_RETURN) if name in names]
     drawn = asked.options.metric or [*returns, *names, RETURN][0]
     scored = drawn if drawn in returns or not returns else returns[0]
-    view = _with(asked, metric=scored, curve_metric=drawn)
+    view = _with_options(asked, metric=scored, curve_metric=drawn)
     summary, curves = view.summary(), view.plotted_curves()
     specs = {group: group.runs[0].spec | group.settings for group in view.all_groups}
     alike = ("seed", "env", "name", "config")  # a config's values stand there one by one
@@ -67,12 +67,12 @@ def page(asked: View) -> dict[str, Any]:
 
 
 def across_tasks(asked: View) -> dict[str, Any]:
-    view = _with(asked)
+    view = _with_options(asked)
     aggregate = view.aggregate()
     return {"aggregate": aggregate, "figures": figures.across_tasks(aggregate, view.styles)}
 
 
-def _with(asked: View, **changes: Any) -> View:
+def _with_options(asked: View, **changes: Any) -> View:
     """An address may hide a label that has changed since, which is no reason to show nothing."""
     hide = [name for name in asked.options.hide if asked.labels_for(name)]
     view = View(asked.source, asked.options.model_copy(update=changes | {"hide": hide}))

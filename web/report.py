@@ -44,12 +44,12 @@ img {{ width: 100%; max-width: 960px }}
 """
 
 
-def _each(tag: str, texts: Iterable[str]) -> str:
+def _elements(tag: str, texts: Iterable[str]) -> str:
     return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
 
 def _listed(texts: Sequence[str]) -> str:
-    return f"<ul>{_each('li', texts)}</ul>" if texts else ""
+    return f"<ul>{_elements('li', texts)}</ul>" if texts else ""
 
 
 def _verdict_plot(view: View) -> str:
@@ -67,7 +67,7 @@ def report(view: View) -> str:
     summary, aggregate, styles = view.summary(), view.aggregate(), view.styles
     curves, boxes, influence = view.plotted_curves(), view.plotted_boxes(), view.plotted_influence()
     across, columns = figures.across_tasks(aggregate, styles), view.options.columns
-    doubts = captions.joined(captions.aggregate(view, aggregate), *aggregate.warnings)
+    aggregate_caption = captions.joined(captions.aggregate(view, aggregate), *aggregate.warnings)
     sections = [
         ("Learning curves", figures.curves(curves, styles, columns), captions.curves(view, curves)),
         (
@@ -75,7 +75,7 @@ def report(view: View) -> str:
             figures.boxes(boxes, styles, view.metric, columns),
             captions.boxes(view, boxes),
         ),
-        ("Across tasks", across["iqm"], doubts),
+        ("Across tasks", across["iqm"], aggregate_caption),
     ]
     optional = [
         ("Improvement", across["improvement"], ""),
@@ -87,13 +87,13 @@ def report(view: View) -> str:
         ),
     ]
     sections += [section for section in optional if section[1]["data"]]
-    rows = [_each("th", tables.HEAD), *(_each("td", row) for row in tables.cells(summary))]
+    rows = [_elements("th", tables.HEAD), *(_elements("td", row) for row in tables.cells(summary))]
     plots = [figures.with_legend(figure) for _, figure, _ in sections]
     data = orjson.dumps(plots, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return _PAGE.format(
         title=escape(view.title),
         scope=escape(captions.scope(view)),
-        answers=_each("li", (answer.text for answer in summary.answers)),
+        answers=_elements("li", (answer.text for answer in summary.answers)),
         verdicts=_verdict_plot(view) if summary.answers else "",
         scores=escape(captions.scores(view, summary)),
         tests=escape(captions.tests(view)),
@@ -103,7 +103,7 @@ def report(view: View) -> str:
             for text, warnings in tables.findings(summary)
         ),
         sections="".join(
-            f'{_each("h2", [heading])}<div id="figure-{index}"></div>'
+            f'{_elements("h2", [heading])}<div id="figure-{index}"></div>'
             f'<p class="caption">{escape(caption)}</p>'
             for index, (heading, _, caption) in enumerate(sections)
         ),

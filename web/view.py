@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from critlab.analysis.aggregate import Normalisation, aggregate
 from critlab.analysis.evidence import Evidence, gather
-from critlab.analysis.groups import Group, beside, grouped
+from critlab.analysis.groups import Group, grouped, with_included_studies
 from critlab.analysis.health import THRESHOLD
 from critlab.analysis.pairing import pairings
 from critlab.analysis.searches import Search, grids, selection_samples, tuning
@@ -93,7 +93,9 @@ class View:
     def all_groups(self) -> list[Group]:
         """Task by task. Labels, colours and p values come from all, so no filter changes them."""
         own = grouped(self.source.runs, by_arm=self.source.is_study)
-        groups = beside(own, {other.title: grouped(other.runs) for other in self.source.included})
+        groups = with_included_studies(
+            own, {other.title: grouped(other.runs) for other in self.source.included}
+        )
         place = {env: index for index, env in enumerate(dict.fromkeys(g.env for g in groups))}
         return sorted(groups, key=lambda group: place[group.env])
 

@@ -63,13 +63,13 @@ class JobProcess:
         self.records: deque[Record] = deque()
         assert self._process.stdout
         self.output = Output(self._process.stdout)
-        self.heard_at = time.monotonic()
-        self.news = threading.Event()  # set when a run has ended
+        self.last_record_at = time.monotonic()
+        self.run_ended = threading.Event()  # set when a run has ended
         self._reader = threading.Thread(target=self._read_records, args=[reading], daemon=True)
         self._reader.start()
-        self.tell(job.model_dump_json())
+        self.send_line(job.model_dump_json())
 
-    def tell(self, line: str) -> None:
+    def send_line(self, line: str) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError, ValueError):
             self._process.stdin.write(f"{line}\n".encode())
@@ -104,6 +104,6 @@ class JobProcess:
             for line in stream:
                 if line.endswith(b"\n"):  # a kill can cut the last one short
                     self.records.append(record := RECORD.validate_json(line))
-                    self.heard_at = time.monotonic()
+                    self.last_record_at = time.monotonic()
                     if isinstance(record, Ended):
-                        self.news.set()
+                        self.run_ended.set()

@@ -27,7 +27,7 @@ SHUTDOWN_SECONDS = 60  # for a checkpoint, and for a database that is away
 
 
 @contextlib.contextmanager
-def _tidying(run: str) -> Iterator[None]:
+def _logging_cleanup_errors(run: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each store has errors of its own, and none is worth a run
@@ -35,7 +35,7 @@ def _tidying(run: str) -> Iterator[None]:
 
 
 @dataclass
-class _Held:
+class _LeasedRun:
     """A run that is still ours, with what the database has not taken yet."""
 
     assignment: Assignment
@@ -58,42 +58,45 @@ class Supervisor:
         self._job, self._database, self._settings = job, database, settings
         self._stopping, self._pack_sizes = stopping, pack_sizes
         self._artifacts = Artifacts(settings.artifact_root)
-        self._held = {each.run: _Held(each) for each in job.runs}
+        self._leased = {each.run: _LeasedRun(each) for each in job.runs}
         environment = os.environ | thread_environment(job.threads)
         environment["CUDA_VISIBLE_DEVICES"] = gpu or ""
         if job.workspace:
             environment[WORKSPACE] = job.workspace
         self._trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
-        self._complaint: str | None = None
+        self._last_error: str | None = None
 
     def notify(self, text: str) -> None:
-        for run, held in self._held.items():
-            held.records.append(Notice(run=run, text=text))
+        for run, leased in self._leased.items():
+            leased.records.append(Notice(run=run, text=text))
 
     def run(self) -> None:
         deadline = None
         try:
-            while self._held:
-                self._trainer.news.wait(min(TICK_SECONDS, self._settings.lease_seconds / 4))
-                self._trainer.news.clear()
+            while self._leased:
+                self._trainer.run_ended.wait(min(TICK_SECONDS, self._settings.lease_seconds / 4))
+                self._trainer.run_ended.clear()
                 if self._stopping.is_set():
                     deadline = deadline or time.monotonic() + SHUTDOWN_SECONDS
                 overdue = deadline is not None and time.monotonic() > deadline
                 self._collect(overdue)
-                for held in list(self._held.values()):
-                    self._store(held)
+                for leased in list(self._leased.values()):
+                    self._store(leased)
                 if overdue:
                     break
         finally:
             self._trainer.kill()
         for assignment in self._job.runs:
-            with _tidying(assignment.run):
+            with _logging_cleanup_errors(assignment.run):
                 self._sweep(assignment)
 
     def _collect(self, overdue: bool) -> None:
         trainer = self._trainer
         status = trainer.exit_status()
-        hung = status is None and time.monotonic() - trainer.heard_at > self._settings.stall_seconds
+        hung = (
+            status is None
+            and time.monotonic() - trainer.last_record_at > self._settings.stall_seconds
+        )
         if hung:
             trainer.ask_for_stack()
             time.sleep(STACK_SECONDS)
@@ -101,17 +104,17 @@ class Supervisor:
             trainer.kill()
         while trainer.records:
             record = trainer.records.popleft()
-            if held := self._held.get(record.run):
-                held.records += self._split_if_too_large(record)
-                held.ended |= isinstance(record, Ended)
-        if all(held.ended for held in self._held.values()):
+            if leased := self._leased.get(record.run):
+                leased.records += self._split_if_too_large(record)
+                leased.ended |= isinstance(record, Ended)
+        if all(leased.ended for leased in self._leased.values()):
             trainer.kill()  # which also brings in the last of its output
         output = trainer.output.take()
-        for run, held in self._held.items():
-            held.output = (held.output + output)[-attempts.LOG_CHARACTERS :]
-            if not held.ended and (hung or overdue or status is not None):
-                held.records.append(self._hung(run) if hung else abrupt_end(run, status))
-                held.ended = True
+        for run, leased in self._leased.items():
+            leased.output = (leased.output + output)[-attempts.LOG_CHARACTERS :]
+            if not leased.ended and (hung or overdue or status is not None):
+                leased.records.append(self._hung(run) if hung else abrupt_end(run, status))
+                leased.ended = True
 
     def _split_if_too_large(self, record: Record) -> list[Record]:
         """Only a run that trains alone fails for want of memory."""
@@ -129,38 +132,38 @@ class Supervisor:
         )
         return Ended(run=run, outcome="failed", error=error)
 
-    def _store(self, held: _Held) -> None:
-        run = held.assignment.run
+    def _store(self, leased: _LeasedRun) -> None:
+        run = leased.assignment.run
         if self._stopping.is_set():
-            self._tell_to_stop(held)
+            self._tell_to_stop(leased)
         try:
             with self._database.write() as connection:
                 receipt = attempts.report(
-                    connection, held.assignment, held.records, held.output, self._settings
+                    connection, leased.assignment, leased.records, leased.output, self._settings
                 )
         except SQLAlchemyError as error:
-            complaint = str(getattr(error, "orig", error))
-            if complaint != self._complaint:
+            last_error = str(getattr(error, "orig", error))
+            if last_error != self._last_error:
                 log.warning(
-                    "Holding the records of %s until the database takes them: %s", run, complaint
+                    "Holding the records of %s until the database takes them: %s", run, last_error
                 )
-            self._complaint = complaint
+            self._last_error = last_error
             return
-        held.records, held.output, self._complaint = [], "", None
+        leased.records, leased.output, self._last_error = [], "", None
         if receipt is None:
             log.info("Run %s is no longer this attempt's; stopping it.", run)
         else:
-            with _tidying(run):
+            with _logging_cleanup_errors(run):
                 self._artifacts.remove(run, receipt.dropped_paths)
         if receipt is None or receipt.cancel_requested:
-            self._tell_to_stop(held)
+            self._tell_to_stop(leased)
         if receipt is None or receipt.ended:
-            del self._held[run]
+            del self._leased[run]
 
-    def _tell_to_stop(self, held: _Held) -> None:
-        if not held.told_to_stop:
-            held.told_to_stop = True
-            self._trainer.tell(held.assignment.run)
+    def _tell_to_stop(self, leased: _LeasedRun) -> None:
+        if not leased.told_to_stop:
+            leased.told_to_stop = True
+            self._trainer.send_line(leased.assignment.run)
 
     def _sweep(self, assignment: Assignment) -> None:
         """Delete what this attempt and earlier ones wrote, but never got to publish."""

@@ -6,7 +6,7 @@ from critlab.worker.channel import connect
 
 def main() -> None:
     job, emit, stop = connect()
-    with loading.for_good():  # slow, so only once the signals are in hand
+    with loading.without_gc():  # slow, so only once the signals are in hand
         from critlab.agents.training import train
 
     train(job, emit, stop)

@@ -11,7 +11,7 @@ from torch import Tensor
 from critlab.agents.adam import Adam
 from critlab.agents.fused.critics import Critics
 from critlab.agents.fused.meta_critic import MetaCritic
-from critlab.agents.fused.mlp import Acting, Mlp
+from critlab.agents.fused.mlp import HostForward, Mlp
 from critlab.agents.fused.objective import ActorPass, Objective
 from critlab.agents.graphs import CapturedUpdates, Draws
 from critlab.agents.layers import Initialiser
@@ -38,7 +38,7 @@ class OffPolicyLearner(Learner):
         self.actor_gradient = self.actor.zeros_like()
         self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
         self.actor_pass = ActorPass(self.actor, spec.batch_size, self.actor_gradient)
-        self._acting = Acting(self.actor)
+        self._host_forward = HostForward(self.actor)
         self._delay = spec.policy_delay or 1
         self.critics = Critics(setup, critics, start)
         self.meta_critic = MetaCritic(setup, self.actor_pass) if spec.variant == "mc" else None
@@ -63,7 +63,7 @@ class OffPolicyLearner(Learner):
         if self.replay.added < self.spec.warmup_steps:
             uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
             return uniform.astype(np.float32)
-        output = self._acting(observation)
+        output = self._host_forward(observation)
         return self.explore(output, self.streams.normal("exploration", size))
 
     def learn(self, transition: Transition) -> list[Diagnostics]:

@@ -92,7 +92,7 @@ class Pass:
         return Products([*self.backward(len(self.deltas)), last])
 
 
-class Acting:
+class HostForward:
     """A stack of networks on one input each, from the host's memory and back to it."""
 
     def __init__(self, network: Mlp) -> None:

@@ -30,12 +30,14 @@ class Lirpg(Ppo):
     def prepare(self, rollout: Batch) -> Samples:
         samples = super().prepare(rollout)
         self._rollout = rollout
-        self._reward_input = self.kept("pairs", torch.cat([rollout.observation, rollout.action], 2))
+        self._reward_input = self.static_buffer(
+            "pairs", torch.cat([rollout.observation, rollout.action], 2)
+        )
         following = losses.tanh_network(self.value, self.value_sizes, rollout.next_observation)
-        self._mixed_values = [samples.value, self.kept("next values", following)]
+        self._mixed_values = [samples.value, self.static_buffer("next values", following)]
         self._extrinsic = self.estimate("extrinsic", self.eta[:, self._part_sizes[0] :], rollout)
         ended = rollout.ended[:, :, 0]
-        self._episode = self.kept("episodes", ended.cumsum(1) - ended)
+        self._episode = self.static_buffer("episodes", ended.cumsum(1) - ended)
         return samples
 
     def update(self, samples: Samples, indices: Tensor) -> Diagnostics:

@@ -55,16 +55,16 @@ class Ppo(Learner):
         self.observations = RunningMoments(seeds, setup.observation_size)
         self.returns = RunningMoments(seeds, 1)
         self.running_return = np.zeros((seeds, 1))
-        self._acting: list[tuple[Array, Array]] = []
+        self._numpy_layers: list[tuple[Array, Array]] = []
         self._std = np.empty(0)
-        self._kept: dict[str, Tensor] = {}
+        self._static_buffers: dict[str, Tensor] = {}
         self.captured: CapturedUpdates[int] | None = None
         if setup.device != "cpu":
             self.captured = CapturedUpdates(self._update_on, self.state, self.notices.append)
 
-    def kept(self, name: str, tensor: Tensor) -> Tensor:
+    def static_buffer(self, name: str, tensor: Tensor) -> Tensor:
         """Its values, at the same address in every round, where a captured update reads them."""
-        return self._kept.setdefault(name, tensor).copy_(tensor)
+        return self._static_buffers.setdefault(name, tensor).copy_(tensor)
 
     def initial(self, name: str, sizes: Sequence[int], start: Initialiser = orthogonal) -> Tensor:
         rows = [start(generator(seed, name), sizes) for seed in self.setup.seeds]
@@ -72,14 +72,14 @@ class Ppo(Learner):
 
     def act(self, observation: Array) -> Array:
         # The policy stands still during a rollout, so it acts from a copy, in NumPy.
-        if not self._acting:
+        if not self._numpy_layers:
             flat = self.policy.detach().cpu()
             layers = zip(*self._layers(flat), strict=True)
-            self._acting = [(weight.numpy(), bias.numpy()) for weight, bias in layers]
+            self._numpy_layers = [(weight.numpy(), bias.numpy()) for weight, bias in layers]
             self._std = flat[:, -self.setup.action_size :].exp().numpy()
         self.observations.add(observation)
         x = self._normalised(observation)[:, None]
-        for layer, (weight, bias) in enumerate(self._acting):
+        for layer, (weight, bias) in enumerate(self._numpy_layers):
             x = (np.tanh(x) if layer else x) @ weight + bias
         noise = self.streams.normal("exploration", self.setup.action_size)
         return x[:, 0] + self._std * noise
@@ -97,7 +97,7 @@ class Ppo(Learner):
         self.replay.add(scaled)
         if self.replay.added % self.spec.rollout_steps:
             return []
-        self._acting = []
+        self._numpy_layers = []
         with torch.no_grad():
             self._samples = self.prepare(self.replay.everything())
         diagnostics = []
@@ -119,7 +119,9 @@ class Ppo(Learner):
             self.policy, self.policy_sizes, observation, action
         )
         estimates = self.estimate("critic", self.value, rollout)
-        return Samples(observation, action, self.kept("log π", log_probability), *estimates)
+        return Samples(
+            observation, action, self.static_buffer("log π", log_probability), *estimates
+        )
 
     def estimate(self, name: str, value_network: Tensor, rollout: Batch) -> tuple[Tensor, Tensor]:
         """The values, and the advantages of the task's reward."""
@@ -127,7 +129,9 @@ class Ppo(Learner):
         errors = losses.td_errors(rollout, rollout.reward, values, self.spec.gamma)
         decay = self.spec.gamma * self.spec.gae_lambda
         advantages = losses.advantages(errors, rollout.ended, decay)
-        return self.kept(f"{name} values", values[0]), self.kept(f"{name} advantages", advantages)
+        return self.static_buffer(f"{name} values", values[0]), self.static_buffer(
+            f"{name} advantages", advantages
+        )
 
     def values(self, value_network: Tensor, rollout: Batch) -> list[Tensor]:
         observations = (rollout.observation, rollout.next_observation)

@@ -12,7 +12,7 @@ from critlab import limits
 from critlab.agents.learner import BaseLearner, Diagnostics, Setup
 from critlab.agents.own import randomness, state
 from critlab.agents.own.loading import algo_of, load_class
-from critlab.agents.own.policies import Acting, own_policy
+from critlab.agents.own.policies import AgentCaller, own_policy
 from critlab.agents.replay import Batch, Replay, Transition
 from critlab.agents.streams import Streams, generator
 from critlab.errors import InvalidInput
@@ -74,10 +74,10 @@ class OwnLearner(BaseLearner):
         self.agent = kind(spec.model_copy(update={"device": setup.device}), *sizes)
         if isinstance(self.agent, nn.Module):
             self.agent.to(setup.device)
-        self._acting = Acting(self.agent, setup.action_size, setup.device)
+        self._caller = AgentCaller(self.agent, setup.action_size, setup.device)
         self._stored = StoredSteps(self.replay, self.streams, setup.device)
         self._metric_names = set(_LOOP_METRICS)
-        self._said: set[str] = set()
+        self._sent_notices: set[str] = set()
         state.pack(self.agent.state_dict())  # fail now, and not at the first checkpoint
 
     def act(self, observation: Array) -> Array:
@@ -85,9 +85,9 @@ class OwnLearner(BaseLearner):
             size = self.setup.action_size
             uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
             return uniform.astype(np.float32)
-        action = self._acting.action(observation[0], explore=True)
+        action = self._caller.action(observation[0], explore=True)
         if np.abs(action).max() > 1:
-            self._say_once(
+            self._notify_once(
                 "act gave an action outside [-1, 1], which was clipped. "
                 "critlab stretches that range to the task's own."
             )
@@ -109,9 +109,9 @@ class OwnLearner(BaseLearner):
         probes = generator(seed, "probes").standard_normal((PROBES, size), np.float32)
         if len(self.replay):
             probes = np.concatenate([self._stored.latest(PROBES).observation.cpu().numpy(), probes])
-        policy = own_policy(self._acting, seed, probes, info | {"observation_size": size})
+        policy = own_policy(self._caller, seed, probes, info | {"observation_size": size})
         if policy.agent:
-            self._say_once(
+            self._notify_once(
                 f"The policy file of this run needs your class, since act {policy.agent['reason']}."
                 " Open it with critlab.load_policy(file, agent=YourClass)."
             )
@@ -148,7 +148,7 @@ class OwnLearner(BaseLearner):
             raise InvalidInput(cause, "Give its mean, say.") from None
         return number.to(self.setup.device, torch.float32, copy=True)
 
-    def _say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+    def _notify_once(self, text: str) -> None:
+        if text not in self._sent_notices:
+            self._sent_notices.add(text)
             self.notices.append(text)

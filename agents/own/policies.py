@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from critlab.agents.own import state
-from critlab.agents.own.randomness import Aside
+from critlab.agents.own.randomness import IsolatedGenerators
 from critlab.agents.own.tracing import Untraceable, trace
 from critlab.errors import InvalidInput
 from critlab.policy import Act, Array, Policy, graph
@@ -17,7 +17,7 @@ from critlab.spec import RunSpec
 TOLERANCE = 1e-3  # between the graph's action and the agent's own, in [-1, 1]
 
 
-class Acting:
+class AgentCaller:
     """Calls an agent's `act` with arrays, and checks what comes back."""
 
     def __init__(self, agent: Any, action_size: int, device: str) -> None:
@@ -42,31 +42,31 @@ class Acting:
             return self.agent.act(observation, explore)
 
     def noiseless(self, seed: int) -> Act:
-        aside = Aside(seed, self.device)
+        generators = IsolatedGenerators(seed, self.device)
 
         def act(observations: Array) -> Array:
-            with aside.drawing():
+            with generators.in_use():
                 return np.array([self.action(each, explore=False) for each in observations])
 
         return act
 
 
-def own_policy(acting: Acting, seed: int, probes: Array, info: dict[str, Any]) -> Policy:
+def own_policy(caller: AgentCaller, seed: int, probes: Array, info: dict[str, Any]) -> Policy:
     """A graph is kept only if it gives the agent's own actions for these observations."""
-    expected = acting.noiseless(seed)(probes)
+    expected = caller.noiseless(seed)(probes)
     try:
-        with Aside(seed, acting.device).drawing():
-            traced, arrays = trace(acting.call, torch.tensor(probes[0], device=acting.device))
+        with IsolatedGenerators(seed, caller.device).in_use():
+            traced, arrays = trace(caller.call, torch.tensor(probes[0], device=caller.device))
         if not _agrees(traced, arrays, probes, expected):
             raise Untraceable("gives other actions than a trace of it does")
     except Untraceable as reason:
-        if not _close(acting.noiseless(seed)(probes), expected):
+        if not _close(caller.noiseless(seed)(probes), expected):
             cause = "With explore false, act gave other actions when asked the same again."
             fix = "It must remember nothing then, since evaluation plays episodes side by side."
             raise InvalidInput(cause, fix) from None
-        tree, arrays = state.pack(acting.agent.state_dict())
+        tree, arrays = state.pack(caller.agent.state_dict())
         saved = {"state": tree, "reason": str(reason)}
-        return Policy(arrays, None, info, agent=saved, act=acting.noiseless(seed))
+        return Policy(arrays, None, info, agent=saved, act=caller.noiseless(seed))
     return Policy(arrays, None, info, graph=traced)
 
 
@@ -75,10 +75,10 @@ def with_agent(policy: Policy, kind: type) -> Policy:
     assert policy.agent
     spec = RunSpec.stored(policy.info["spec"] | {"device": "cpu"})
     sizes = (policy.info["observation_size"], policy.arrays["action_low"].size)
-    with Aside(spec.seed, "cpu").drawing():
+    with IsolatedGenerators(spec.seed, "cpu").in_use():
         agent = kind(spec, *sizes)
         agent.load_state_dict(state.unpack(policy.agent["state"], policy.arrays, "cpu"))
-    return replace(policy, act=Acting(agent, sizes[1], "cpu").noiseless(spec.seed))
+    return replace(policy, act=AgentCaller(agent, sizes[1], "cpu").noiseless(spec.seed))
 
 
 def _agrees(traced: graph.Graph, arrays: dict[str, Array], probes: Array, expected: Array) -> bool:

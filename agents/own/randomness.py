@@ -31,16 +31,16 @@ def set_state(state: State, device: str) -> None:
         torch.cuda.set_rng_state(state["cuda"], device)
 
 
-class Aside:
+class IsolatedGenerators:
     """A stream of its own for the global generators, so that evaluation leaves training alone."""
 
     def __init__(self, number: int, device: str) -> None:
         self._device, self._state = device, get_state(device)
-        with self.drawing():
+        with self.in_use():
             seed(number)
 
     @contextlib.contextmanager
-    def drawing(self) -> Iterator[None]:
+    def in_use(self) -> Iterator[None]:
         outer = get_state(self._device)
         set_state(self._state, self._device)
         try:

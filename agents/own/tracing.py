@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from critlab.policy import Array
 from critlab.policy.graph import OPERATIONS, Graph, Step
 
-_WHERE_NOT_WHAT = ("device", "layout", "memory_format", "pin_memory", "non_blocking")
+_PLACEMENT_ARGUMENTS = ("device", "layout", "memory_format", "pin_memory", "non_blocking")
 _EXITS = (Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.__dlpack__)
 
 
@@ -65,7 +65,9 @@ class _Recorder(TorchDispatchMode):
         step = Step(
             operation=name.removesuffix("_"),
             args=self._written(args),
-            kwargs={k: self._written(v) for k, v in kwargs.items() if k not in _WHERE_NOT_WHAT},
+            kwargs={
+                k: self._written(v) for k, v in kwargs.items() if k not in _PLACEMENT_ARGUMENTS
+            },
             in_place=in_place,
         )
         if name == "_local_scalar_dense":

@@ -11,7 +11,13 @@ from torch.optim import Adam
 
 from critlab.agents.reference import networks
 from critlab.agents.reference.meta_critic import MetaCritic, Metrics
-from critlab.agents.reference.networks import Critic, checked, descend, gradient, trained
+from critlab.agents.reference.networks import (
+    Critic,
+    checked_network,
+    gradient,
+    optimiser_step,
+    trainable,
+)
 from critlab.agents.replay import Batch
 from critlab.errors import InvalidInput
 from critlab.spec import RunSpec
@@ -44,10 +50,10 @@ class ActorCritic(nn.Module, ABC):
 
         # Initialize the critics Q(s, a|θ), the actor π(s|φ), the meta-critic h_ω and the targets
         sizes = (observation_size, action_size * self.outputs_per_action)
-        self.actor = checked("make_actor", self.make_actor(*sizes), *sizes)
+        self.actor = checked_network("make_actor", self.make_actor(*sizes), *sizes)
         inputs = observation_size + action_size
         self.critics = nn.ModuleList(
-            Critic(checked("make_critic", self.make_critic(inputs), inputs, 1))
+            Critic(checked_network("make_critic", self.make_critic(inputs), inputs, 1))
             for _ in range(self.critic_count)
         )
         self.meta_critic = None
@@ -101,7 +107,7 @@ class ActorCritic(nn.Module, ABC):
 
     @torch.no_grad()
     def act(self, observation: Tensor, explore: bool) -> Tensor:
-        with networks.evaluating(self.actor):
+        with networks.eval_mode(self.actor):
             return self.action_from(self.actor(observation[None]), explore)[0]
 
     def learn(self, replay: Experience) -> Metrics:
@@ -117,14 +123,14 @@ class ActorCritic(nn.Module, ABC):
 
     def update_critics(self, batch: Batch) -> Metrics:
         """θ ← θ - λ ∇θ L."""
-        theta = list(trained(self.critics).values())
+        theta = list(trainable(self.critics).values())
         loss = _one_number("critic_loss", self.critic_loss(batch))
-        descend(self.critic_optimiser, theta, gradient(loss, theta))
+        optimiser_step(self.critic_optimiser, theta, gradient(loss, theta))
         return {"loss/critic": loss.detach() / len(self.critics)}
 
     def update_actor(self, batch: Batch, replay: Experience) -> Metrics:
         """φ ← φ - η (∇φ L_critic + ∇φ L_mcritic), the second only with a meta-critic."""
-        phi = list(trained(self.actor).values())
+        phi = list(trainable(self.actor).values())
         loss, u = self._l_critic(batch)
         g = gradient(loss, phi)
         saturation = (u.abs() > SATURATED_BEYOND).to(u.dtype).mean()
@@ -136,7 +142,7 @@ class ActorCritic(nn.Module, ABC):
             )
             g = [one + other for one, other in zip(g, g_aux, strict=True)]
             metrics |= meta_metrics
-        descend(self.actor_optimiser, phi, g)
+        optimiser_step(self.actor_optimiser, phi, g)
         return metrics
 
     def _l_critic(self, batch: Batch) -> tuple[Tensor, Tensor]:

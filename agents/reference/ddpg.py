@@ -7,7 +7,7 @@ from torch import Tensor
 
 from critlab.agents.reference.base import ActorCritic, Experience
 from critlab.agents.reference.meta_critic import Metrics
-from critlab.agents.reference.networks import lowest, soft_update, target_of
+from critlab.agents.reference.networks import min_q, soft_update, target_of
 from critlab.agents.replay import Batch
 from critlab.spec import RunSpec
 
@@ -29,7 +29,7 @@ class DDPG(ActorCritic):
 
     def next_value(self, observation: Tensor) -> Tensor:
         """Q′(s′, π′(s′))."""
-        return lowest(self.target_critics, observation, self.target_actor(observation).tanh())
+        return min_q(self.target_critics, observation, self.target_actor(observation).tanh())
 
     def actor_loss(self, batch: Batch) -> Tensor:
         """-mean Q(s, π(s)), by the first critic."""

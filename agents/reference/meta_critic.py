@@ -13,7 +13,7 @@ from torch.nn.functional import softplus
 from torch.optim import Adam
 
 from critlab.agents.reference import networks
-from critlab.agents.reference.networks import descend, gradient, same_draws_again, trained
+from critlab.agents.reference.networks import forked_rng, gradient, optimiser_step, trainable
 from critlab.agents.replay import Batch
 from critlab.spec import RunSpec
 
@@ -29,7 +29,7 @@ class MetaCritic(nn.Module):
     ) -> None:
         super().__init__()
         self.spec = spec
-        with networks.evaluating(actor):
+        with networks.eval_mode(actor):
             inputs = features(actor, torch.zeros(1, observation_size)).shape[1]
         if spec.meta_input == "features_state_action":
             inputs += observation_size + action_size
@@ -53,7 +53,11 @@ class MetaCritic(nn.Module):
         validation_loss: Callable[[], Tensor],
     ) -> tuple[list[Tensor], Metrics]:
         """Given g_critic = ∇φ L_critic, step ω and return g_aux = ∇φ L_mcritic."""
-        eta, phi, omega = self.spec.actor_lr, list(trained(actor).values()), list(self.parameters())
+        eta, phi, omega = (
+            self.spec.actor_lr,
+            list(trainable(actor).values()),
+            list(self.parameters()),
+        )
         l_critic = _LookAhead(actor, validation_loss).at
 
         # meta-train: φ_old = φ - η ∇φ L_critic, and φ_new = φ_old - η ∇φ L_mcritic
@@ -64,7 +68,7 @@ class MetaCritic(nn.Module):
 
         # meta-test: L_meta = tanh(L_critic(s_val|φ_new) - L_critic(s_val|φ_old))
         if self.spec.meta_loss == "clip":
-            with same_draws_again(batch.action):
+            with forked_rng(batch.action):
                 l_old = l_critic(phi_old).detach()
             l_meta = torch.tanh(l_critic(phi_new) - l_old)
         else:
@@ -72,7 +76,7 @@ class MetaCritic(nn.Module):
 
         # meta-optimisation: ω ← ω - η ∇ω L_meta
         gradients = gradient(l_meta, omega + phi_new)
-        descend(self.optimiser, omega, gradients[: len(omega)])
+        optimiser_step(self.optimiser, omega, gradients[: len(omega)])
 
         aux, uphill = _flat(g_aux), _flat(gradients[len(omega) :])
         return [g.detach() for g in g_aux], {
@@ -110,7 +114,7 @@ class _LookAhead(nn.Module):
 
     def at(self, phi: Sequence[Tensor]) -> Tensor:
         buffers = {name: each.clone() for name, each in self.named_buffers()}  # leave no trace
-        loss: Tensor = functional_call(self, dict(zip(trained(self), phi, strict=True)) | buffers)
+        loss: Tensor = functional_call(self, dict(zip(trainable(self), phi, strict=True)) | buffers)
         return loss
 
 

@@ -31,7 +31,7 @@ class Critic(nn.Module):
         return value
 
 
-def lowest(critics: nn.ModuleList, observation: Tensor, action: Tensor) -> Tensor:
+def min_q(critics: nn.ModuleList, observation: Tensor, action: Tensor) -> Tensor:
     """min_i Q_i(s, a)."""
     return torch.stack([critic(observation, action) for critic in critics]).amin(0)
 
@@ -49,7 +49,7 @@ def soft_update(target: nn.Module, network: nn.Module, tau: float) -> None:
         old_buffer.copy_(new_buffer)
 
 
-def trained(network: nn.Module) -> dict[str, nn.Parameter]:
+def trainable(network: nn.Module) -> dict[str, nn.Parameter]:
     return {name: each for name, each in network.named_parameters() if each.requires_grad}
 
 
@@ -58,7 +58,9 @@ def gradient(loss: Tensor, of: Sequence[Tensor], create_graph: bool = False) -> 
     return torch.autograd.grad(loss, of, create_graph=create_graph, materialize_grads=True)
 
 
-def descend(optimiser: torch.optim.Optimizer, of: Sequence[Tensor], by: Sequence[Tensor]) -> None:
+def optimiser_step(
+    optimiser: torch.optim.Optimizer, of: Sequence[Tensor], by: Sequence[Tensor]
+) -> None:
     """One step of the optimiser, with `by` as the gradient of the parameters `of`."""
     for parameter, value in zip(of, by, strict=True):
         # Fused Adam reads a gradient's memory as if it were laid out like its parameter's.
@@ -67,13 +69,13 @@ def descend(optimiser: torch.optim.Optimizer, of: Sequence[Tensor], by: Sequence
     optimiser.step()
 
 
-def same_draws_again(like: Tensor) -> contextlib.AbstractContextManager[None]:
+def forked_rng(like: Tensor) -> contextlib.AbstractContextManager[None]:
     """What follows this block gets the random numbers that the block got."""
     return torch.random.fork_rng([like.device] if like.is_cuda else [])
 
 
 @contextlib.contextmanager
-def evaluating(network: nn.Module) -> Iterator[None]:
+def eval_mode(network: nn.Module) -> Iterator[None]:
     """No dropout, and batch normalisation by its running statistics."""
     learning = [module for module in network.modules() if module.training]
     for module in learning:
@@ -101,11 +103,11 @@ def calls_of(*modules: nn.Module) -> Iterator[list[Call]]:
         yield calls
 
 
-def checked(hook: str, network: Network, inputs: int, outputs: int) -> Network:
+def checked_network(hook: str, network: Network, inputs: int, outputs: int) -> Network:
     """Refuse a network that would fail later, or learn something else with no error at all."""
     if not isinstance(network, nn.Module):
         raise InvalidInput(f"{hook} returned {type(network).__name__}, not a torch.nn.Module.")
-    with evaluating(network):
+    with eval_mode(network):
         output = network(torch.zeros(3, inputs))
     found = tuple(output.shape) if isinstance(output, Tensor) else f"a {type(output).__name__}"
     if found != (3, outputs):

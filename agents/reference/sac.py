@@ -10,11 +10,11 @@ from torch.optim import Adam
 from critlab.agents.reference.base import ActorCritic, Experience
 from critlab.agents.reference.meta_critic import Metrics
 from critlab.agents.reference.networks import (
-    descend,
-    evaluating,
+    eval_mode,
+    forked_rng,
     gradient,
-    lowest,
-    same_draws_again,
+    min_q,
+    optimiser_step,
     soft_update,
 )
 from critlab.agents.replay import Batch
@@ -62,12 +62,12 @@ class SAC(ActorCritic):
     def next_value(self, observation: Tensor) -> Tensor:
         """min_i Q′_i(s′, a′) - α log π(a′|s′), with a′ ~ π(·|s′)."""
         action, log_pi = self.sample(self.actor(observation))
-        return lowest(self.target_critics, observation, action) - self.alpha * log_pi
+        return min_q(self.target_critics, observation, action) - self.alpha * log_pi
 
     def actor_loss(self, batch: Batch) -> Tensor:
         """mean(α log π(a|s) - min_i Q_i(s, a)), with a ~ π(·|s)."""
         action, log_pi = self.sample(self.actor(batch.observation))
-        return (self.alpha * log_pi - lowest(self.critics, batch.observation, action)).mean()
+        return (self.alpha * log_pi - min_q(self.critics, batch.observation, action)).mean()
 
     def update(self, replay: Experience) -> Metrics:
         batch = replay.sample(self.spec.batch_size)
@@ -75,13 +75,15 @@ class SAC(ActorCritic):
         j_alpha = self.temperature_loss(batch) if self.spec.alpha == "auto" else None
         metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation
         if j_alpha is not None:  # α ← α - λ ∇α J(α)
-            descend(self.alpha_optimiser, [self.log_alpha], gradient(j_alpha, [self.log_alpha]))
+            optimiser_step(
+                self.alpha_optimiser, [self.log_alpha], gradient(j_alpha, [self.log_alpha])
+            )
         soft_update(self.target_critics, self.critics, self.spec.tau)
         return metrics
 
     def temperature_loss(self, batch: Batch) -> Tensor:
         """J(α) = -log α × mean(log π(a|s) - dim A), on the actions that the actor's loss draws."""
-        with torch.no_grad(), evaluating(self.actor), same_draws_again(batch.action):
+        with torch.no_grad(), eval_mode(self.actor), forked_rng(batch.action):
             _, log_pi = self.sample(self.actor(batch.observation))
         return -self.log_alpha * (log_pi - self.action_size).mean()
 

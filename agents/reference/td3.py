@@ -6,7 +6,7 @@ from torch import Tensor
 from critlab.agents.reference.base import Experience
 from critlab.agents.reference.ddpg import DDPG
 from critlab.agents.reference.meta_critic import Metrics
-from critlab.agents.reference.networks import lowest
+from critlab.agents.reference.networks import min_q
 
 
 class TD3(DDPG):
@@ -17,7 +17,7 @@ class TD3(DDPG):
         """min_i Q′_i(s′, ã), with ã = π′(s′) + ε and ε ~ clip(N(0, σ̃), -c, c)."""
         action, c = self.target_actor(observation).tanh(), self.spec.target_noise_clip
         noise = (self.spec.target_noise * torch.randn_like(action)).clamp(-c, c)
-        return lowest(self.target_critics, observation, (action + noise).clamp(-1, 1))
+        return min_q(self.target_critics, observation, (action + noise).clamp(-1, 1))
 
     def update(self, replay: Experience) -> Metrics:
         batch = replay.sample(self.spec.batch_size)

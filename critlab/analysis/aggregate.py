@@ -98,7 +98,7 @@ def aggregate(
     labels = list(dict.fromkeys(g.label for g in groups if g.label in shown_labels))
     thresholds = _thresholds([task for tasks in scores.values() for task in tasks])
     return Aggregate(
-        normalisation=_stated(reference, normalisation, groups, own, envs),
+        normalisation=_scale_text(reference, normalisation, groups, own, envs),
         envs=envs,
         provisional=any(sample.provisional for sample in evidence.samples),
         left_out=[label for label in labels if envs and label not in scores],
@@ -117,7 +117,7 @@ def aggregate(
     )
 
 
-def _stated(
+def _scale_text(
     reference: str,
     normalisation: Normalisation,
     groups: Sequence[Group],
@@ -125,14 +125,14 @@ def _stated(
     usable: Collection[str],
 ) -> str:
     """How scores are scaled, and which tasks are left out, given those of the reference."""
-    stated = "Scores are not normalised."
+    text = "Scores are not normalised."
     if normalisation == "baseline":
-        stated = f"On each task, 0 is where {reference} starts and 1 is its mean score."
+        text = f"On each task, 0 is where {reference} starts and 1 is its mean score."
     if flat := [env for env in scored if env not in usable]:
-        stated += f" Left out, since it has gained nothing there: {', '.join(flat)}."
+        text += f" Left out, since it has gained nothing there: {', '.join(flat)}."
     if lacking := dict.fromkeys(group.env for group in groups if group.env not in scored):
-        stated += f" Left out, since {reference} has no score there: {', '.join(lacking)}."
-    return stated
+        text += f" Left out, since {reference} has no score there: {', '.join(lacking)}."
+    return text
 
 
 def _thresholds(tasks: Sequence[Floats]) -> Floats:

@@ -111,8 +111,8 @@ def _standing(contest: Contest, provisional: bool) -> str:
     if contest.verdict == "inconclusive":
         claim = f"{method} against {baseline} is inconclusive"
     if contest.pooled:
-        telling = len(parts) > 1 or contest.verdict not in counts or "inconclusive" not in counts
-        return f"{claim} across {len(contest.pooled.envs)} tasks{tally if telling else ''}"
+        show_tally = len(parts) > 1 or contest.verdict not in counts or "inconclusive" not in counts
+        return f"{claim} across {len(contest.pooled.envs)} tasks{tally if show_tally else ''}"
     if len(tested) > 1:
         return f"{claim} on {len(tested)} of {len(contest.by_task)} tasks"
     (only,) = tested

@@ -35,10 +35,10 @@ class MeanCurve(NamedTuple):
 
 @np.errstate(all="ignore")
 def mean_curve(curves: Sequence[Series], band: Band, max_points: int) -> MeanCurve:
-    steps, outline = _outline(curves)
+    steps, rough_mean = _rough_mean(curves)
     ends = np.unique([curve.steps[-1] for curve in curves])[:-1]
     drops = np.searchsorted(steps, ends[:: len(ends) // _MOST_DROPS + 1], "right")
-    kept = np.unique(np.concatenate([thinned(outline, max_points), drops - 1, drops]))
+    kept = np.unique(np.concatenate([thinned(rough_mean, max_points), drops - 1, drops]))
     parts = []
     for block in np.array_split(kept, 1 + len(kept) * len(curves) // _BLOCK):
         values = _values_at(curves, steps[block])
@@ -52,12 +52,12 @@ def mean_curve(curves: Sequence[Series], band: Band, max_points: int) -> MeanCur
 @np.errstate(all="ignore")
 def peak_of_mean(curves: Sequence[Series]) -> tuple[int, float, float] | None:
     """Its step, its value and the deviation there, over the steps that all the curves span."""
-    steps, outline = _outline(curves)
+    steps, rough_mean = _rough_mean(curves)
     first, last = max(c.steps[0] for c in curves), min(c.steps[-1] for c in curves)
     shared = np.flatnonzero((steps >= first) & (steps <= last))
     if len(shared) > _PEAK_CANDIDATES:
-        cutoff = np.partition(outline[shared], -_PEAK_CANDIDATES)[-_PEAK_CANDIDATES]
-        above, level = shared[~(outline[shared] <= cutoff)], shared[outline[shared] == cutoff]
+        cutoff = np.partition(rough_mean[shared], -_PEAK_CANDIDATES)[-_PEAK_CANDIDATES]
+        above, level = shared[~(rough_mean[shared] <= cutoff)], shared[rough_mean[shared] == cutoff]
         shared = np.union1d(above[:_PEAK_CANDIDATES], level[:1])
     values = _values_at(curves, steps[shared])
     mean = values.mean(0)
@@ -73,7 +73,7 @@ def _values_at(curves: Sequence[Series], steps: NDArray[Any]) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _outline(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
+def _rough_mean(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
     """Every step of any curve, and the mean there: good enough to choose the steps that matter.
 
     Where each seed has its own steps, a value for each seed at each step would grow with the
@@ -86,7 +86,7 @@ def _outline(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
         return steps, values.sum(0, where=finite) / finite.sum(0)
     steps = np.concatenate([curve.steps for curve in curves])
     order = steps.argsort()
-    steps, slopes = steps[order], np.concatenate([_bends(curve) for curve in curves])[order]
+    steps, slopes = steps[order], np.concatenate([_slope_changes(curve) for curve in curves])[order]
     distinct = np.append(steps[1:] > steps[:-1], True)
     steps, slopes = steps[distinct], slopes.cumsum(out=slopes)[distinct]
     rises, arrivals = np.zeros((2, len(steps) + 1))
@@ -99,12 +99,12 @@ def _outline(curves: Sequence[Series]) -> tuple[NDArray[Any], Floats]:
     return steps, rises.cumsum(out=rises)[:-1] / arrivals.cumsum(out=arrivals)[:-1]
 
 
-def _bends(curve: Series) -> Floats:
+def _slope_changes(curve: Series) -> Floats:
     """By how much the slope changes at each point. The line passes over its gaps."""
-    finite, bends = np.isfinite(curve.values), np.zeros(len(curve.steps))
+    finite, changes = np.isfinite(curve.values), np.zeros(len(curve.steps))
     x, y = curve.where(finite)
-    bends[finite] = np.diff(np.diff(y) / np.diff(x), prepend=0, append=0)
-    return bends
+    changes[finite] = np.diff(np.diff(y) / np.diff(x), prepend=0, append=0)
+    return changes
 
 
 def _band(values: Floats, mean: Floats, n: NDArray[Any], band: Band) -> tuple[Floats, Floats]:

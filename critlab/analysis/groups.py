@@ -55,7 +55,7 @@ def grouped(runs: Iterable[Run], by_arm: bool = True) -> list[Group]:
             of_arm[key].append(run)
             of_group[key, run.env].append(run)
     arms = {key: _arm_of(members) for key, members in of_arm.items()}
-    described = dict(zip(arms, _described(list(arms.values())), strict=True))
+    described = dict(zip(arms, _labels_and_settings(list(arms.values())), strict=True))
     rivals = Counter((arms[key].method, arms[key].external, env) for key, env in of_group)
     groups = []
     for (key, env), members in of_group.items():
@@ -65,7 +65,9 @@ def grouped(runs: Iterable[Run], by_arm: bool = True) -> list[Group]:
     return groups
 
 
-def beside(own: Sequence[Group], others: Mapping[str, Sequence[Group]]) -> list[Group]:
+def with_included_studies(
+    own: Sequence[Group], others: Mapping[str, Sequence[Group]]
+) -> list[Group]:
     """A study's groups, and those of other studies by name. No two are ever pooled.
 
     Equal settings and seeds give equal runs, which would count twice. So a method that an earlier
@@ -86,13 +88,13 @@ def beside(own: Sequence[Group], others: Mapping[str, Sequence[Group]]) -> list[
 
 def labels(arms: Sequence[Arm]) -> list[str]:
     """For all the arms of a study, in its order. Two arms that meet on a task never share one."""
-    return [label for label, _, _ in _described(arms)]
+    return [label for label, _, _ in _labels_and_settings(arms)]
 
 
 def planned_steps(runs: Sequence[Run]) -> int:
     """The `total_steps` of runs that critlab trains. Extending only some of them moves nothing."""
-    going = [run for run in runs if run.status not in ("failed", "cancelled")]
-    return min(run.total_steps or 0 for run in going or runs)
+    live = [run for run in runs if run.status not in ("failed", "cancelled")]
+    return min(run.total_steps or 0 for run in live or runs)
 
 
 def varying(specs: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -119,7 +121,7 @@ def _arm_of(runs: Sequence[Run]) -> Arm:
     return Arm(first.method, first.external, settings, {run.env for run in runs})
 
 
-def _described(arms: Sequence[Arm]) -> Iterator[tuple[str, Settings, Settings]]:
+def _labels_and_settings(arms: Sequence[Arm]) -> Iterator[tuple[str, Settings, Settings]]:
     """Each arm's label, all its settings, and those of them that are in the label."""
     flat = [_flattened(arm) for arm in arms]
     rivals = defaultdict(list)
@@ -133,7 +135,7 @@ def _described(arms: Sequence[Arm]) -> Iterator[tuple[str, Settings, Settings]]:
     trained_here, taken = {arm.method for arm in arms if not arm.external}, set[tuple[str, str]]()
     for arm, settings in zip(arms, flat, strict=True):
         distinct = {name: settings.get(name) for name in sorted(in_label[arm.method, arm.external])}
-        label = _free(_label(arm, distinct, arm.method in trained_here), arm.envs, taken)
+        label = _unique_label(_label(arm, distinct, arm.method in trained_here), arm.envs, taken)
         taken.update((label, env) for env in arm.envs)
         yield label, settings, distinct
 
@@ -157,7 +159,7 @@ def _label(arm: Arm, distinct: Settings, also_trained_here: bool) -> str:
     return " ".join([*parts, "(outside)"] if arm.external and also_trained_here else parts)
 
 
-def _free(label: str, envs: Iterable[str], taken: set[tuple[str, str]]) -> str:
+def _unique_label(label: str, envs: Iterable[str], taken: set[tuple[str, str]]) -> str:
     """Settings can read alike and differ, as 1 and "1" do. The later arm then gets a number."""
     numbered = itertools.chain([label], (f"{label} #{number}" for number in itertools.count(2)))
     return next(each for each in numbered if all((each, env) not in taken for env in envs))

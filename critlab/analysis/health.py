@@ -42,12 +42,12 @@ def saturation_warnings(saturation: Series, spec: Mapping[str, Any]) -> list[str
     if len(latest) < SATURATED_READINGS or latest.min() <= SATURATED:
         return []
     if spec.get("algo") == "sac":
-        cure = "Raise `alpha`, whose entropy term pulls them back, or lower `actor_lr`."
+        fix = "Raise `alpha`, whose entropy term pulls them back, or lower `actor_lr`."
     elif spec.get("saturation_penalty"):
-        cure = "Raise `saturation_penalty`, which pulls them back."
+        fix = "Raise `saturation_penalty`, which pulls them back."
     else:
-        cure = "Set `saturation_penalty` to 0.01, which pulls them back."
+        fix = "Set `saturation_penalty` to 0.01, which pulls them back."
     return [
         "The actor is saturated: most of its outputs stay so far into the flat ends of tanh that "
-        f"the critic can hardly move them. {cure}"
+        f"the critic can hardly move them. {fix}"
     ]

@@ -82,9 +82,9 @@ def _grid(samples: Sequence[Sample], score: Score, confirmed: bool) -> Grid:
     best = max(scored, key=lambda point: point.score or 0, default=None)
     text = f"None of the {len(points)} arms of {method} has a finished seed."
     if best and best.score is not None:
-        going = any(run.status in ACTIVE for each in samples for run in each.group.runs)
+        training = any(run.status in ACTIVE for each in samples for run in each.group.runs)
         text = (
-            f"The best of the {len(points)} arms of {method}{' so far' if going else ''} is "
+            f"The best of the {len(points)} arms of {method}{' so far' if training else ''} is "
             f"{_listed(best.values)}, with {number(best.score)}."
         )
         text += " Its verdicts rest on fresh seeds." if confirmed else ""

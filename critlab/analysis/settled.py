@@ -119,11 +119,11 @@ def _comparison(pair: Pair, settling: Settling) -> Comparison:
     is_open = result.verdict == "inconclusive" and (result.looks or 0) < len(design.sizes)
     plan = {"max_looks": len(design.sizes), "margin": design.margin, "provisional": is_open}
     result = result.model_copy(update=labels | plan)
-    result.text = f"{_finding(result)} {_next(result, pair, settling)}"
+    result.text = f"{_finding_text(result)} {_next_look_text(result, pair, settling)}"
     return result
 
 
-def _finding(c: Comparison) -> str:
+def _finding_text(c: Comparison) -> str:
     if c.interval is None or c.difference is None or c.level is None:
         return f"{c.method} against {c.baseline}: no test{' yet' if c.provisional else ''}."
     claim = {
@@ -140,7 +140,7 @@ def _finding(c: Comparison) -> str:
     return f"{text} That is less than the margin." if slight else text
 
 
-def _next(c: Comparison, pair: Pair, settling: Settling) -> str:
+def _next_look_text(c: Comparison, pair: Pair, settling: Settling) -> str:
     used, sizes = c.looks or 0, settling.design.sizes
     if c.verdict != "inconclusive":
         return f"Settled at look {used} of {len(sizes)}."

@@ -46,14 +46,14 @@ def checks(settings: Settings) -> Iterator[Check]:
 
 def service_checks(settings: Settings) -> Iterator[Check]:
     """They leave nothing behind, and so make no database, broker or folder that is not there."""
-    yield _guarded("database", _database, settings)
-    yield _guarded("broker", _broker, settings)
-    yield _guarded("artifacts", _artifacts, settings)
-    yield _guarded("tasks", _tasks, settings)
-    yield _guarded("machine", _machine, settings)
+    yield _run_check("database", _database, settings)
+    yield _run_check("broker", _broker, settings)
+    yield _run_check("artifacts", _artifacts, settings)
+    yield _run_check("tasks", _tasks, settings)
+    yield _run_check("machine", _machine, settings)
 
 
-def _guarded(name: str, check: Callable[[Settings], Check], settings: Settings) -> Check:
+def _run_check(name: str, check: Callable[[Settings], Check], settings: Settings) -> Check:
     try:
         return check(settings)
     except CritlabError as error:
@@ -62,12 +62,12 @@ def _guarded(name: str, check: Callable[[Settings], Check], settings: Settings) 
         return Check(name, "failed", cause, problem.fix or "")
 
 
-def _is_unmade(url: str) -> bool:
+def _is_missing_sqlite(url: str) -> bool:
     return url.startswith("sqlite:///") and not os.path.exists(url.removeprefix("sqlite:///"))
 
 
 def _database(settings: Settings) -> Check:
-    if _is_unmade(settings.database):
+    if _is_missing_sqlite(settings.database):
         fix = "`critlab up` makes it. On a node of a cluster, set CRITLAB_DATABASE_URL."
         return Check("database", "warning", f"There is none yet at {settings.database}.", fix)
     database = Database(settings)
@@ -96,7 +96,7 @@ def _database(settings: Settings) -> Check:
 
 
 def _broker(settings: Settings) -> Check:
-    if _is_unmade(settings.broker):
+    if _is_missing_sqlite(settings.broker):
         return Check("broker", "ok", "Embedded; it is made at the first start.")
     broker = Broker(settings)
     if problem := broker.problem():
@@ -135,7 +135,7 @@ def _artifacts(settings: Settings) -> Check:
 
 def _known_folders(settings: Settings) -> list[str]:
     """None where the database cannot say, which its own check explains."""
-    if _is_unmade(settings.database):
+    if _is_missing_sqlite(settings.database):
         return []
     with contextlib.suppress(CritlabError, SQLAlchemyError), contextlib.ExitStack() as stack:
         database = Database(settings)

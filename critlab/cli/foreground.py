@@ -15,7 +15,7 @@ from critlab.records import Emit, Job, Record
 from critlab.spec import RunSpec, StudySpec
 from critlab.spec.expansion import FindAlgo, overlaid, with_algo
 from critlab.spec.files import parse_spec, read_flag, read_mapping
-from critlab.spec.run import Reading
+from critlab.spec.run import ParseContext
 from critlab.spec.values import known_fields, parse
 
 Runner = Callable[[Job, Emit, set[str]], None]
@@ -43,7 +43,7 @@ def read_spec(file: Path | None, flags: Mapping[str, str | None]) -> tuple[RunSp
         raise InvalidInput(f"{folder} is not a folder.", "Give the code's folder.", field="code")
     if "agent" in fields:  # first as unread, so that a slip in the spec is found before the import
         fields = with_algo(fields, _algo_in(folder, parse(RunSpec, fields).agent))
-    return parse(RunSpec, fields, Reading(code_is_read=True)), folder
+    return parse(RunSpec, fields, ParseContext(code_is_read=True)), folder
 
 
 def _run_of(study: StudySpec, file: Path, label: str | None) -> dict[str, Any]:
@@ -70,13 +70,13 @@ def _algo_in(folder: Path, agent: str) -> FindAlgo:
 
 def agent_class(agent: str) -> type:
     """From the working directory, with a failure explained as a worker would explain it."""
-    from critlab.agents.failures import explained
+    from critlab.agents.failures import explain_failure
     from critlab.agents.own.loading import load_class
 
     try:
         return load_class(agent, Path.cwd())
     except (Exception, SystemExit) as error:
-        raise CritlabError(explained(error, own_code=True)[1]) from None
+        raise CritlabError(explain_failure(error, own_code=True)[1]) from None
 
 
 def follow(runner: Runner, job: Job, spec: RunSpec) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import typer
 from rich.filesize import decimal
 
 from critlab.cli.output import AsJson, show, table
-from critlab.cli.runs import Target, connect, state
+from critlab.cli.runs import Target, connect, status_text
 from critlab.cli.studies import StudyKey
 from critlab.errors import InvalidInput
 from critlab.spec.values import listed
@@ -40,7 +40,7 @@ def edit(
     found = connect().edit(
         target, name=name, notes=notes, tags=split, priority=priority, archived=archived
     )
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
 
 
 @app.command()

@@ -27,7 +27,7 @@ def connect() -> "Client":
     return Client()
 
 
-def state(found: dict[str, Any]) -> str:
+def status_text(found: dict[str, Any]) -> str:
     from critlab.client.progress import tally, time_left, waiting
 
     if "counts" in found:
@@ -97,7 +97,7 @@ def submit(
         for notice in found["notices"] if "counts" in found else ():
             typer.echo(notice, err=True)
         return watch(found["id"], as_json)
-    return show(found, as_json, state(found))
+    return show(found, as_json, status_text(found))
 
 
 @app.command()
@@ -115,8 +115,8 @@ def runs(
 ) -> None:
     """List runs."""
     client = connect()
-    filed = _filed(client, search, owner, mine, archived)
-    found = client.runs(study=study, status=status, method=method, env=env, tag=tag, **filed)
+    filters = _list_filters(client, search, owner, mine, archived)
+    found = client.runs(study=study, status=status, method=method, env=env, tag=tag, **filters)
     head = ["id", "study", "name", "method", "env", "seed", "status", "step", *_owner_column(found)]
     rows = [
         [*(run[key] for key in head), run["last_return"] and f"{run['last_return']:,.1f}"]
@@ -135,13 +135,13 @@ def studies(
 ) -> None:
     """List studies."""
     client = connect()
-    found = client.studies(**_filed(client, search, owner, mine, archived))
+    found = client.studies(**_list_filters(client, search, owner, mine, archived))
     shared = _owner_column(found)
-    lines = [state(each) + (f" Owner: {each['owner']}." if shared else "") for each in found]
+    lines = [status_text(each) + (f" Owner: {each['owner']}." if shared else "") for each in found]
     show(found, as_json, "\n".join(lines) or "No studies.")
 
 
-def _filed(
+def _list_filters(
     client: "Client", search: str | None, owner: str | None, mine: bool, archived: bool
 ) -> dict[str, Any]:
     owner = client.whoami()["name"] if mine else owner
@@ -158,7 +158,7 @@ def watch(target: Target, as_json: AsJson = False) -> None:
     """Show progress until it ends. The exit status is 1 if a run, other than a trial, failed."""
     client = connect()
     found = client.wait(target)
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
     if not _succeeded(client, found):
         raise typer.Exit(1)
 
@@ -177,7 +177,7 @@ def cancel(target: Target, as_json: AsJson = False) -> None:
     """Cancel a run or a study. Checkpoints are kept."""
     client = connect()
     found = client.wait(client.cancel(target), progress=False)
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
 
 
 @app.command()
@@ -190,7 +190,7 @@ def retry(
 ) -> None:
     """Queue a run, or a study's failed runs, again."""
     found = connect().retry(target, cancelled=cancelled)
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
 
 
 @app.command()
@@ -201,7 +201,7 @@ def extend(
 ) -> None:
     """Train a run that has ended, or all the runs of a study, on to more steps."""
     found = connect().extend(run, total_steps)  # type: ignore[arg-type]  # the server reads 2e6
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
 
 
 @app.command()

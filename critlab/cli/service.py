@@ -62,7 +62,7 @@ def up(
     run_code: RunCode = False,
 ) -> None:
     """Start the API, the dashboard and a worker, with no other server. Ctrl-C stops them."""
-    with loading.for_good():
+    with loading.without_gc():
         from critlab import migrations
         from critlab.store.database import Database
 
@@ -130,7 +130,7 @@ def worker(
         return
     if with_parent:
         serving.stop_with_parent()
-    with loading.for_good():
+    with loading.without_gc():
         from critlab.worker.celery import run_worker
 
     run_worker(slots)

@@ -22,7 +22,7 @@ LEAST_CONNECTIONS = 2  # of each process: one for its reconciler, and one for re
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
-    with loading.for_good():
+    with loading.without_gc():
         from critlab.api.access import is_loopback
 
     if not settings.token and not is_loopback(host):
@@ -62,7 +62,7 @@ class Server:
     def __init__(self, settings: Settings, listener: socket.socket) -> None:
         if "url" not in settings.model_fields_set:  # a notification links to it
             settings = settings.model_copy(update={"url": url_of(listener)})
-        with loading.for_good():
+        with loading.without_gc():
             import uvicorn
 
             from critlab.api.app import create_app

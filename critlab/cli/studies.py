@@ -6,7 +6,7 @@ import typer
 
 from critlab.cli.output import AsJson, show, table
 from critlab.cli.results import Score
-from critlab.cli.runs import connect, preview_text, state
+from critlab.cli.runs import connect, preview_text, status_text
 from critlab.errors import InvalidInput
 from critlab.spec.values import listed
 
@@ -15,7 +15,7 @@ app = typer.Typer()
 StudyKey = Annotated[str, typer.Argument(help="The study's name or id.")]
 
 
-def _all_of(given: list[str] | None) -> list[str] | None:
+def _split_lists(given: list[str] | None) -> list[str] | None:
     return [item for text in given for item in listed(text)] if given else None
 
 
@@ -37,16 +37,16 @@ def add(
     """Add seeds or tasks to every arm of a study, or methods to the study."""
     if not (seeds or envs or methods):
         raise InvalidInput("There is nothing to add.", "Give --seeds, --envs or --methods.")
-    more = {"envs": _all_of(envs), "methods": _all_of(methods)}
+    more = {"envs": _split_lists(envs), "methods": _split_lists(methods)}
     found = connect().add(study, seeds=seeds, preview=preview, **more)
-    show(found, as_json, preview_text(found) if preview else state(found))
+    show(found, as_json, preview_text(found) if preview else status_text(found))
 
 
 @app.command()
 def confirm(study: StudyKey, score: Score = "mean_of_max", as_json: AsJson = False) -> None:
     """Take each method's best arm of a grid to fresh seeds."""
     found = connect().confirm(study, score=score)
-    show(found, as_json, state(found))
+    show(found, as_json, status_text(found))
 
 
 @app.command()

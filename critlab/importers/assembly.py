@@ -12,7 +12,7 @@ from typing import IO
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers import mlflow
-from critlab.importers.formats import as_text, naming, read_logs
+from critlab.importers.formats import as_text, errors_about, read_logs
 from critlab.importers.labels import Labelled, label
 from critlab.importers.log import FEWER, Log, NotALog, listing
 from critlab.importers.merging import Merged, merge
@@ -86,7 +86,7 @@ def _read_files(
     points = series = 0
     for name, (_, content) in zip(names, tidied, strict=True):
         try:
-            with naming(name), _opened(content) as file:
+            with errors_about(name), _opened(content) as file:
                 if match := mlflow.FILE.fullmatch(name):
                     with as_text(file) as text:
                         mlflow_runs.read(match, text)
@@ -116,7 +116,7 @@ def _run(
     training: Training, merged: Merged, labelled: Labelled, twins: Counter[str]
 ) -> ImportedRun:
     run = labelled.run
-    with naming(training.logs[0].file):
+    with errors_about(training.logs[0].file):
         fix = "Leave out the columns that you do not need."
         limits.check(len(merged.metrics), limits.METRICS_PER_RUN, "metric names in a run", fix)
         metrics = {parse(MetricName, name).root: each for name, each in merged.metrics.items()}

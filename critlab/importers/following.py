@@ -11,7 +11,7 @@ import numpy as np
 
 from critlab.errors import InvalidInput
 from critlab.importers.events import EventReader
-from critlab.importers.formats import naming, read_logs
+from critlab.importers.formats import errors_about, read_logs
 from critlab.importers.log import Log, NotALog
 from critlab.importers.merging import merge
 from critlab.schemas.outside import ImportOptions
@@ -75,7 +75,7 @@ class LogFollower:
         """False if it must be read again, as a file that is half written."""
         path = self._folder / name
         try:
-            with naming(name):
+            with errors_about(name):
                 if "tfevents" in path.name:
                     self._logs[name] = self._read_events(name, size)
                     return True
@@ -87,7 +87,7 @@ class LogFollower:
             pass  # it has only its header so far
         except (InvalidInput, OSError) as error:
             if final:
-                self._tell(str(error))
+                self._add_notice(str(error))
             return False
         return True
 
@@ -105,7 +105,7 @@ class LogFollower:
         metrics = self._merged(logs, notices)
         if final:  # until then, their counts would change with each poll
             for notice in notices:
-                self._tell(notice)
+                self._add_notice(notice)
         for name in metrics.keys() & self._reported.keys():
             if not np.isin(self._reported[name].steps, metrics[name].steps, True).all():
                 self.replaced.add(name)
@@ -124,10 +124,10 @@ class LogFollower:
                 return merge(some, options, notices, self._first_step).metrics
             except InvalidInput as error:
                 if number == 0:
-                    self._tell(str(error))
+                    self._add_notice(str(error))
         return {}
 
-    def _tell(self, notice: str) -> None:
+    def _add_notice(self, notice: str) -> None:
         notice = notice.replace("--value-column", "`score`")
         if notice not in self.notices:
             self.notices.append(notice)

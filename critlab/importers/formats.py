@@ -71,7 +71,7 @@ def as_text(file: IO[bytes]) -> Iterator[IO[str]]:
 
 
 @contextlib.contextmanager
-def naming(file: str) -> Iterator[None]:
+def errors_about(file: str) -> Iterator[None]:
     """Errors raised inside say which file they are about."""
     try:
         yield

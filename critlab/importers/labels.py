@@ -31,38 +31,38 @@ def label(
         cause = f"The files hold {len(trainings)} runs."
         raise InvalidInput(cause, "Leave out --seed.", field="seed")
     given = options.model_dump(include={"study", "method", "env", "seed"}, exclude_none=True)
-    said = [_said(training) for training in trainings]
+    stated = [_stated_labels(training) for training in trainings]
     for field in ("method", "env"):
-        if field in given and len(values := {each[field] for each in said if field in each}) > 1:
+        if field in given and len(values := {each[field] for each in stated if field in each}) > 1:
             cause = f"The files hold several {_PLURALS[field]}: {listing(sorted(values))}."
             raise InvalidInput(cause, f"Leave out --{field}, which would pool them.", field=field)
-    found = [_labelled(t, each | given) for t, each in zip(trainings, said, strict=True)]
+    found = [_labelled(t, each | given) for t, each in zip(trainings, stated, strict=True)]
     groups = defaultdict(list)
     for training, each in zip(trainings, found, strict=True):
         if not training.logs[0].exported:
             groups[each.run.method, each.run.env, repr(each.run.config)].append((training, each))
     for group in groups.values():
-        _check_marks([training for training, _ in group])
+        _check_hints([training for training, _ in group])
         _number_seeds(group)
         _check_families([training for training, _ in group], notices)
     return found
 
 
-def _said(training: Training) -> dict[str, Any]:
+def _stated_labels(training: Training) -> dict[str, Any]:
     """What its files say goes before what their names say."""
-    said: dict[str, Any] = {}
+    stated: dict[str, Any] = {}
     for log in training.logs:
         for field, value in log.labels.items():
-            if said.setdefault(field, value) != value and field in ("method", "env", "seed"):
+            if stated.setdefault(field, value) != value and field in ("method", "env", "seed"):
                 files = listing(each.file for each in training.logs if field in each.labels)
                 cause = (
-                    f"{files} lie together, but differ in their {field}: {said[field]}, {value}."
+                    f"{files} lie together, but differ in their {field}: {stated[field]}, {value}."
                 )
                 raise InvalidInput(cause, "Give each training a folder of its own.")
     named: dict[str, Any] = {}
     for name in _names(training):
         named |= paths.labels_in(name)
-    return named | said
+    return named | stated
 
 
 def _names(training: Training) -> list[str]:
@@ -75,29 +75,29 @@ def _shown(training: Training) -> str:
     return str(labels.get("run") or training.place.shown or training.logs[0].file)
 
 
-def _labelled(training: Training, said: dict[str, Any]) -> Labelled:
+def _labelled(training: Training, stated: dict[str, Any]) -> Labelled:
     name = _shown(training)
     for field in ("method", "env"):
-        if field not in said:
+        if field not in stated:
             raise InvalidInput(f"{name} does not say which.", f"Give --{field}.", field=field)
-    said.pop("run", None)
-    status = said.pop("status", "succeeded").lower()
-    run = parse(ExternalRun, said | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
+    stated.pop("run", None)
+    status = stated.pop("status", "succeeded").lower()
+    run = parse(ExternalRun, stated | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
     if status == "failed":
         end = Finish(status="failed", error="It had failed when it was exported.")
     else:
         unfinished = status in ("queued", "running", "cancelled")
         end = Finish(status="cancelled" if unfinished else "succeeded")
-    return Labelled(run, end, "seed" in said)
+    return Labelled(run, end, "seed" in stated)
 
 
-def _check_marks(trainings: Sequence[Training]) -> None:
+def _check_hints(trainings: Sequence[Training]) -> None:
     seen: dict[str, dict[str, str]] = defaultdict(dict)
     for training in trainings:
-        marks: dict[str, str] = {}
+        hints: dict[str, str] = {}
         for name in _names(training):
-            marks |= paths.marks_in(name)
-        for kind, value in marks.items():
+            hints |= paths.hints_in(name)
+        for kind, value in hints.items():
             seen[kind].setdefault(value, _shown(training))
     for kind, values in seen.items():
         if len(values) > 1:
@@ -112,7 +112,7 @@ def _check_families(trainings: Sequence[Training], notices: list[str]) -> None:
     for training in trainings:
         names = _names(training)
         if any(paths.seed_in(name) is not None for name in names) or _number(names) is not None:
-            words = (word for name in names for word in paths.telling_words(name))
+            words = (word for name in names for word in paths.identifying_words(name))
             families[" ".join(filter(str.isalpha, words))].append(training)
     large = [family for family in families.values() if len(family) > 1]
     shown = large if len(large) > 1 else families.values()
@@ -140,7 +140,7 @@ def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:
             else:
                 identity = own[-1] if own and not training.logs[0].part else id(training)
         if (other := seen.setdefault(identity, training)) is not training:
-            raise _twice(other, training, identity)
+            raise _duplicate_error(other, training, identity)
 
 
 def _number(names: list[str]) -> int | None:
@@ -150,7 +150,7 @@ def _number(names: list[str]) -> int | None:
     return None
 
 
-def _twice(one: Training, other: Training, identity: object) -> InvalidInput:
+def _duplicate_error(one: Training, other: Training, identity: object) -> InvalidInput:
     first, second = _names(one), _names(other)
     apart = [n for n in first if n not in second] + [n for n in second if n not in first]
     what = f"seed {identity}" if isinstance(identity, int) else f"named {identity}"

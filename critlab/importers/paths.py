@@ -62,13 +62,15 @@ def stem_of(path: str) -> str:
 def place_of(path: str) -> Place:
     parts = [*path.split("/")[:-1], stem_of(path)]
     kept = [
-        (index, key) for index, part in enumerate(parts) if (key := " ".join(telling_words(part)))
+        (index, key)
+        for index, part in enumerate(parts)
+        if (key := " ".join(identifying_words(part)))
     ]
     seeds = [seed_in(parts[index]) for index, _ in kept]
     if named := [seed for seed in seeds if seed is not None]:
         # All that lies in a seed's folder is that seed's, unless it names a method or a task.
         last = seeds.index(named[-1])
-        kept[last + 1 :] = [each for each in kept[last + 1 :] if marks_in(parts[each[0]])]
+        kept[last + 1 :] = [each for each in kept[last + 1 :] if hints_in(parts[each[0]])]
     names = tuple(_without_parts(parts[index]) for index, _ in kept)
     shown = parts[: kept[-1][0] + 1] if kept else parts[:-1] or parts
     return Place(tuple(key for _, key in kept), names, "/".join(shown), _role(parts))
@@ -78,7 +80,7 @@ def _is_part(word: str) -> bool:
     return word in _ROLES or bool(_PART.fullmatch(word))
 
 
-def telling_words(name: str) -> list[str]:
+def identifying_words(name: str) -> list[str]:
     return [word for word in words(_SEED.sub(r" seed\1 ", name)) if not _is_part(word)]
 
 
@@ -119,15 +121,15 @@ def number_in(name: str) -> int | None:
     return int(match[1]) if (match := _LAST_NUMBER.search(name)) else None
 
 
-def marks_in(name: str) -> dict[str, str]:
+def hints_in(name: str) -> dict[str, str]:
     """What looks like a method, a task or a setting. Seeds of one method agree on these."""
-    marks = {key: value for key, value in _SETTING.findall(name) if "seed" not in key.lower()}
-    marks = {re.sub(r".*\d_", "", key): value for key, value in marks.items()}
+    hints = {key: value for key, value in _SETTING.findall(name) if "seed" not in key.lower()}
+    hints = {re.sub(r".*\d_", "", key): value for key, value in hints.items()}
     if algorithms := [match[0] for match in _ALGORITHM.finditer(name)]:
-        marks["method"] = re.sub("[_-]?(MC|LIRPG)", r"-\1", algorithms[0].upper())
+        hints["method"] = re.sub("[_-]?(MC|LIRPG)", r"-\1", algorithms[0].upper())
     if task := _TASK.search(name):
-        marks["task"] = task[0]
-    return marks
+        hints["task"] = task[0]
+    return hints
 
 
 def names_a_return(path: str) -> bool:
@@ -148,5 +150,5 @@ def is_spread(word: str) -> bool:
 
 def is_statistic(name: str) -> bool:
     """Whether the name ends like `td3_mean`, `std_return` or `5seeds`."""
-    last = "".join(telling_words(name)[-1:])
+    last = "".join(identifying_words(name)[-1:])
     return is_spread(last) or bool(_CENTRE.fullmatch(last))

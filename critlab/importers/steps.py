@@ -55,14 +55,14 @@ def _second_beginning(records: Records, one_writer: bool) -> int | None:
         return None if one_writer and _rewrites_a_stretch(steps, back) else int(back[0])
     # No step has two values. Logs that were appended rise for a while, and a shuffled one does not.
     first.sort()
-    once = steps[first]
-    falls = np.flatnonzero(np.diff(once) < 0) + 1
+    distinct = steps[first]
+    falls = np.flatnonzero(np.diff(distinct) < 0) + 1
     if not len(falls) or np.diff(falls, prepend=0).min() < 2:
         return None
-    lows, highs = once[np.append(0, falls)], once[np.append(falls, 0) - 1]
+    lows, highs = distinct[np.append(0, falls)], distinct[np.append(falls, 0) - 1]
     overlap = np.minimum(highs[1:], highs[:-1]) - np.maximum(lows[1:], lows[:-1])
     overlap = np.where(lows[1:] == highs[1:], highs[:-1] - lows[1:], overlap)
-    far = overlap > _JITTER * np.ptp(once)
+    far = overlap > _JITTER * np.ptp(distinct)
     return int(first[falls[far.argmax()]]) if far.any() else None
 
 

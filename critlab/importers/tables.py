@@ -48,23 +48,23 @@ def read_table(name: str, table: Table, options: ImportOptions) -> list[Log]:
     unused |= set() if step.of_a_trainer else {known[c] for c in _CLOCKS if c in known}
     others = [column for column in table.names if column not in unused]
     numeric = [column for column in others if table.is_numeric(column)]
-    wordy = [column for column in others if column not in numeric and table.sample(column)]
+    textual = [column for column in others if column not in numeric and table.sample(column)]
     groups = list(_groups(table, labels))
     if len(groups) == 1 and (logs := wide_tables.read_seeds(name, table, numeric, step)):
         for log in logs:
-            log.labels = _described(groups[0][0]) | log.labels
+            log.labels = _run_labels(groups[0][0]) | log.labels
     else:
         logs = _read_rows(name, table, groups, numeric, step)
         if not logs[0].exported and not step.of_a_trainer:
             _check_for_a_column_of_runs(table, others, groups, step)
             wide_tables.check_is_no_summary(table, numeric, options)
-    if wordy and logs:
+    if textual and logs:
         verb = (
             "holds no plain numbers, and is"
-            if len(wordy) == 1
+            if len(textual) == 1
             else "hold no plain numbers, and are"
         )
-        logs[0].notices.insert(0, f"{listing(wordy)} {verb} skipped.")
+        logs[0].notices.insert(0, f"{listing(textual)} {verb} skipped.")
     return logs
 
 
@@ -101,9 +101,9 @@ def _groups(table: Table, labels: dict[str, str]) -> Iterator[tuple[dict[str, st
             group = np.searchsorted(np.unique(combined), combined).astype(np.int32)
             del combined
             unlabelled &= (codes == 0) | (label not in _OF_THE_RUN)
-    telling = [labels[k] for k in _OF_THE_RUN[:4] if k in columns and len(columns[k][0]) > 2]
-    if telling and unlabelled.any():
-        cause = f"Line {table.lines[unlabelled.argmax()]} has no {listing(telling)}."
+    identifying = [labels[k] for k in _OF_THE_RUN[:4] if k in columns and len(columns[k][0]) > 2]
+    if identifying and unlabelled.any():
+        cause = f"Line {table.lines[unlabelled.argmax()]} has no {listing(identifying)}."
         raise InvalidInput(cause, "Fill it in, in every row.")
     limits.check(int(group.max(initial=0)) + 1, limits.SERIES_PER_IMPORT, "curves", FEWER)
     order = np.argsort(group, kind="stable").astype(np.int32)
@@ -132,7 +132,7 @@ def _read_rows(
         role = cells.get("role", "")
         if (log := logs.get((*run, role))) is None:
             log = Log(name, "progress" if step.of_a_trainer else "table", step.name)
-            log.labels, log.role = _described(cells), paths.role_of(role)
+            log.labels, log.role = _run_labels(cells), paths.role_of(role)
             log.part = repr(run) if len(runs) > 1 else ""
             log.one_curve = not step.of_a_trainer and "metric" not in cells
             log.exported = cells.keys() >= {"run", "status", "metric"}
@@ -149,7 +149,7 @@ def _read_rows(
             continue
         for log, metric, rows in targets:
             if metric is None or letters(column) == UNNAMED:
-                step.add(log, metric or column, _among(numbers, rows), rows)
+                step.add(log, metric or column, _in_rows(numbers, rows), rows)
             else:
                 skipped.append(f"{column} is skipped, since each row's value is under `value`.")
     found = list(logs.values()) or [Log(name, "table")]
@@ -163,7 +163,7 @@ def _is_statistic(cell: str | None) -> bool:
     return cell is not None and len(paths.words(cell)) <= 2 and paths.is_statistic(cell)
 
 
-def _among(numbers: Numbers, rows: Rows) -> Numbers:
+def _in_rows(numbers: Numbers, rows: Rows) -> Numbers:
     if not len(numbers.rows) or rows[-1] + 1 == len(rows) > numbers.rows[-1]:
         return numbers
     index = np.searchsorted(numbers.rows, rows).clip(max=len(numbers.rows) - 1)
@@ -177,7 +177,7 @@ def _after_restarts(table: Table, step: Steps, rows: Rows, log: Log) -> Rows:
     mark = next((each for each in marks if each in table.names), None)
     if mark is None or step.values is None:
         return rows
-    count = _among(table.numbers(mark), rows)
+    count = _in_rows(table.numbers(mark), rows)
     fresh = (np.diff(count.values) < 0) | ((count.values[1:] == 1) & (mark == marks[0]))
     kept = np.ones(len(rows), bool)
     for row in count.rows[1:][fresh]:
@@ -211,7 +211,7 @@ def _check_for_a_column_of_runs(
         return  # the first such group stands for the file
 
 
-def _described(cells: dict[str, str]) -> dict[str, Any]:
+def _run_labels(cells: dict[str, str]) -> dict[str, Any]:
     run: dict[str, Any] = {k: v for k, v in cells.items() if v and k not in ("metric", "role")}
     try:
         settings = json.loads(run.pop("settings", "{}")).items()

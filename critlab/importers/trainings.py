@@ -92,7 +92,7 @@ def _leave_out_statistics(found: dict[tuple[Key, str], Training], notices: list[
         beside_seeds = not training.names_its_seed and trainings_below[key[:-1]] > 1
         for log in list(training.logs):
             name = log.labels.get("run") or paths.stem_of(log.path or log.file)
-            last = "".join(paths.telling_words(name)[-1:])
+            last = "".join(paths.identifying_words(name)[-1:])
             is_certain = paths.is_spread(last) or last.endswith("seeds")
             if not is_certain:
                 name = "".join(training.place.names[-1:]) if beside_seeds else ""

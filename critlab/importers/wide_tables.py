@@ -132,7 +132,7 @@ def _seeds_column(file: str, column: str) -> tuple[str, str]:
     assert number
     rest = (column[: number.start()] + column[number.end() :]).strip(" _-:/.()[]")
     is_metric = re.search("return|rew|score|loss|len|success", rest, re.IGNORECASE)
-    owner = number[0] if is_metric and not paths.marks_in(rest) else column
+    owner = number[0] if is_metric and not paths.hints_in(rest) else column
     folder = file.rpartition("/")[0]
     path = f"{folder}/{paths.stem_of(file)}/{owner.replace('/', ' ')}/log".lstrip("/")
     return rest if is_metric else UNNAMED, path

@@ -11,7 +11,7 @@ from critlab.errors import InvalidInput, Problem
 from critlab.spec import values
 from critlab.spec.applying import applies, method_of
 from critlab.spec.own import is_own
-from critlab.spec.run import BOOKKEEPING, Reading, RunSpec, fingerprint
+from critlab.spec.run import BOOKKEEPING, ParseContext, RunSpec, fingerprint
 from critlab.spec.search import Search, first_option, search_of, value_of
 
 if TYPE_CHECKING:
@@ -52,7 +52,10 @@ def with_algo(given: Settings, find_algo: FindAlgo) -> dict[str, Any]:
 
 class Expansion:
     def __init__(self, study: "StudySpec", edition: int, find_algo: FindAlgo | None) -> None:
-        self._study, self._reading = study, Reading(edition, code_is_read=find_algo is not None)
+        self._study, self._parse_context = (
+            study,
+            ParseContext(edition, code_is_read=find_algo is not None),
+        )
         self._find_algo = find_algo
         space = study.tune.space if study.tune else {}
         self._shared = {"base": study.base, "grid": study.grid, "tune.space": space}
@@ -82,13 +85,15 @@ class Expansion:
             return entries
         return [with_algo(each, self._find_algo) for each in entries]
 
-    def _reaching(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
-        method = method_of(entry, self._reading.code_is_read)
+    def _applicable(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
+        method = method_of(entry, self._parse_context.code_is_read)
         return {k: v for k, v in settings.items() if applies(k, method, {**context, **entry})}
 
     def _varied(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
         """A method that has a value of its own keeps it."""
-        return {k: v for k, v in self._reaching(settings, entry, context).items() if k not in entry}
+        return {
+            k: v for k, v in self._applicable(settings, entry, context).items() if k not in entry
+        }
 
     def _arm(self, entry: Settings, point: Settings) -> ArmSpec:
         study = self._study
@@ -111,13 +116,15 @@ class Expansion:
     def _spec(self, entry: Settings, env: str, point: Settings, tried: Settings) -> RunSpec:
         context = {**self._study.base, **point, **tried}
         layers = {
-            "base": self._reaching(self._study.base, entry, context),
+            "base": self._applicable(self._study.base, entry, context),
             "methods": entry,
-            "grid": self._reaching(point, entry, context),
+            "grid": self._applicable(point, entry, context),
             "tune.space": tried,
         }
         try:
-            return values.parse(RunSpec, overlaid(*layers.values(), {"env": env}), self._reading)
+            return values.parse(
+                RunSpec, overlaid(*layers.values(), {"env": env}), self._parse_context
+            )
         except InvalidInput as error:
             first = error.problems[0]
             field = (first.field or "").partition(".")[0]
@@ -128,7 +135,7 @@ class Expansion:
 
     def _check_reach(self, entries: Sequence[Settings]) -> None:
         for part, settings in self._shared.items():
-            reach = self._varied if part == "tune.space" else self._reaching
+            reach = self._varied if part == "tune.space" else self._applicable
             context = self._study.base if part == "tune.space" else {}
             reached = {field for each in entries for field in reach(settings, each, context)}
             if unused := [field for field in settings if field not in reached]:

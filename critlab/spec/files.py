@@ -18,7 +18,7 @@ from critlab.spec.study import StudySpec
 from critlab.spec.values import parse
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, value in pairs:
         if key in result:
@@ -37,7 +37,7 @@ def _yaml(text: str) -> Any:
 
 
 def _json(text: str) -> Any:
-    return json.loads(text, object_pairs_hook=_once_each)
+    return json.loads(text, object_pairs_hook=_without_repeated_keys)
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -48,7 +48,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def _as_meant(text: str) -> str:
+def _without_paste_marks(text: str) -> str:
     """Without what copying from a web page adds: a code fence, and no-break spaces."""
     fenced = re.fullmatch(r"(\s*)```\w*(\n.*)```\s*", text, re.DOTALL)
     return (fenced[1] + fenced[2] if fenced else text).replace("\u00a0", " ")
@@ -67,7 +67,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
 def mapping_of(path: Path, content: bytes) -> dict[str, Any]:
     reader = _reader_of(path)
     try:
-        data = reader(_as_meant(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()))
+        data = reader(
+            _without_paste_marks(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
+        )
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except (ValueError, YAMLError, RecursionError) as error:

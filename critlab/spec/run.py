@@ -38,7 +38,7 @@ def _per_method(description: str, **bounds: Any) -> Any:
     return Field(default_factory=lambda: None, description=description, **bounds)
 
 
-class Reading(NamedTuple):
+class ParseContext(NamedTuple):
     """How to fill in what a spec leaves out."""
 
     edition: int = EDITION
@@ -142,16 +142,16 @@ class RunSpec(BaseModel):
     @classmethod
     def stored(cls, spec: Mapping[str, Any]) -> Self:
         """Read a spec that critlab filled in. Where it lacks a field, that field is newer."""
-        return values.parse(cls, spec, Reading(FIRST_EDITION, code_is_read=True))
+        return values.parse(cls, spec, ParseContext(FIRST_EDITION, code_is_read=True))
 
     @model_validator(mode="before")
     @classmethod
     def _fill_defaults(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, Mapping):
             return data
-        reading = info.context or Reading()
+        context = info.context or ParseContext()
         given = values.known_fields(data, cls.model_fields)
-        method = method_of(given, reading.code_is_read)
+        method = method_of(given, context.code_is_read)
         if "code" not in method.settings:
             given.pop("code", None)
             given["method"] = method.label
@@ -160,7 +160,7 @@ class RunSpec(BaseModel):
         for field in given:
             if not applies(field, method, given):
                 raise does_not_apply(field, method)
-        filled = method.defaults(reading.edition)
+        filled = method.defaults(context.edition)
         if "preset" in given:
             filled |= presets.preset(values.keyword(f"{given['preset']!s:.40}")).for_method(method)
         filled |= given | ({"algo": method.algo, "variant": method.variant} if method.algo else {})

@@ -78,7 +78,7 @@ def get(connection: Connection, arm: str) -> ArmRecord:
     return ArmRecord._make(connection.execute(_RECORDS.where(arms.c.id == arm)).one())
 
 
-def cells_held(connection: Connection, study: str) -> dict[str, Cells]:
+def cells_with_runs(connection: Connection, study: str) -> dict[str, Cells]:
     """Of each arm, the cells that have a run."""
     query = select(runs.c.arm_id, runs.c.env, runs.c.seed).where(runs.c.study_id == study)
     found: dict[str, Cells] = {}

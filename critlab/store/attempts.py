@@ -113,10 +113,10 @@ def _apply(
             saved |= {"checkpoint_step": step, "unmeasured": run["unmeasured"] + 1}
             return saved | {"crashes": 0 if advanced else run["crashes"]}
         case Notice():
-            return _noticed(run, record.text)
+            return _with_notice(run, record.text)
 
 
-def _noticed(run: Values, text: str) -> Values:
+def _with_notice(run: Values, text: str) -> Values:
     return {"notices": list(dict.fromkeys([*run["notices"], storable(text)]))[-NOTICES:]}
 
 
@@ -143,7 +143,7 @@ def _ending(run: Values, end: Ended, settings: Settings) -> tuple[Move, Values]:
     if crashes >= settings.max_crashes:
         error = f"{error} That is crash {crashes} with no new checkpoint."
         return Move.FAIL, {"error": error, "lost": True}
-    notice = _noticed(run, f"Attempt {run['attempt']} ended at step {run['step']:,}. {error}")
+    notice = _with_notice(run, f"Attempt {run['attempt']} ended at step {run['step']:,}. {error}")
     return Move.HAND_BACK, notice | {"crashes": crashes}
 
 

@@ -37,7 +37,7 @@ class ImportRecord(NamedTuple):
     runs: int
 
 
-class HeldRun(NamedTuple):
+class ExistingRun(NamedTuple):
     """What an import must know of a run that is already in its study."""
 
     id: str
@@ -69,9 +69,9 @@ def newest(connection: Connection, study: str | None, limit: int) -> list[Import
     return list(map(ImportRecord._make, rows))
 
 
-def held_runs(connection: Connection, study: str) -> list[HeldRun]:
-    query = select(*run_table.c[HeldRun._fields]).where(run_table.c.study_id == study)
-    return list(map(HeldRun._make, connection.execute(query)))
+def existing_runs(connection: Connection, study: str) -> list[ExistingRun]:
+    query = select(*run_table.c[ExistingRun._fields]).where(run_table.c.study_id == study)
+    return list(map(ExistingRun._make, connection.execute(query)))
 
 
 def begin(connection: Connection) -> str:
@@ -132,7 +132,7 @@ def withdraw(connection: Connection, key: str) -> None:
     connection.execute(delete(imports).where(imports.c.id == key))
 
 
-def hand_on_the_study(connection: Connection, study: str) -> None:
+def inherit_made_study(connection: Connection, study: str) -> None:
     """Of the imports into a study that one of them made, the last to be undone removes it."""
     connection.execute(update(imports).where(imports.c.study_id == study).values(made_study=True))
 

@@ -30,7 +30,7 @@ def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecor
     if query.study:
         which.append(study_store.members(study_store.get(connection, query.study).id))
     archived = runs.c.archived | _in_study(connection, studies.c.archived)
-    which += _filed(runs, query, archived, "any" if query.study else "false")
+    which += _common_filters(runs, query, archived, "any" if query.study else "false")
     numbers, total = _page(connection, runs, query, which)
     found = {run.number: run for run in run_store.find(connection, runs.c.number.in_(numbers))}
     return [found[number] for number in numbers if number in found], total
@@ -38,7 +38,7 @@ def page_of_runs(connection: Connection, query: RunQuery) -> tuple[list[RunRecor
 
 def page_of_studies(connection: Connection, query: StudyQuery) -> tuple[list[StudyRecord], int]:
     which = [mentions(connection, studies.c.words, word) for word in query.words]
-    which += _filed(studies, query, studies.c.archived, "false")
+    which += _common_filters(studies, query, studies.c.archived, "false")
     numbers, total = _page(connection, studies, query, which)
     found = {
         row.number: row for row in study_store.matching(connection, studies.c.number.in_(numbers))
@@ -54,7 +54,7 @@ def _in_study(connection: Connection, which: ColumnElement[bool]) -> ColumnEleme
     return runs.c.study_id.is_not(None) & runs.c.study_id.in_(matching)
 
 
-def _filed(
+def _common_filters(
     table: Table, query: ListQuery, archived: ColumnElement[bool], by_default: str
 ) -> list[ColumnElement[bool]]:
     which = {"true": [archived], "false": [~archived], "any": []}[query.archived or by_default]

@@ -26,7 +26,7 @@ class Move(Enum):
 
 
 ENDINGS = {"succeeded": Move.SUCCEED, "failed": Move.FAIL, "cancelled": Move.CANCEL}
-_GOING_ON = {"error": None, "lost": False, "finished_at": None}
+_REOPENED = {"error": None, "lost": False, "finished_at": None}
 # A run whose lease has expired stopped running by then.
 _STOPPED_AT = case((runs.c.lease_until < Now(), runs.c.lease_until), else_=Now())
 _STOPPING = {
@@ -38,7 +38,7 @@ _STOPPING = {
 
 def move(connection: Connection, how: Move, which: ColumnElement[bool], **values: Any) -> int:
     """Move those of the runs that may make this move, and return how many did."""
-    implied: dict[str, Any] = {"finished_at": Now()} if how.target in ENDINGS else dict(_GOING_ON)
+    implied: dict[str, Any] = {"finished_at": Now()} if how.target in ENDINGS else dict(_REOPENED)
     if how.target == "running":
         implied["running_since"] = Now()
     elif "running" in how.sources:

@@ -19,13 +19,13 @@ class Notification(NamedTuple):
     tries: int = 0
 
 
-def _has(*which: ColumnElement[bool]) -> ColumnElement[bool]:
+def _has_run(*which: ColumnElement[bool]) -> ColumnElement[bool]:
     return exists().where(runs.c.study_id == studies.c.id, ~runs.c.external, *which)
 
 
 # A trial that diverges is part of tuning, and no news.
-_FAILED = ~studies.c.failure_told & _has(runs.c.status == "failed", runs.c.trial.is_(None))
-_ENDED = ~studies.c.planning & ~_has(runs.c.status.in_(ACTIVE))
+_FAILED = ~studies.c.failure_told & _has_run(runs.c.status == "failed", runs.c.trial.is_(None))
+_ENDED = ~studies.c.planning & ~_has_run(runs.c.status.in_(ACTIVE))
 
 
 def any_news(connection: Connection) -> bool:

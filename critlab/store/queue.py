@@ -17,7 +17,7 @@ from critlab.store.database import Now
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs
 
-HORIZON = 1000  # places in the queue that are worked out
+MAX_POSITION = 1000  # places in the queue that are worked out
 CRASHES_TO_BE_ALONE = 2  # after which a run trains alone, so that it cannot take its pack down
 _LOCK = select(func.pg_advisory_xact_lock(0x636C61696D))
 _TAKEN = (
@@ -32,13 +32,13 @@ _TO_BE_TRAINED = ~TO_BE_COPIED
 _OWN_ORDER = (runs.c.priority.desc(), runs.c.number)
 
 
-class Waiting(NamedTuple):
+class QueuedRun(NamedTuple):
     id: str
     owner: str
     priority: int
     number: int
 
-    def turn(self, training: Counter[str]) -> tuple[int, int, int]:
+    def sort_key(self, training: Counter[str]) -> tuple[int, int, int]:
         """The lowest goes first."""
         return -self.priority, training[self.owner], self.number
 
@@ -64,30 +64,30 @@ def newest_devices(connection: Connection, count: int = 64) -> list[str]:
     return list(connection.scalars(queued.order_by(runs.c.number.desc()).limit(count)))
 
 
-def places(connection: Connection, slots: int) -> dict[str, int]:
+def positions(connection: Connection, slots: int) -> dict[str, int]:
     """Of the first runs to start, from 1: if all take equally long, and nothing more is queued."""
     training = deque(_owners_training(connection))
     counts = Counter(training)
     owners = [head.owner for head in _heads(connection, _TO_BE_TRAINED)]
-    lines = {owner: _line(connection, owner) for owner in owners}
-    heads = {run.owner: run for line in lines.values() for run in itertools.islice(line, 1)}
-    turns = {owner: (run.turn(counts), owner) for owner, run in heads.items()}
+    queues = {owner: _queue_of(connection, owner) for owner in owners}
+    heads = {run.owner: run for queue in queues.values() for run in itertools.islice(queue, 1)}
+    sort_keys = {owner: (run.sort_key(counts), owner) for owner, run in heads.items()}
 
     def count(owner: str, change: int) -> None:
         counts[owner] += change
-        if owner in turns:
-            turns[owner] = heads[owner].turn(counts), owner
+        if owner in sort_keys:
+            sort_keys[owner] = heads[owner].sort_key(counts), owner
 
     found: dict[str, int] = {}
-    while len(found) < HORIZON and turns:
+    while len(found) < MAX_POSITION and sort_keys:
         while len(training) >= max(slots, 1):
             count(training.popleft(), -1)
-        _, owner = min(turns.values())
+        _, owner = min(sort_keys.values())
         found[heads[owner].id] = len(found) + 1
-        if following := next(lines[owner], None):
+        if following := next(queues[owner], None):
             heads[owner] = following
         else:
-            del turns[owner]
+            del sort_keys[owner]
         training.append(owner)
         count(owner, 1)
     return found
@@ -109,21 +109,21 @@ def _owners_waiting() -> CTE:
 _OWNERS_TRAINING = select(runs.c.owner).where(_TRAINING).order_by(runs.c.running_since)
 _OWNERS = _owners_waiting()
 _AHEAD = runs.alias()
-_WAITING = select(*runs.c[Waiting._fields]).where(_QUEUED, _TO_BE_TRAINED).order_by(*_OWN_ORDER)
-_LINE = _WAITING.where(runs.c.owner == bindparam("owner"))
-_LINE = _LINE.offset(bindparam("start")).limit(bindparam("count"))
+_WAITING = select(*runs.c[QueuedRun._fields]).where(_QUEUED, _TO_BE_TRAINED).order_by(*_OWN_ORDER)
+_QUEUE_OF_OWNER = _WAITING.where(runs.c.owner == bindparam("owner"))
+_QUEUE_OF_OWNER = _QUEUE_OF_OWNER.offset(bindparam("start")).limit(bindparam("count"))
 
 
-def _heads(connection: Connection, which: ColumnElement[bool]) -> list[Waiting]:
+def _heads(connection: Connection, which: ColumnElement[bool]) -> list[QueuedRun]:
     """Of each owner's runs that match, the first."""
-    return list(map(Waiting._make, connection.execute(_heads_query(which))))
+    return list(map(QueuedRun._make, connection.execute(_heads_query(which))))
 
 
 @functools.lru_cache(maxsize=16)
 def _heads_query(which: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     own = select(runs.c.number).where(_QUEUED, runs.c.owner == _OWNERS.c.owner, which)
     numbers = select(own.order_by(*_OWN_ORDER).limit(1).scalar_subquery()).select_from(_OWNERS)
-    return select(*_AHEAD.c[Waiting._fields]).where(_AHEAD.c.number.in_(numbers))
+    return select(*_AHEAD.c[QueuedRun._fields]).where(_AHEAD.c.number.in_(numbers))
 
 
 @functools.lru_cache(maxsize=16)
@@ -142,11 +142,13 @@ def _taking_queries(which: ColumnElement[bool]) -> tuple[Select[*tuple[Any, ...]
     return free.order_by(*_OWN_ORDER).limit(1), others
 
 
-def _line(connection: Connection, owner: str) -> Iterator[Waiting]:
+def _queue_of(connection: Connection, owner: str) -> Iterator[QueuedRun]:
     """An owner's queued runs in order. Among many owners, each needs only its first few."""
-    for start, count in ((0, HORIZON // 16), (HORIZON // 16, HORIZON)):
-        rows = connection.execute(_LINE, {"owner": owner, "start": start, "count": count}).all()
-        yield from map(Waiting._make, rows)
+    for start, count in ((0, MAX_POSITION // 16), (MAX_POSITION // 16, MAX_POSITION)):
+        rows = connection.execute(
+            _QUEUE_OF_OWNER, {"owner": owner, "start": start, "count": count}
+        ).all()
+        yield from map(QueuedRun._make, rows)
         if len(rows) < count:
             return
 
@@ -163,7 +165,7 @@ def claim(
         connection.execute(_LOCK)
     training = Counter(_owners_training(connection))
     leader, followers = _taking_queries(which)
-    for head in sorted(_heads(connection, which), key=lambda run: run.turn(training)):
+    for head in sorted(_heads(connection, which), key=lambda run: run.sort_key(training)):
         if rows := list(connection.execute(leader, {"owner": head.owner})):
             break
     else:

@@ -21,7 +21,7 @@ class SessionRecord(NamedTuple):
     proof: str
 
 
-def everyone(connection: Connection) -> list[TokenRecord]:
+def list_all(connection: Connection) -> list[TokenRecord]:
     query = select(*tokens.c[TokenRecord._fields]).order_by(tokens.c.created_at)
     return list(map(TokenRecord._make, connection.execute(query)))
 

@@ -30,12 +30,12 @@ def request(connection: Connection, run: str, policy: str) -> None:
 
 def wanted(connection: Connection, envs: Collection[str]) -> Row[Any] | None:
     query = select(videos, runs.c.policies, runs.c.step).join(runs)
-    return connection.execute(query.where(_free(), runs.c.env.in_(envs)).limit(1)).first()
+    return connection.execute(query.where(_claimable(), runs.c.env.in_(envs)).limit(1)).first()
 
 
 def claim(connection: Connection, run: str) -> float | None:
     """The end of the lease, which also tells this claim from any later one."""
-    statement = update(videos).where(videos.c.run_id == run, _free())
+    statement = update(videos).where(videos.c.run_id == run, _claimable())
     statement = statement.values(status="recording", lease_until=Now() + LEASE_SECONDS)
     lease: float | None = connection.scalar(statement.returning(videos.c.lease_until))
     return lease
@@ -51,6 +51,6 @@ def finish(connection: Connection, run: str, lease: float, result: Recording | s
     return bool(connection.execute(statement).rowcount)
 
 
-def _free() -> ColumnElement[bool]:
+def _claimable() -> ColumnElement[bool]:
     abandoned = (videos.c.status == "recording") & (videos.c.lease_until < Now())
     return (videos.c.status == "queued") | abandoned

@@ -63,9 +63,11 @@ def forget_old(connection: Connection) -> None:
     connection.execute(delete(workers).where(workers.c.seen_at < Now() - REMEMBERED_SECONDS))
 
 
-def capable(everyone: Sequence[WorkerRecord], env: str | None) -> tuple[list[WorkerRecord], str]:
+def capable(
+    known_workers: Sequence[WorkerRecord], env: str | None
+) -> tuple[list[WorkerRecord], str]:
     """The workers that have the task, if one is needed, and what to say if there are none."""
-    alive = [worker for worker in everyone if worker.alive]
+    alive = [worker for worker in known_workers if worker.alive]
     if not alive:
         return [], "No worker is running. Start one with `critlab worker`."
     willing = [worker for worker in alive if not worker.problem]
@@ -78,9 +80,9 @@ def capable(everyone: Sequence[WorkerRecord], env: str | None) -> tuple[list[Wor
     return [worker for worker in willing if env in worker.envs], f"No live worker has {env}. {fix}"
 
 
-def why_waiting(everyone: Sequence[WorkerRecord], run: RunRecord) -> str:
+def why_waiting(known_workers: Sequence[WorkerRecord], run: RunRecord) -> str:
     command = "command" in run.spec
-    candidates, otherwise = capable(everyone, None if command else run.env)
+    candidates, otherwise = capable(known_workers, None if command else run.env)
     if not candidates:
         return otherwise
     candidates = [worker for worker in candidates if worker.runs_code or not (run.code or command)]

@@ -22,16 +22,16 @@ from critlab.store.tables import new_id
 from critlab.studies.imports import importing, previewed
 from critlab.studies.views import moment
 
-_OF_THE_MACHINE = ("host", "python")  # a supplement may have to be anonymous
-_AS_THEY_ARE = {"stage", "trial", "env", "seed", "name", "tags", "notes", "spec", "step"}
-_AS_THEY_ARE |= {"total_steps", "error", "lost", "notices", "resolved", "provenance"}
+_IDENTIFYING = ("host", "python")  # a supplement may have to be anonymous
+_COPIED_FIELDS = {"stage", "trial", "env", "seed", "name", "tags", "notes", "spec", "step"}
+_COPIED_FIELDS |= {"total_steps", "error", "lost", "notices", "resolved", "provenance"}
 
 
 def describe(connection: Connection, key: str) -> Manifest:
     study = studies.get(connection, key)
-    if not (held := runs.of_study(connection, study.id)):
+    if not (existing := runs.of_study(connection, study.id)):
         raise Conflict("The study has no runs to put in a bundle.")
-    kept = {run.arm_id for run in held}
+    kept = {run.arm_id for run in existing}
     described: dict[str, dict[str, Any]] = {
         arm.id: arm._asdict() | {"trials": {}, "looks": []}
         for arm in arms.of_study(connection, study.id)
@@ -46,23 +46,23 @@ def describe(connection: Connection, key: str) -> Manifest:
     rows = [
         run._asdict()
         | {"created_at": moment(run.created_at), "finished_at": moment(run.finished_at)}
-        | {"provenance": {k: v for k, v in run.provenance.items() if k not in _OF_THE_MACHINE}}
+        | {"provenance": {k: v for k, v in run.provenance.items() if k not in _IDENTIFYING}}
         | {"arm": run.arm_id}
-        for run in held
+        for run in existing
     ]
     whole = {"format": FORMAT, "version": version("critlab"), "arms": list(described.values())}
     return parse(Manifest, study._asdict() | whole | {"runs": rows})
 
 
 def preview(connection: Connection, caller: Caller, bundle: Bundle, name: str) -> ImportPreview:
-    there = _holds_it(connection, bundle, name)
+    already_there = _is_imported_already(connection, bundle, name)
     method = {arm.id: arm.method for arm in bundle.manifest.arms}
     shown: list[PreviewedRun] = []
     for run in bundle.manifest.runs:
         points = bundle.points(run.id)
         origin = Origin(files=[points_path(run.id)], score_column="values", step_column="steps")
         labels = {"name": run.name or run.id, "method": method[run.arm], "env": run.env}
-        shown.append(previewed(labels, run.seed, points, origin, there))
+        shown.append(previewed(labels, run.seed, points, origin, already_there))
     return ImportPreview(runs=shown, notices=_notices(caller, bundle.manifest))
 
 
@@ -72,7 +72,7 @@ def restore(
     """Nothing is queued, and no planner is started."""
     manifest, counts = bundle.manifest, []
     with database.read() as connection:
-        if _holds_it(connection, bundle, name):
+        if _is_imported_already(connection, bundle, name):
             study, size = studies.get(connection, name).id, len(manifest.runs)
             nothing: dict[str, Any] = {"id": None, "run_ids": [], "points": 0, "notices": []}
             return Imported(**nothing, study_id=study, already_there=size)
@@ -93,7 +93,7 @@ def restore(
         with database.write() as connection:
             made = studies.obtain(connection, name, caller.name)
             if arms.of_study(connection, made.id):
-                raise _taken(name)
+                raise _name_taken(name)
             studies.edit(connection, made, {"notes": manifest.notes, "tags": manifest.tags})
             spec = specs[-1].model_dump(exclude_none=True) | {"name": name} if specs else None
             settle = manifest.settle and manifest.settle.model_dump()
@@ -109,16 +109,16 @@ def restore(
     return parse(Imported, totals | {"id": key, "study_id": made.id, "run_ids": ids})
 
 
-def _holds_it(connection: Connection, bundle: Bundle, name: str) -> bool:
+def _is_imported_already(connection: Connection, bundle: Bundle, name: str) -> bool:
     """Whether the study of that name came from this bundle. Any other is refused."""
     if not (study := studies.find(connection, name)):
         return False
-    if any(run.identity == bundle.digest for run in imports.held_runs(connection, study.id)):
+    if any(run.identity == bundle.digest for run in imports.existing_runs(connection, study.id)):
         return True
-    raise _taken(name)
+    raise _name_taken(name)
 
 
-def _taken(name: str) -> Conflict:
+def _name_taken(name: str) -> Conflict:
     cause = f"There is a study {name!r} already, and a bundle becomes a study of its own."
     return Conflict(cause, "Give it another name, with --study.", field="study")
 
@@ -129,7 +129,7 @@ def _columns_of(run: BundledRun, arm: BundledArm) -> dict[str, Any]:
     tuned = list(arm.search["space"]) if arm.search else []
     # By its times a verdict tells that seeds were added late. With no start, it enters no estimate.
     times = {"created_at": run.created_at, "finished_at": run.finished_at or run.created_at}
-    given = run.model_dump(include=_AS_THEY_ARE) | {k: v.timestamp() for k, v in times.items()}
+    given = run.model_dump(include=_COPIED_FIELDS) | {k: v.timestamp() for k, v in times.items()}
     return given | derived | {"method": arm.method, "external": arm.external, "tuned": tuned}
 
 
@@ -154,9 +154,10 @@ def _add_arms(connection: Connection, study: str, manifest: Manifest) -> dict[st
 
 def _notices(caller: Caller, manifest: Manifest) -> list[str]:
     notices = []
-    if going := sum(run.status in ACTIVE for run in manifest.runs):
+    if unfinished := sum(run.status in ACTIVE for run in manifest.runs):
         notices.append(
-            f"{going} of the runs had not ended when the bundle was made. They count as cancelled."
+            f"{unfinished} of the runs had not ended when the bundle was made. "
+            "They count as cancelled."
         )
     if manifest.code and not caller.run_code:
         notices.append("Its code stays in the bundle, since you may not run code on this service.")

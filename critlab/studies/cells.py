@@ -48,7 +48,9 @@ class Draft:
         new = arm_store.new(self._study, specs[0].method, spec, search=wanted.search)
         arm = self._find(new) or self._start(new)
         if arm.cells and not arm.wanted() and not restore:
-            return self._tell(f"{arm.method} was removed. Submit a spec with it to bring it back.")
+            return self._add_notice(
+                f"{arm.method} was removed. Submit a spec with it to bring it back."
+            )
         total = max(spec["total_steps"], arm.spec["total_steps"])
         if total > arm.spec["total_steps"]:  # some of its runs have been extended that far
             self.longer[arm.id] = total
@@ -90,13 +92,13 @@ class Draft:
         self._by_key[arm.key].append(arm.id)
         earlier = self._earlier_code.get(_key_of_any_code(arm))
         if earlier and earlier.spec.get("code") != arm.spec.get("code"):
-            self._tell(
+            self._add_notice(
                 f"The code of {arm.method} has changed, so it starts a new arm. To add seeds to "
                 f"the earlier one instead, give `code: {earlier.spec.get('code')}`."
             )
         return arm
 
-    def _tell(self, notice: str) -> None:
+    def _add_notice(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
 

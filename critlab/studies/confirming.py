@@ -23,8 +23,8 @@ from critlab.studies.views import run_views, study_view
 def confirm(connection: Connection, caller: Caller, key: str, score: Score) -> Submitted:
     """The runs so far become the stage `tune`, so that verdicts rest on the fresh seeds alone."""
     study = owned_study(connection, caller, key)
-    held = runs.of_study(connection, study.id)
-    final = [run for run in held if run.stage == "final" and not run.external]
+    existing = runs.of_study(connection, study.id)
+    final = [run for run in existing if run.stage == "final" and not run.external]
     if study.settle:
         raise Conflict("This study settles every arm of its grid, which already allows for that.")
     groups = grouped(run_views(connection, final))
@@ -54,6 +54,6 @@ def confirm(connection: Connection, caller: Caller, key: str, score: Score) -> S
     arms.save(connection, before, after)
     change(connection, studies.members(study.id) & ~table.c.external, stage="tune")
     queued = planning.advance(connection, study)
-    studies.check_size(len(held) + queued.added)
+    studies.check_size(len(existing) + queued.added)
     notices = [f"{grid.env}: {grid.text}" for grid in found]
     return Submitted(**dict(study_view(connection, study.id)), **queued._asdict(), notices=notices)

@@ -22,10 +22,10 @@ from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs as table
 from critlab.studies.planners.grid import missing_runs
 
-LOOKED_AT = 60  # of a method's newest runs on a task
-USED = 5
+CANDIDATE_RUNS = 60  # of a method's newest runs on a task
+RUNS_PER_ESTIMATE = 5
 _TRAINED_HERE = ~table.c.external & table.c.reused_from.is_(None)
-_GOING_ON_OUTSIDE = table.c.external & (table.c.status == "running")
+_RUNNING_OUTSIDE = table.c.external & (table.c.status == "running")
 
 
 class Work(NamedTuple):
@@ -64,10 +64,13 @@ def of_study(connection: Connection, study: StudyRecord) -> Estimate:
     work = list(map(Work._make, rows))
     queued = len(work)
     if study.planning:
-        arm_list, held = arms.of_study(connection, study.id), runs.of_study(connection, study.id)
+        arm_list, existing = (
+            arms.of_study(connection, study.id),
+            runs.of_study(connection, study.id),
+        )
         work += trials_to_come(connection, study.id, arm_list)
-        work += [Work(run.arm.method, run.spec) for run in missing_runs(arm_list, held, None)]
-    if not work and runs.count(connection, studies.members(study.id) & _GOING_ON_OUTSIDE, 1):
+        work += [Work(run.arm.method, run.spec) for run in missing_runs(arm_list, existing, None)]
+    if not work and runs.count(connection, studies.members(study.id) & _RUNNING_OUTSIDE, 1):
         return Estimate(None, None, "Its runs train elsewhere.")
     settling = bool(study.settle and study.planning)
     return estimate(connection, work, settling, own=queued, with_disk=False)
@@ -83,11 +86,11 @@ def estimate(
     """`own` of the runs are in the queue already."""
     if not work:
         return Estimate(0, 0, None)
-    judge = _Judge(connection)
-    times = judge.all("time", work, _seconds)
-    sizes = judge.all("disk", work, _bytes) if with_disk else None
+    estimator = _Estimator(connection)
+    times = estimator.costs_of("time", work, _seconds)
+    sizes = estimator.costs_of("disk", work, _bytes) if with_disk else None
     size = None if sizes is None else round(sum(each.amount for each in sizes))
-    notes = judge.notes()[:3]
+    notes = estimator.notes()[:3]
     if times is None:
         return Estimate(None, size, " ".join(notes))
     if not (slots := _slots(connection, work)):
@@ -100,31 +103,31 @@ def estimate(
     return Estimate(costs.time_to_finish(times, max(slots, 1)), size, " ".join(notes) or None)
 
 
-def _seconds(work: Work, like: Precedent) -> float | None:
-    end, start = like.seconds_to(work.spec["total_steps"]), like.seconds_to(work.step)
+def _seconds(work: Work, precedent: Precedent) -> float | None:
+    end, start = precedent.seconds_to(work.spec["total_steps"]), precedent.seconds_to(work.step)
     return None if end is None or start is None else max(end - start, 0)
 
 
-def _bytes(work: Work, like: Precedent) -> float | None:
-    end = like.bytes_at(work.spec, work.spec["total_steps"])
-    start = like.bytes_at(work.spec, work.step) if work.step else 0
+def _bytes(work: Work, precedent: Precedent) -> float | None:
+    end = precedent.bytes_at(work.spec, work.spec["total_steps"])
+    start = precedent.bytes_at(work.spec, work.step) if work.step else 0
     return None if end is None or start is None else end - start
 
 
 def _slots(connection: Connection, work: Sequence[Work]) -> int:
-    everyone, slots = workers.known(connection), {}
+    known_workers, slots = workers.known(connection), {}
     needs = {
         (None if "command" in spec else spec["env"], is_own(spec), spec["device"] == "cuda")
         for _, spec, _ in work
     }
     for env, code, gpu in needs:
-        for worker in workers.capable(everyone, env)[0]:
+        for worker in workers.capable(known_workers, env)[0]:
             if (worker.runs_code or not code) and (worker.gpus or not gpu):
                 slots[worker.name] = worker.slots
     return sum(slots.values())
 
 
-class _Judge:
+class _Estimator:
     """Holds each run against the newest of the earlier ones that are most like it."""
 
     def __init__(self, connection: Connection) -> None:
@@ -135,38 +138,48 @@ class _Judge:
         self._notes: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     def notes(self) -> list[str]:
-        return [f"{start}{' and '.join(whats)}{end}" for (start, end), whats in self._notes.items()]
+        return [
+            f"{start}{' and '.join(resources)}{end}"
+            for (start, end), resources in self._notes.items()
+        ]
 
-    def all(self, what: str, work: Sequence[Work], measure: Measure) -> list[Cost] | None:
+    def costs_of(self, resource: str, work: Sequence[Work], measure: Measure) -> list[Cost] | None:
         """None unless each can be told."""
         known: dict[tuple[str, str, int], Cost] = {}
         keys = [(each.method, costs.kind_of(each.spec), each.step) for each in work]
         for key, each in dict(zip(keys, work, strict=True)).items():
-            if not (cost := self._one(what, each, measure)):
+            if not (cost := self._cost_of(resource, each, measure)):
                 return None
             known[key] = cost
         return [known[key] for key in keys]
 
-    def _one(self, what: str, work: Work, measure: Measure) -> Cost | None:
+    def _cost_of(self, resource: str, work: Work, measure: Measure) -> Cost | None:
         def distance(run: RunRecord) -> tuple[int, bool]:
             """A run without its checkpoints says little of the disk that a new one needs."""
-            bare = what == "disk" and not run.checkpoint_bytes
+            bare = resource == "disk" and not run.checkpoint_bytes
             return len(costs.differences(work.spec, run.spec)), bare
 
         name = f"{work.method} on {work.spec['env']}"
         for env in (work.spec["env"], None):
             earlier = sorted(self._earlier(work.method, env), key=distance)
             for _, equals in itertools.groupby(earlier, key=distance):
-                measured = ((measure(work, like), like) for like in map(self._precedent, equals))
-                told = ((amount, like) for amount, like in measured if amount is not None)
-                if not (answers := list(itertools.islice(told, USED))):
+                measured = (
+                    (measure(work, precedent), precedent)
+                    for precedent in map(self._precedent, equals)
+                )
+                usable = (
+                    (amount, precedent) for amount, precedent in measured if amount is not None
+                )
+                if not (answers := list(itertools.islice(usable, RUNS_PER_ESTIMATE))):
                     continue
                 newest = answers[0][1]
                 if other := ", ".join(costs.differences(work.spec, newest.spec)):
                     end = f" is rough: earlier runs differ in {other}."
-                    self._notes[f"For {name} the estimate of ", end][what] = None
+                    self._notes[f"For {name} the estimate of ", end][resource] = None
                 return Cost(median(amount for amount, _ in answers), newest.pack)
-        self._notes[f"No run like {name} has gone far enough here to tell its ", "."][what] = None
+        self._notes[f"No run like {name} has gone far enough here to tell its ", "."][resource] = (
+            None
+        )
         return None
 
     def _find_earlier(self, method: str, env: str | None) -> list[RunRecord]:
@@ -174,7 +187,7 @@ class _Judge:
         query = select(table.c.number).where(table.c.method == method, table.c.started_at > 0)
         query = query.where(_TRAINED_HERE, *([table.c.env == env] if env else []))
         query = query.where(table.c.status.in_(["running", "succeeded", "cancelled"]))
-        newest = query.order_by(table.c.started_at.desc()).limit(LOOKED_AT)
+        newest = query.order_by(table.c.started_at.desc()).limit(CANDIDATE_RUNS)
         found = runs.find(self._connection, table.c.number.in_(newest))
         return sorted(found, key=lambda run: -(run.started_at or 0))
 

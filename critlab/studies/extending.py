@@ -36,8 +36,8 @@ def extend_run(connection: Connection, caller: Caller, key: str, total_steps: in
 def extend_study(connection: Connection, caller: Caller, key: str, total_steps: int) -> Submitted:
     """All of its runs that are shorter, or none."""
     study = owned_study(connection, caller, key)
-    held = runs.of_study(connection, study.id)
-    trained = [run for run in held if not run.external and run.stage == "final"]
+    existing = runs.of_study(connection, study.id)
+    trained = [run for run in existing if not run.external and run.stage == "final"]
     if not trained:
         raise Conflict("This study has no runs that critlab could train on.")
     totals = {run.arm_id: total_steps for run in trained if run.arm_id}
@@ -45,15 +45,15 @@ def extend_study(connection: Connection, caller: Caller, key: str, total_steps: 
         cause = f"Every run already has {min(r.spec['total_steps'] for r in trained):,} steps."
         raise InvalidInput(cause, "Give more.", field="total_steps")
     notices = lengthen(connection, caller, longer)
-    if outside := sum(run.external for run in held):
+    if outside := sum(run.external for run in existing):
         notices.append(f"{outside} of its runs were trained elsewhere, and stay as they are.")
     view = dict(study_view(connection, study.id))
     return Submitted(**view, added=0, extended=len(longer), notices=notices)
 
 
-def short_runs(held: Sequence[RunRecord], totals: Mapping[str, int]) -> Longer:
+def short_runs(existing: Sequence[RunRecord], totals: Mapping[str, int]) -> Longer:
     """The runs that are shorter than the total of their arm."""
-    final = ((run, totals.get(run.arm_id or "")) for run in held if run.stage == "final")
+    final = ((run, totals.get(run.arm_id or "")) for run in existing if run.stage == "final")
     return [(run, total) for run, total in final if total and run.spec["total_steps"] < total]
 
 

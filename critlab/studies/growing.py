@@ -33,14 +33,14 @@ class Growth(NamedTuple):
 
     before: list[ArmRecord]
     draft: Draft
-    held: list[RunRecord]
+    existing: list[RunRecord]
     trials: list[Work]
     new: list[NewRun]  # that are sure to come, at once or after tuning
     optional: int  # how many more runs settling may add
     settle: dict[str, Any] | None
     reuse: bool
     spec: StudySpec  # to be kept as the study's last
-    named: int  # how many runs the request speaks of, old or new
+    requested: int  # how many runs the request speaks of, old or new
 
 
 def submit(connection: Connection, caller: Caller, spec: StudySpec) -> Submitted:
@@ -50,7 +50,7 @@ def submit(connection: Connection, caller: Caller, spec: StudySpec) -> Submitted
 
 def preview(connection: Connection, caller: Caller, spec: StudySpec) -> Preview:
     study = studies.find(connection, spec.name)
-    return _described(connection, _by_spec(connection, caller, study, spec))
+    return _as_preview(connection, _by_spec(connection, caller, study, spec))
 
 
 def add(connection: Connection, caller: Caller, key: str, more: Addition) -> Submitted:
@@ -60,7 +60,7 @@ def add(connection: Connection, caller: Caller, key: str, more: Addition) -> Sub
 
 def preview_addition(connection: Connection, caller: Caller, key: str, more: Addition) -> Preview:
     study = studies.get(connection, key)
-    return _described(connection, _by_addition(connection, caller, study, more))
+    return _as_preview(connection, _by_addition(connection, caller, study, more))
 
 
 def _by_spec(
@@ -75,8 +75,8 @@ def _by_spec(
         draft.notices.append(f"The study {spec.name!r} is now named {study.name!r}.")
     for arm in wanted:
         draft.include(resolver.arm(arm), spec.seeds, restore=True)
-    named = sum(len(arm.on_tasks) for arm in wanted) * len(set(spec.seeds))
-    return _growth(connection, caller, study, before, draft, spec, named)
+    requested = sum(len(arm.on_tasks) for arm in wanted) * len(set(spec.seeds))
+    return _growth(connection, caller, study, before, draft, spec, requested)
 
 
 def _by_addition(
@@ -107,8 +107,10 @@ def _by_addition(
         draft.add_seeds(more.seeds)
     axes = {"envs": tasks_of(draft.arms) or envs}
     axes |= {} if study.settle else {"seeds": seeds_of(draft.arms) or seeds}
-    named = _size(draft.arms)
-    return _growth(connection, caller, study, before, draft, spec.model_copy(update=axes), named)
+    requested = _size(draft.arms)
+    return _growth(
+        connection, caller, study, before, draft, spec.model_copy(update=axes), requested
+    )
 
 
 def _size(arm_list: Sequence[ArmRecord]) -> int:
@@ -122,30 +124,30 @@ def _growth(
     before: list[ArmRecord],
     draft: Draft,
     spec: StudySpec,
-    named: int,
+    requested: int,
 ) -> Growth:
-    held = []
+    existing = []
     if study:
         caller.require_owner(study.owner, f"The study {study.name!r}")
-        held = runs.of_study(connection, study.id)
-    grown, settle = draft.arms, _design(connection, study, spec, draft.arms)
+        existing = runs.of_study(connection, study.id)
+    grown, settle = draft.arms, _settling_design(connection, study, spec, draft.arms)
     if any(seed >= FIRST_TRIAL_SEED for arm in grown if arm.search for seed in seeds_of([arm])):
         cause = f"Tuning uses the seeds from {FIRST_TRIAL_SEED:,} on, and a verdict needs others."
         raise InvalidInput(cause, "Give lower ones.", field="seeds")
     counts = [len(seeds) for arm in grown for seeds in arm.final_cells().values()]
     optional = sum(max(settle["max_seeds"] - count, 0) for count in counts) if settle else 0
     trials = estimating.trials_to_come(connection, study.id if study else "", grown)
-    others = sum(run.external or run.trial is not None for run in held)
+    others = sum(run.external or run.trial is not None for run in existing)
     studies.check_size(_size(grown) + optional + len(trials) + others)
-    new = missing_runs(grown, held, tuned=None)
+    new = missing_runs(grown, existing, tuned=None)
     require_right_to_plan(caller, bool(settle), grown)
     if any(is_own(each.spec) for each in new):
         caller.require_run_code()
     reuse = bool(study and study.reuse) if spec.reuse is None else spec.reuse
-    return Growth(before, draft, held, trials, new, optional, settle, reuse, spec, named)
+    return Growth(before, draft, existing, trials, new, optional, settle, reuse, spec, requested)
 
 
-def _design(
+def _settling_design(
     connection: Connection, study: StudyRecord | None, spec: StudySpec, grown: list[ArmRecord]
 ) -> dict[str, Any] | None:
     """A study goes on settling as it began, whether or not a later spec says so."""
@@ -164,19 +166,19 @@ def _design(
     return asked | {"batch": len(set(spec.seeds))}
 
 
-def _described(connection: Connection, growth: Growth) -> Preview:
+def _as_preview(connection: Connection, growth: Growth) -> Preview:
     # What is still to be tuned has no spec yet, and so no twin.
     known = [run.spec for run in growth.new if growth.reuse and not run.arm.search]
     sources = zip(known, reusing.sources_for(connection, known), strict=True)
     reused = {id(spec) for spec, source in sources if source}
-    longer = extending.short_runs(growth.held, growth.draft.longer)
+    longer = extending.short_runs(growth.existing, growth.draft.longer)
     work = [Work(r.method, r.spec | {"total_steps": n}, r.spec["total_steps"]) for r, n in longer]
     work += growth.trials
     work += [Work(run.arm.method, run.spec) for run in growth.new if id(run.spec) not in reused]
     estimate = estimating.estimate(connection, work, settling=growth.optional > 0)
     count = len(growth.trials) + len(growth.new)
     return Preview(
-        runs=growth.named,
+        runs=growth.requested,
         new_runs=count,
         most_runs=count + growth.optional,
         reused_runs=len(reused),
@@ -192,7 +194,7 @@ def _described(connection: Connection, growth: Growth) -> Preview:
 def _apply(connection: Connection, caller: Caller, study: StudyRecord, growth: Growth) -> Submitted:
     draft = growth.draft
     arms.save(connection, growth.before, draft.arms)
-    longer = extending.short_runs(growth.held, draft.longer)
+    longer = extending.short_runs(growth.existing, draft.longer)
     notices = draft.notices + extending.lengthen(connection, caller, longer)
     spec = growth.spec.model_dump(exclude_none=True) | {"name": study.name}
     studies.change(connection, study.id, spec=spec, settle=growth.settle, reuse=growth.reuse)

@@ -25,7 +25,7 @@ from critlab.schemas.outside import (
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.store import arms, external, imports, runs, studies
 from critlab.store.database import Database, Now
-from critlab.store.imports import HeldRun
+from critlab.store.imports import ExistingRun
 from critlab.studies.owning import owned_study
 
 
@@ -156,35 +156,37 @@ def _show(
 
 
 def _plan(connection: Connection, caller: Caller, found: Sequence[ImportedRun]) -> Plan:
-    held: list[HeldRun] = []
+    existing: list[ExistingRun] = []
     if study := studies.find(connection, found[0].run.study):
         caller.require_owner(study.owner, f"The study {study.name!r}")
-        held = imports.held_runs(connection, study.id)
-    logged = {row.id for row in held if row.external}
+        existing = imports.existing_runs(connection, study.id)
+    logged = {row.id for row in existing if row.external}
     continued = {
         index: each.run.name
         for index, each in enumerate(found)
         if each.run.name in logged and UNSENT_FILE in each.origin.files[0]
     }
-    known = {row.identity for row in held}
+    known = {row.identity for row in existing}
     new = {
         i: each for i, each in enumerate(found) if each.identity not in known and i not in continued
     }
-    studies.check_size(len(held) + len(new))
+    studies.check_size(len(existing) + len(new))
     notices = [f"Unsent points join run {run}, for good." for run in set(continued.values())]
     if study:
         outside_arms = {
             arm.id: arm.key for arm in arms.of_study(connection, study.id) if arm.external
         }
-        notices += _check_for_repeats(list(new.values()), held, outside_arms)
-    return Plan(_seeds(new, held), continued, notices)
+        notices += _check_for_repeats(list(new.values()), existing, outside_arms)
+    return Plan(_seeds(new, existing), continued, notices)
 
 
 def _check_for_repeats(
-    new: Sequence[ImportedRun], held: Sequence[HeldRun], arm_keys: dict[str, str]
+    new: Sequence[ImportedRun], existing: Sequence[ExistingRun], arm_keys: dict[str, str]
 ) -> list[str]:
     """A log that has grown since it was imported must not become a second seed."""
-    counted = [row for row in held if row.external and row.status not in ("failed", "cancelled")]
+    counted = [
+        row for row in existing if row.external and row.status not in ("failed", "cancelled")
+    ]
     by_seed = {(arm_keys[row.arm_id], row.env, row.seed): row for row in counted}
     names = {(row.method, row.env, row.name) for row in counted}
     namesakes = []
@@ -208,10 +210,10 @@ def _check_for_repeats(
     ]
 
 
-def _seeds(new: dict[int, ImportedRun], held: Sequence[HeldRun]) -> dict[int, int]:
+def _seeds(new: dict[int, ImportedRun], existing: Sequence[ExistingRun]) -> dict[int, int]:
     """A run with no stated seed gets the first that is free, from the number in its name."""
     stated = [each.run for each in new.values() if each.has_seed]
-    taken = {(row.method, row.env, row.seed) for row in held}
+    taken = {(row.method, row.env, row.seed) for row in existing}
     taken |= {(run.method, run.env, run.seed) for run in stated}
     seeds = {index: each.run.seed for index, each in new.items()}
     unseeded = [index for index, each in new.items() if not each.has_seed]
@@ -238,7 +240,7 @@ def undo(database: Database, caller: Caller, key: str) -> None:
         imports.withdraw(connection, key)
         arms.drop_empty(connection, study.id, its_arms)
         if imported.made_study and arms.of_study(connection, study.id):
-            imports.hand_on_the_study(connection, study.id)
+            imports.inherit_made_study(connection, study.id)
         elif imported.made_study:
             studies.remove(connection, study.id)
     imports.sweep(database)

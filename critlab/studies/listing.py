@@ -13,12 +13,12 @@ from critlab.spec.search import value_of
 from critlab.store import lists
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
-from critlab.studies.views import arm_labels, placed, run_views, study_briefs
+from critlab.studies.views import arm_labels, run_views, study_briefs, with_queue_positions
 
 
 def list_runs(connection: Connection, query: RunQuery) -> Page[Run]:
     rows, total = lists.page_of_runs(connection, query)
-    items = placed(connection, run_views(connection, rows[: query.limit]))
+    items = with_queue_positions(connection, run_views(connection, rows[: query.limit]))
     labels = arm_labels(connection, items)
     for run in items:
         run.arm_label = labels.get(run.arm or "")

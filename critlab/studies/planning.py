@@ -22,12 +22,14 @@ class Queued(NamedTuple):
 def advance(connection: Connection, study: StudyRecord) -> Queued:
     """Called again, it does nothing until a run ends."""
     progress = studies.progress(connection, study.id)
-    arm_list, held = arms.of_study(connection, study.id), runs.of_study(connection, study.id)
-    trial_runs, winners = tuning.advance(connection, study, arm_list, held)
+    arm_list, existing = arms.of_study(connection, study.id), runs.of_study(connection, study.id)
+    trial_runs, winners = tuning.advance(connection, study, arm_list, existing)
     searches = [(arm.id, env) for arm in arm_list if arm.search for env in arm.wanted()]
-    new = trial_runs + missing_runs(arm_list, held, winners)
+    new = trial_runs + missing_runs(arm_list, existing, winners)
     if study.settle and not new and winners.keys() >= set(searches):
-        new = missing_runs(settling.advance(connection, study, arm_list, held), held, winners)
+        new = missing_runs(
+            settling.advance(connection, study, arm_list, existing), existing, winners
+        )
     queued = _queue(connection, study, new)
     busy = bool(new) or progress.active > 0
     planning = busy and bool(study.settle or searches)

@@ -30,7 +30,7 @@ class Reconciler:
     ) -> None:
         # The wall clock, since the monotonic one stands still while a laptop sleeps.
         self._database, self._settings, self._clock = database, settings, clock
-        self._in_touch_since = self._last_touch = self._tidied = clock()
+        self._connected_since = self._last_tick = self._tidied = clock()
 
     def tick(self) -> None:
         lease = self._settings.lease_seconds
@@ -39,16 +39,16 @@ class Reconciler:
             anything = count(connection, (runs.c.status == "running") & due, 1)
         now = self._clock()
         # After an outage or a sleep every lease looks expired. Their holders get one to renew in.
-        if now - self._last_touch > max(lease / 2, 4 * TICK_SECONDS):
-            self._in_touch_since = now
-        self._last_touch = now
-        patient = now - self._in_touch_since < lease
+        if now - self._last_tick > max(lease / 2, 4 * TICK_SECONDS):
+            self._connected_since = now
+        self._last_tick = now
+        in_grace_period = now - self._connected_since < lease
         if anything:
             with self._database.write() as connection:
                 attempts.take_back(
-                    connection, attempts.OVERDUE_CANCEL if patient else due, self._settings
+                    connection, attempts.OVERDUE_CANCEL if in_grace_period else due, self._settings
                 )
-                if not patient:
+                if not in_grace_period:
                     external.fail_vanished(connection)
         if now - self._tidied > TIDY_SECONDS:
             self._tidied = now
@@ -71,18 +71,18 @@ def repeat(work: Callable[[], None], seconds: float, stop: threading.Event) -> t
     """Call `work` in a thread until stopped, through outages, which are logged once each."""
 
     def loop() -> None:
-        complaint = None
+        last_error = None
         while not stop.is_set():
             try:
                 work()
-                complaint = None
+                last_error = None
             except Exception as error:
                 text = str(getattr(error, "orig", error))
-                if text != complaint:
+                if text != last_error:
                     log.warning(
                         "Will try again: %s", text, exc_info=not isinstance(error, SQLAlchemyError)
                     )
-                complaint = text
+                last_error = text
             stop.wait(seconds)
 
     thread = threading.Thread(target=loop, daemon=True)

@@ -11,7 +11,7 @@ from critlab.errors import InvalidInput
 from critlab.spec import RunSpec, StudySpec, envs
 from critlab.spec.expansion import ArmSpec, with_algo
 from critlab.spec.own import is_own
-from critlab.spec.run import Reading
+from critlab.spec.run import ParseContext
 from critlab.spec.values import parse
 from critlab.store import snapshots, workers
 
@@ -39,7 +39,7 @@ class Resolver:
     def run(self, spec: RunSpec) -> RunSpec:
         if spec.agent or spec.command:
             given = with_algo(self._with_whole_hash(spec.model_dump()), self.find_algo)
-            spec = parse(RunSpec, given, Reading(code_is_read=True))
+            spec = parse(RunSpec, given, ParseContext(code_is_read=True))
         return self.on_known_task(spec)
 
     def study(self, spec: StudySpec) -> StudySpec:

@@ -23,18 +23,18 @@ from critlab.store.tables import runs as table
 LEASE_SECONDS = 600
 WAITING_SECONDS = 10
 POLL_SECONDS = 0.02
-_TAKEN_OVER = (
+_ADOPTED_COLUMNS = (
     *("step", "attempt", "last_return", "metrics", "notices", "resolved", "provenance", "log"),
     *("packages", "policies", "checkpoints", "checkpoint_step"),
 )
 
-Whole = Row[*tuple[Any, ...]]
+RunRow = Row[*tuple[Any, ...]]
 
 
 def sources_for(connection: Connection, specs: Sequence[Mapping[str, Any]]) -> list[str | None]:
     """For each, the newest succeeded run with its spec and seed, and the packages of a worker."""
-    everyone = sorted(workers.known(connection), key=lambda worker: -worker.seen_at)
-    present = [worker for worker in everyone if worker.alive] or everyone[:1]
+    known_workers = sorted(workers.known(connection), key=lambda worker: -worker.seen_at)
+    present = [worker for worker in known_workers if worker.alive] or known_workers[:1]
     keys = [runs.columns_of(spec)["pack_key"] for spec in specs]
     query = select(*table.c["pack_key", "seed", "packages", "id"])
     query = query.where(table.c.pack_key.in_(set(keys)), table.c.status == "succeeded")
@@ -50,8 +50,8 @@ def sources_for(connection: Connection, specs: Sequence[Mapping[str, Any]]) -> l
 
 def copy_due(database: Database, artifacts: Artifacts, seconds: float) -> None:
     """For about this long. Any number of processes may call this at once, and any may die in it."""
-    rested = table.c.error.is_(None) | (table.c.lease_until < Now())
-    due = select(table).where(TO_BE_COPIED, table.c.status == "queued", rested).limit(1)
+    backed_off = table.c.error.is_(None) | (table.c.lease_until < Now())
+    due = select(table).where(TO_BE_COPIED, table.c.status == "queued", backed_off).limit(1)
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         with database.read() as connection:
@@ -72,7 +72,7 @@ def finish_copies(database: Database, artifacts: Artifacts, study: str, seconds:
         time.sleep(POLL_SECONDS)
 
 
-def _copy(database: Database, artifacts: Artifacts, copy: Whole) -> None:
+def _copy(database: Database, artifacts: Artifacts, copy: RunRow) -> None:
     lease = {"lease_seconds": LEASE_SECONDS, "lease_until": Now() + LEASE_SECONDS}
     with database.write() as connection:
         which = (table.c.id == copy.id) & (table.c.attempt == copy.attempt)
@@ -94,10 +94,10 @@ def _copy(database: Database, artifacts: Artifacts, copy: Whole) -> None:
         if source and now and now.checkpoints != source.checkpoints:  # they were dropped meanwhile
             move(connection, Move.HAND_BACK, mine)
         elif now and isinstance(problem, StoreAway):
-            rest = Now() + WAITING_SECONDS
-            move(connection, Move.HAND_BACK, mine, error=str(problem), lease_until=rest)
+            retry_at = Now() + WAITING_SECONDS
+            move(connection, Move.HAND_BACK, mine, error=str(problem), lease_until=retry_at)
         elif source and now and not problem:
-            _take_over(connection, mine, copy, now)
+            _adopt(connection, mine, copy, now)
         else:
             why = problem if now else "It has been deleted or extended."
             notices = [f"Run {copy.reused_from} could not be reused, so this one trains. {why}"]
@@ -107,17 +107,15 @@ def _copy(database: Database, artifacts: Artifacts, copy: Whole) -> None:
         artifacts.remove_run(copy.id)
 
 
-def _source(connection: Connection, copy: Whole) -> Whole | None:
+def _source(connection: Connection, copy: RunRow) -> RunRow | None:
     """If it is still the same run. It cannot change until the transaction ends."""
     same = (table.c.pack_key == copy.pack_key) & (table.c.status == "succeeded")
     query = select(table).where(table.c.id == copy.reused_from, same)
     return connection.execute(query.with_for_update(read=True)).first()
 
 
-def _take_over(
-    connection: Connection, mine: ColumnElement[bool], copy: Whole, source: Whole
-) -> None:
-    values = {name: getattr(source, name) for name in _TAKEN_OVER}
+def _adopt(connection: Connection, mine: ColumnElement[bool], copy: RunRow, source: RunRow) -> None:
+    values = {name: getattr(source, name) for name in _ADOPTED_COLUMNS}
     values["attempt"] = max(source.attempt, copy.attempt + 1)  # the names of its files hold that
     if move(connection, Move.SUCCEED, mine, **values):
         points = select(literal(copy.id), *chunks.c["name", "until", "points"])

@@ -22,19 +22,26 @@ from critlab.studies.views import run_views
 
 
 def advance(
-    connection: Connection, study: StudyRecord, before: list[ArmRecord], held: Sequence[RunRecord]
+    connection: Connection,
+    study: StudyRecord,
+    before: list[ArmRecord],
+    existing: Sequence[RunRecord],
 ) -> list[ArmRecord]:
     """Returns the arms, with the cells of any new batch."""
     design = Design(**study.settle or {})
-    final = [run for run in held if run.stage == "final"]
+    final = [run for run in existing if run.stage == "final"]
     groups = grouped(run_views(connection, final))
     pairs = {
         Question(*settled.key_of(*pair)): pair
         for pair in settled.pairs_to_settle(groups, [arm.id for arm in before])
     }
-    going = {(r.arm_id, r.env, r.seed) for r in final if r.status not in ("succeeded", "failed")}
+    unfinished = {
+        (r.arm_id, r.env, r.seed) for r in final if r.status not in ("succeeded", "failed")
+    }
     sides = {
-        (arm.id, env): Side(seeds, {seed for seed in seeds if (arm.id, env, seed) not in going})
+        (arm.id, env): Side(
+            seeds, {seed for seed in seeds if (arm.id, env, seed) not in unfinished}
+        )
         for arm in before
         for env, seeds in arm.final_cells().items()
     }

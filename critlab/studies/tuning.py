@@ -25,11 +25,14 @@ Winners = dict[tuple[str, str], dict[str, Any]]  # the settings, by arm and task
 
 
 def advance(
-    connection: Connection, study: StudyRecord, arms: Sequence[ArmRecord], held: Sequence[RunRecord]
+    connection: Connection,
+    study: StudyRecord,
+    arms: Sequence[ArmRecord],
+    existing: Sequence[RunRecord],
 ) -> tuple[list[NewRun], Winners]:
     stored = plans.trials_of(connection, study.id)
     runs_of = defaultdict(list)
-    for run in held:
+    for run in existing:
         runs_of[run.arm_id, run.env, run.trial].append(run)
     new: list[NewRun] = []
     winners = {}

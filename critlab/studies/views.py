@@ -26,7 +26,7 @@ def moment(seconds: float | None) -> datetime | None:
 
 
 def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
-    everyone = workers.known(connection) if any(row.status == "queued" for row in rows) else []
+    known_workers = workers.known(connection) if any(row.status == "queued" for row in rows) else []
     influence, saturation = (
         metrics.read(connection, [row.id for row in rows if name in row.metrics], name)
         for name in (INFLUENCE, SATURATION)
@@ -37,7 +37,7 @@ def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
         derived = {
             "arm": row.arm_id,
             "error": None if queued else row.error,
-            "waiting": _waiting(everyone, row) if queued else None,
+            "waiting": _waiting(known_workers, row) if queued else None,
             "seconds_left": (row.total_steps - row.step) / speed
             if speed and row.total_steps
             else None,
@@ -54,17 +54,17 @@ def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
 
 
 def run_view(connection: Connection, run: str) -> Run:
-    return placed(connection, run_views(connection, [runs.get(connection, run)]))[0]
+    return with_queue_positions(connection, run_views(connection, [runs.get(connection, run)]))[0]
 
 
-def placed(connection: Connection, views: list[Run]) -> list[Run]:
+def with_queue_positions(connection: Connection, views: list[Run]) -> list[Run]:
     """Tell those that are queued where they stand. That depends on every other run."""
     if not (queued := [run for run in views if run.status == "queued" and not _is_copy(run)]):
         return views
     slots = sum(worker.slots for worker in workers.known(connection) if worker.alive)
-    places = queue.places(connection, slots)
+    positions = queue.positions(connection, slots)
     for run in queued:
-        run.queue_position = places.get(run.id)
+        run.queue_position = positions.get(run.id)
     return views
 
 
@@ -72,10 +72,10 @@ def _is_copy(run: Run | RunRecord) -> bool:
     return bool(run.reused_from) and run.step == 0
 
 
-def _waiting(everyone: Sequence[workers.WorkerRecord], row: RunRecord) -> str:
+def _waiting(known_workers: Sequence[workers.WorkerRecord], row: RunRecord) -> str:
     if _is_copy(row):
         return row.error or f"It is being copied from run {row.reused_from}."
-    return row.error or workers.why_waiting(everyone, row)
+    return row.error or workers.why_waiting(known_workers, row)
 
 
 def run_points(
@@ -102,11 +102,13 @@ def study_briefs(connection: Connection, rows: Sequence[studies.StudyRecord]) ->
 def arm_views(connection: Connection, study: str) -> list[Arm]:
     """Those that have not been removed."""
     stored = arms.of_study(connection, study)
-    held = arms.cells_held(connection, study) if any(arm.external for arm in stored) else {}
+    existing = (
+        arms.cells_with_runs(connection, study) if any(arm.external for arm in stored) else {}
+    )
     cells = {
         arm.id: (arm, found)
         for arm in stored
-        if (found := held.get(arm.id) if arm.external else arm.wanted())
+        if (found := existing.get(arm.id) if arm.external else arm.wanted())
     }
     described = [
         groups.Arm(

@@ -30,7 +30,7 @@ def driver(monkeypatch):
 
 def test_an_old_driver_is_named_with_its_cure(driver, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: warnings.warn(OLD_DRIVER, stacklevel=1))
-    assert find_gpus() == [Gpu("", "GPU", 0, f"{OLD_DRIVER} {machine.GPU_CURE}")]
+    assert find_gpus() == [Gpu("", "GPU", 0, f"{OLD_DRIVER} {machine.GPU_FIX}")]
 
 
 def test_an_old_card_is_unusable_and_its_neighbour_is_not(driver, monkeypatch):
@@ -46,7 +46,7 @@ def test_an_old_card_is_unusable_and_its_neighbour_is_not(driver, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "get_device_name", ["V100", "H100"].__getitem__)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda index: (70, 80))
-    reason = f"{OLD_CARD.splitlines()[0]}. {machine.GPU_CURE}"
+    reason = f"{OLD_CARD.splitlines()[0]}. {machine.GPU_FIX}"
     assert find_gpus() == [Gpu("3", "V100", 0, reason), Gpu("GPU-ab12", "H100", 70, None)]
 
 
@@ -73,7 +73,7 @@ def test_where_the_gpu_fails_a_run_trains_on_the_cpu_unless_it_asked_for_cuda():
     )
     assert (anywhere.outcome, anywhere.started.provenance["device"]) == ("succeeded", "cpu")
     assert anywhere.notices[0].startswith("Training on the CPU, since the GPU fails: ")
-    assert (bound.outcome, machine.GPU_CURE in bound.error) == ("lost", True)
+    assert (bound.outcome, machine.GPU_FIX in bound.error) == ("lost", True)
 
 
 @pytest.mark.parametrize("where", ["fused.mlp.Mlp.initial", "fused.critics.Critics.update"])

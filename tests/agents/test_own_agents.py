@@ -16,7 +16,7 @@ from critlab.agents import training, video
 from critlab.agents.evaluation import Evaluator
 from critlab.agents.own import state
 from critlab.agents.own.loading import load_class
-from critlab.agents.own.policies import Acting, own_policy
+from critlab.agents.own.policies import AgentCaller, own_policy
 from critlab.artifacts import Artifacts
 from critlab.cli import foreground, starter
 from critlab.policy import Policy
@@ -216,7 +216,7 @@ class Acts:
 
 def policy_of(function):
     probes = np.random.default_rng(0).standard_normal((8, 4), np.float32)
-    policy = own_policy(Acting(Acts(function), 2, "cpu"), 0, probes, {"observation_size": 4})
+    policy = own_policy(AgentCaller(Acts(function), 2, "cpu"), 0, probes, {"observation_size": 4})
     policy.arrays.update(action_low=np.float32([-1, -1]), action_high=np.float32([1, 1]))
     return Policy.from_bytes(policy.to_bytes())
 

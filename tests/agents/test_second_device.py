@@ -66,7 +66,7 @@ def test_ppos_shorter_last_minibatch_has_a_graph_of_its_own(device):
 
 
 def test_a_rollout_that_is_not_kept_in_place_is_caught(device, monkeypatch):
-    monkeypatch.setattr(Ppo, "kept", lambda self, name, tensor: tensor)
+    monkeypatch.setattr(Ppo, "static_buffer", lambda self, name, tensor: tensor)
     with device:
         assert "a tensor that has moved" in train_one(tiny_spec("PPO"), device=DEVICE).error
 

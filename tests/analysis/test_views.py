@@ -109,11 +109,11 @@ def test_the_plot_holds_zero_and_every_interval_and_warnings_stand_with_their_pa
 
 
 def test_no_two_of_21_groups_look_alike_on_screen_or_in_grey():
-    from critlab.web.printing.looks import looks
+    from critlab.web.printing.line_styles import line_styles
 
     study = Study()
     for rate in range(21):
         study.add(["X", "Y"][rate > 16], flat(rate), spec={"lr": rate})
     styles = study.view().styles
     assert len(set(styles.values())) == 21
-    assert len({(look["linestyle"], look["marker"]) for look in looks(styles).values()}) == 21
+    assert len({(look["linestyle"], look["marker"]) for look in line_styles(styles).values()}) == 21

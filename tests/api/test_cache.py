@@ -21,7 +21,7 @@ def test_only_an_answer_that_others_queue_for_rests_and_none_is_stale(monkeypatc
 
     async def ask():
         before = next(clock)
-        response = await answers.answer(REQUEST, clock.__next__, clock.__next__, longest_rest=1e6)
+        response = await answers.answer(REQUEST, clock.__next__, clock.__next__, max_cooldown=1e6)
         assert json.loads(response.body) > before
 
     async def crowd():
@@ -34,5 +34,5 @@ def test_only_an_answer_that_others_queue_for_rests_and_none_is_stale(monkeypatc
     assert rests == [0, 0, 0]
     anyio.run(crowd)
     anyio.run(ask)
-    assert 0 < rests[-1] <= cache.REST_FACTOR
+    assert 0 < rests[-1] <= cache.COOLDOWN_FACTOR
     assert len(rests) <= 6  # the crowd shared its answers

@@ -86,7 +86,7 @@ def test_the_places_that_runs_are_told_are_the_order_in_which_they_start(databas
 
 
 def test_only_the_front_of_the_queue_has_places(database, monkeypatch):
-    monkeypatch.setattr(queue, "HORIZON", 2)
+    monkeypatch.setattr(queue, "MAX_POSITION", 2)
     ids = submit(database, "ada", 3)
     assert [view(database, run).queue_position for run in ids] == [1, 2, None]
 

@@ -13,7 +13,7 @@ from critlab.web import captions
 from critlab.web.forest import forest
 from critlab.web.panels import arranged
 from critlab.web.plotted import Curve, Curves
-from critlab.web.printing.looks import legend, looks, spaced
+from critlab.web.printing.line_styles import legend, line_styles, marker_positions
 from critlab.web.printing.sheet import (
     LINE,
     SMALL,
@@ -45,17 +45,17 @@ def draw(
         return sheet.saved(format, with_caption), sheet.caption
 
 
-def _require(drawn: object, *why: str) -> None:
+def _require_data(drawn: object, *why: str) -> None:
     if not drawn:
         raise InvalidInput(captions.joined("There is nothing to draw.", *why), field="figure")
 
 
-def _bounded(values: object) -> np.ndarray:
+def _clipped(values: object) -> np.ndarray:
     return np.asarray(values, float).clip(-_LARGEST, _LARGEST)
 
 
 def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
-    _require(plotted.curves, *plotted.notes or [f"No run in this view has {plotted.metric}."])
+    _require_data(plotted.curves, *plotted.notes or [f"No run in this view has {plotted.metric}."])
     envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
     labels = list(dict.fromkeys(each.group.label for each in plotted.curves))
     narrowest = 1.55 if len(labels) <= _CROWDED else 3
@@ -63,21 +63,21 @@ def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
     across = sheet.width / columns
     titles = [wrapped(env, across - 0.45, TEXT) for env in envs]
     height = min(0.68 * across, 2.2) + _FRAME + LINE * (max(map(lines_in, titles)) - 1)
-    panels, look = sheet.panels(len(envs), columns, [height] * rows), looks(view.styles)
+    panels, line_style = sheet.panels(len(envs), columns, [height] * rows), line_styles(view.styles)
     for index, (panel, env) in enumerate(zip(panels, envs, strict=True)):
         own = [each for each in plotted.curves if each.group.env == env]
         if plotted.log and any((each.mean.mean > 0).any() for each in own):
             panel.set_yscale("log")
         for place, curve in enumerate(own):
-            markers = spaced(len(curve.mean.x), place, len(own), 3 if across < 2 else 5)
-            _curve(panel, curve, look[curve.group.label] | {"markevery": markers}, len(own))
+            markers = marker_positions(len(curve.mean.x), place, len(own), 3 if across < 2 else 5)
+            _curve(panel, curve, line_style[curve.group.label] | {"markevery": markers}, len(own))
         if plotted.threshold is not None:
             panel.axhline(plotted.threshold, color="black", linewidth=0.6, linestyle=(0, (1, 2)))
         panel.set_title(titles[index])
         panel.margins(x=0)
         panel.grid()
-        _numbered(panel, "x", across)
-        _numbered(panel, "y", 1.6 * height)
+        _set_ticks(panel, "x", across)
+        _set_ticks(panel, "y", 1.6 * height)
         if index + columns >= len(envs):
             panel.set_xlabel(plotted.x_title)
         if index % columns == 0:
@@ -87,21 +87,21 @@ def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
     sheet.caption = captions.joined(captions.curves(view, plotted), "At × a seed ends." * ends)
 
 
-def _curve(panel: Axes, curve: Curve, look: dict[str, Any], lines: int) -> None:
-    mean, colour = curve.mean, look["color"]
-    y = _bounded(mean.mean)
+def _curve(panel: Axes, curve: Curve, line_style: dict[str, Any], lines: int) -> None:
+    mean, colour = curve.mean, line_style["color"]
+    y = _clipped(mean.mean)
     if curve.banded:
         opacity = 0.18 if lines <= 4 else 0.1 if lines <= _CROWDED else 0.05
-        low, high = _bounded(mean.low), _bounded(mean.high)
+        low, high = _clipped(mean.low), _clipped(mean.high)
         panel.fill_between(mean.x, low, high, color=colour, alpha=opacity, linewidth=0)
     for _, seed in curve.seeds:
-        panel.plot(seed.steps, _bounded(seed.values), color=colour, alpha=0.45, linewidth=0.3)
-    panel.plot(mean.x, y, **look)
+        panel.plot(seed.steps, _clipped(seed.values), color=colour, alpha=0.45, linewidth=0.3)
+    panel.plot(mean.x, y, **line_style)
     panel.plot(mean.x[mean.alone], y[mean.alone], ".", color=colour)
     panel.plot(mean.x[mean.drops], y[mean.drops], "kx", markersize=4, mew=0.7, zorder=3)
 
 
-def _numbered(panel: Axes, which: str, length: float) -> None:
+def _set_ticks(panel: Axes, which: str, length: float) -> None:
     """With as many ticks as fit in so many inches."""
     axis = panel.xaxis if which == "x" else panel.yaxis
     low, high = axis.get_view_interval()
@@ -147,7 +147,7 @@ def _label_rows(panel: Axes, names: Sequence[str]) -> None:
 
 def _boxes(sheet: Sheet, view: View) -> None:
     plotted = view.plotted_boxes()
-    _require(plotted, f"No run in this view has a score of {view.metric} yet.")
+    _require_data(plotted, f"No run in this view has a score of {view.metric} yet.")
     envs = list(dict.fromkeys(each.group.env for each in plotted))
     drawn = {each.group.label for each in plotted}
     labels = [label for label in view.styles if label in drawn]
@@ -156,12 +156,12 @@ def _boxes(sheet: Sheet, view: View) -> None:
     for box in plotted:
         panel, row = panels[envs.index(box.group.env)], labels.index(box.group.label)
         colour = view.styles[box.group.label].colour
-        low, first, median, third, high = _bounded(box.marks)
+        low, first, median, third, high = _clipped(box.marks)
         panel.hlines([row, row], [low, third], [first, high], "black", linewidth=0.5)
         panel.barh(row, third - first, 0.66, first, color=(colour, 0.45), ec="black", lw=0.5)
         panel.vlines(median, row - 0.33, row + 0.33, "black", linewidth=1, zorder=3)
         jitter = 0.16 * np.sin(2.4 * np.arange(len(box.peaks)))
-        panel.plot(_bounded(box.peaks), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
+        panel.plot(_clipped(box.peaks), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
         if box.remarks:
             number = notes.setdefault(", ".join(box.remarks), len(notes) + 1)
             _footnote(panel, high, row, number)
@@ -169,9 +169,9 @@ def _boxes(sheet: Sheet, view: View) -> None:
         panel.use_sticky_edges = False
         panel.margins(x=0.2 if notes else 0.06)
         panel.set_xlabel(wrapped(f"peak {view.metric}", across - 0.1))
-        _numbered(panel, "x", across)
-    said = [f"[{number}] {remark[0].upper()}{remark[1:]}." for remark, number in notes.items()]
-    sheet.caption = captions.joined(captions.boxes(view, plotted), captions.notes(said))
+        _set_ticks(panel, "x", across)
+    footnotes = [f"[{number}] {remark[0].upper()}{remark[1:]}." for remark, number in notes.items()]
+    sheet.caption = captions.joined(captions.boxes(view, plotted), captions.notes(footnotes))
 
 
 def _footnote(panel: Axes, x: float, row: int, number: int) -> None:
@@ -182,7 +182,7 @@ def _footnote(panel: Axes, x: float, row: int, number: int) -> None:
 def _verdicts(sheet: Sheet, view: View) -> None:
     summary = view.summary()
     found = forest(summary)
-    _require(found.blocks, *summary.notes or ["A verdict takes two groups."])
+    _require_data(found.blocks, *summary.notes or ["A verdict takes two groups."])
     lines = [(block.answer.method, line) for block in found.blocks for line in block.lines]
     warnings = list(dict.fromkeys(each for _, line in lines for each in line.warnings))
     labels = []
@@ -198,17 +198,17 @@ def _verdicts(sheet: Sheet, view: View) -> None:
                 if cell.margin:
                     panel.barh(row, 2 * cell.margin, 1, -cell.margin, color=("#0072B2", 0.18))
                 _verdict(panel, row, cell, cell.difference, cell.interval)
-        _against(panel, 0, axis.ticks, (axis.low, axis.high), "difference")
+        _draw_reference(panel, 0, axis.ticks, (axis.low, axis.high), "difference")
     if found.across:
         for row, (_, line) in enumerate(lines):
             if line.overall and line.overall.probability is not None:
                 _verdict(panels[-1], row, line.overall, line.overall.probability, None)
-        _against(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), "P(better)")
-    said = [f"[{number}] {warning}" for number, warning in enumerate(warnings, 1)]
-    sheet.caption = captions.joined(captions.verdicts(view, found), captions.notes(said))
+        _draw_reference(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), "P(better)")
+    footnotes = [f"[{number}] {warning}" for number, warning in enumerate(warnings, 1)]
+    sheet.caption = captions.joined(captions.verdicts(view, found), captions.notes(footnotes))
 
 
-def _against(
+def _draw_reference(
     panel: Axes, level: float, ticks: Sequence[float], ends: tuple[float, float], title: str
 ) -> None:
     panel.axvline(level, color="black", linewidth=0.5)
@@ -224,15 +224,15 @@ def _verdict(
     interval: tuple[float, float] | None,
 ) -> None:
     tone = _TONES[result.verdict]
-    panel.plot(_bounded(interval or []), [row] * len(interval or []), color=tone)
+    panel.plot(_clipped(interval or []), [row] * len(interval or []), color=tone)
     shape = "s" if result.verdict == "equivalent" else "o"
     fill = "white" if result.verdict == "inconclusive" else tone
-    panel.plot(_bounded(value), row, shape, color=tone, mfc=fill, ms=4, mew=0.8, zorder=3)
+    panel.plot(_clipped(value), row, shape, color=tone, mfc=fill, ms=4, mew=0.8, zorder=3)
 
 
 def _aggregate(sheet: Sheet, view: View) -> None:
     found = view.aggregate()
-    _require(found.groups, found.normalisation)
+    _require_data(found.groups, found.normalisation)
     scale = "score" if view.options.normalisation == "none" else "normalised score"
     iqms = [(each.label, each.label, each.iqm) for each in found.groups]
     chances = [(i.method, f"{i.method} > {i.baseline}", i.probability) for i in found.improvements]
@@ -245,25 +245,25 @@ def _aggregate(sheet: Sheet, view: View) -> None:
         panels, across = sheet.panels(count, count, [max(heights)]), room / count
     else:
         panels, across = sheet.panels(count, 1, heights), 0.5 * sheet.width
-    look = looks(view.styles)
+    line_style = line_styles(view.styles)
     for panel, own_names, (rows, title, x_title) in zip(panels, names, parts, strict=False):
         _label_rows(panel, own_names)
         for row, (label, _, estimate) in enumerate(rows):
             _estimate(panel, row, estimate, view.styles[label].colour)
         panel.set(title=title, xlabel=x_title)
-        _numbered(panel, "x", across)
+        _set_ticks(panel, "x", across)
         if rows is chances:
-            _against(panel, 0.5, [0, 0.5, 1], (-0.05, 1.05), x_title)
+            _draw_reference(panel, 0.5, [0, 0.5, 1], (-0.05, 1.05), x_title)
     profile = panels[-1]
     for place, group in enumerate(found.groups):
         # Markers go where it falls, since all profiles coincide before and after.
-        shares = np.array(spaced(100, place, len(found.groups), 2))[:, None] / 100
+        shares = np.array(marker_positions(100, place, len(found.groups), 2))[:, None] / 100
         markers = (np.array(group.profile) <= shares).argmax(1).tolist()
-        x = _bounded(found.thresholds)
-        profile.plot(x, group.profile, markevery=markers, **look[group.label])
+        x = _clipped(found.thresholds)
+        profile.plot(x, group.profile, markevery=markers, **line_style[group.label])
     profile.set(title="Performance profile", xlabel=scale, ylabel="share of runs above")
     profile.grid()
-    _numbered(profile, "x", across)
+    _set_ticks(profile, "x", across)
     sheet.legend = legend(view.styles, [group.label for group in found.groups])
     sheet.caption = captions.joined(captions.aggregate(view, found), captions.notes(found.warnings))
 
@@ -271,9 +271,9 @@ def _aggregate(sheet: Sheet, view: View) -> None:
 def _estimate(panel: Axes, row: int, estimate: Estimate, colour: str) -> None:
     if estimate.interval:
         panel.plot(
-            _bounded(estimate.interval), [row, row], color=colour, lw=4, solid_capstyle="butt"
+            _clipped(estimate.interval), [row, row], color=colour, lw=4, solid_capstyle="butt"
         )
-    panel.plot(_bounded(estimate.value), row, "|", color="black", ms=6, mew=1)
+    panel.plot(_clipped(estimate.value), row, "|", color="black", ms=6, mew=1)
 
 
 _FIGURES: dict[str, Callable[[Sheet, View], None]] = {

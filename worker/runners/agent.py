@@ -26,10 +26,10 @@ def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
     while end is None:
-        trainer.news.wait(TICK_SECONDS)
+        trainer.run_ended.wait(TICK_SECONDS)
         if run in stop:
             stop.clear()
-            trainer.tell(run)
+            trainer.send_line(run)
         status = trainer.exit_status()
         sys.stdout.write(trainer.output.take())
         while trainer.records:

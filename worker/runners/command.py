@@ -42,7 +42,7 @@ class CommandRun:
         (self._assignment,) = job.runs
         self._job, self._emit, self._stop, self._folder = job, emit, stop, folder
         self._run, self._spec = self._assignment.run, RunSpec.stored(self._assignment.spec)
-        self._said: set[str] = set()
+        self._sent_notices: set[str] = set()
         # Within the folder, so that logs which the command writes there are found.
         self._checkpoint_path = (folder if job.workspace else workspace) / "critlab-checkpoint"
         self._checkpoint_path.mkdir(exist_ok=True)
@@ -193,6 +193,6 @@ class CommandRun:
         self._emit(Ended(run=self._run, outcome=outcome, error=error))
 
     def _notify(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self._sent_notices:
+            self._sent_notices.add(text)
             self._emit(Notice(run=self._run, text=text))

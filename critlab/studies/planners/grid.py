@@ -27,14 +27,14 @@ def missing_runs(
     `tuned` has the winning settings by arm and task, and a cell waits until its own are there.
     Without it, the result is every run that is still to come.
     """
-    held = {(run.arm_id, run.env, run.seed) for run in runs if run.trial is None}
+    existing = {(run.arm_id, run.env, run.seed) for run in runs if run.trial is None}
     envs: dict[str, int] = {}
     placed = []
     for arm in arms:
         for env, seeds in arm.wanted().items():
             task = envs.setdefault(env, len(envs))
             values = tuned.get((arm.id, env)) if arm.search and tuned is not None else {}
-            missing = [seed for seed in seeds if (arm.id, env, seed) not in held]
+            missing = [seed for seed in seeds if (arm.id, env, seed) not in existing]
             if missing and values is not None:
                 spec, selection = spec_on(arm, env, values), set(arm.selection.get(env, ()))
                 for turn, seed in enumerate(missing):

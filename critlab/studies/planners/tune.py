@@ -1,8 +1,8 @@
 """Proposes the trials of one arm on one task, with Optuna's TPE, and names the winner.
 
 Optuna stores nothing: each proposal replays the trials so far. A trial is told only the results of
-those at least `width` before it, and waits for no others. So that many run side by side, and the
-search is the same whichever of them ends first.
+those at least `parallel_trials` before it, and waits for no others. So that many run side by side,
+and the search is the same whichever of them ends first.
 """
 
 import math
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 RANDOM_TRIALS = 5  # results that TPE waits for, before it models any
 
 
-def width(search: Search) -> int:
+def parallel_trials(search: Search) -> int:
     return max(2, search["trials"] // 4)
 
 
@@ -26,7 +26,7 @@ def next_trials(search: Search, trials: Sequence[Trial]) -> list[Trial]:
     """Those that can start now."""
     ended = next((trial.number for trial in trials if not trial.ended), len(trials))
     known = list(trials)
-    for number in range(len(trials), min(ended + width(search), search["trials"])):
+    for number in range(len(trials), min(ended + parallel_trials(search), search["trials"])):
         known.append(Trial(number=number, values=_propose(search, known)))
     return known[len(trials) :]
 
@@ -55,12 +55,12 @@ def _propose(search: Search, earlier: Sequence[Trial]) -> dict[str, Any]:
     sampler = optuna.samplers.TPESampler(seed=len(earlier), n_startup_trials=RANDOM_TRIALS)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for trial in earlier:
-        told = trial.number <= len(earlier) - width(search)
+        is_known = trial.number <= len(earlier) - parallel_trials(search)
         score = -math.inf if trial.score is None else trial.score
         study.add_trial(
             create_trial(
-                state=TrialState.COMPLETE if told else TrialState.RUNNING,
-                value=score if told else None,
+                state=TrialState.COMPLETE if is_known else TrialState.RUNNING,
+                value=score if is_known else None,
                 params=encoded(trial.values),
                 distributions=distributions,
             )

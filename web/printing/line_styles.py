@@ -13,7 +13,7 @@ _MARKERS = "os^Dv<>pPh*"
 _BY_DASH_ALONE = 3  # groups
 
 
-def looks(styles: Styles) -> dict[str, dict[str, Any]]:
+def line_styles(styles: Styles) -> dict[str, dict[str, Any]]:
     """The page's colours. All labels take part, so a method looks alike in every figure."""
     marked = len(styles) > _BY_DASH_ALONE
     return {
@@ -31,10 +31,12 @@ def looks(styles: Styles) -> dict[str, dict[str, Any]]:
 
 def legend(styles: Styles, shown: Collection[str]) -> dict[str, Line2D]:
     return {
-        label: Line2D([], [], **look) for label, look in looks(styles).items() if label in shown
+        label: Line2D([], [], **line_style)
+        for label, line_style in line_styles(styles).items()
+        if label in shown
     }
 
 
-def spaced(points: int, index: int, lines: int, markers: int = 4) -> list[int]:
+def marker_positions(points: int, index: int, lines: int, markers: int = 4) -> list[int]:
     """Where a line's markers go, so that those of several lines do not cover each other."""
     return sorted({int(points * (n + (index + 0.5) / lines) / markers) for n in range(markers)})
