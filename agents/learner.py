@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -48,6 +49,12 @@ class BaseLearner(ABC):
         self.replay = Replay(len(setup.seeds), capacity, *sizes, like)
         self.updates = 0
         self.notices: list[str] = []
+
+    def random_actions(self) -> Array:
+        """Those of the warm-up."""
+        size = self.setup.action_size
+        uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
+        return uniform.astype(np.float32)
 
     @abstractmethod
     def act(self, observation: Array) -> Array:

@@ -40,7 +40,8 @@ class Member:
         while self.evaluations and (score := self.evaluations[0][1](seconds)):
             policy, seconds = self.evaluations.popleft()[0], 0
             step = policy.info["step"]
-            self.points += [("eval/return", step, score[0]), ("eval/length", step, score.length)]
+            self.points.append(("eval/return", step, score.episode_return))
+            self.points.append(("eval/length", step, score.length))
             policy.info["return"] = score.episode_return
             policy.arrays.update(score.first_episode)
             best = self.policies["best"].info["return"] if self.policies else -math.inf

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from critlab.spec import RunSpec
-from critlab.spec.envs import BUILT_IN
+from critlab.spec.envs import BUILT_IN, transition_bytes
 
 # Upper bounds over all methods, with the copies that the check of a captured update takes.
 _PER_PARAMETER = 64  # numbers for each parameter of one network
@@ -27,5 +27,4 @@ def run_bytes(stored: dict[str, Any], sizes: tuple[int, int] | None = None) -> i
     else:
         transitions = min(spec.buffer_size, spec.total_steps)
         numbers += spec.batch_size * _PER_UNIT * sum(widths)
-    numbers += transitions * (2 * observation_size + action_size + 3)
-    return 4 * numbers + _ALLOCATOR_BYTES
+    return 4 * numbers + transitions * transition_bytes(*sizes) + _ALLOCATOR_BYTES

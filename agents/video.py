@@ -18,10 +18,10 @@ from critlab.agents.envs.task import Task, load_modules
 from critlab.agents.streams import episode_seed
 from critlab.errors import InvalidInput
 from critlab.policy import Array, Policy
+from critlab.records import CANNOT_RENDER
 from critlab.spec import RunSpec
 
 MAX_FPS, MAX_SECONDS = 25, 20
-CANNOT_RENDER = 3  # the exit status when the task is at fault, and no other backend would help
 
 
 def record(policy: Policy, path: str) -> None:

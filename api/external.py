@@ -21,8 +21,7 @@ _EXAMPLE = {"eval/return": {"steps": [0, 5000], "values": [-1.9, 310.5]}}
 def _check_name_count(body: Any) -> Any:
     """Before each is validated, which would take long."""
     if isinstance(body, dict):
-        fix = "Put what varies in the step or the value, not in the name."
-        limits.check(len(body), limits.METRICS_PER_RUN, "metric names in a run", fix)
+        limits.check_metric_names(len(body))
     return body
 
 

@@ -18,6 +18,7 @@ from starlette.exceptions import HTTPException
 from critlab.artifacts import DamagedFile
 from critlab.errors import CritlabError, InvalidInput, Unavailable
 from critlab.spec.values import invalid_input
+from critlab.store.database import reason_for
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ async def _handle(_: Request, error: Exception) -> Response:
 
 
 def unavailable(error: Exception) -> Unavailable:
-    reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+    reason = reason_for(error)
     log.warning("The database failed a request: %s", reason)
     return Unavailable(f"The database cannot be used: {reason}.", "Try again.")
 

@@ -33,3 +33,8 @@ BUNDLE_FILE_BYTES = 80 * 2**20
 def check(amount: int, limit: int, what: str, fix: str, field: str | None = None) -> None:
     if amount > limit:
         raise InvalidInput(f"{amount:,} {what} is past the limit of {limit:,}.", fix, field=field)
+
+
+def check_metric_names(count: int) -> None:
+    fix = "Put what varies in the step or the value, not in the name."
+    check(count, METRICS_PER_RUN, "metric names in a run", fix)

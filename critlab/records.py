@@ -12,6 +12,8 @@ from critlab.artifacts import Artifacts, File
 
 # Raised when a stored spec or checkpoint gains something that older workers cannot honour.
 RUN_FORMAT = 2
+# How `critlab.agents.video` exits when the task is at fault, and no other backend would help.
+CANNOT_RENDER = 3
 
 Outcome = Literal["succeeded", "failed", "lost", "stopped", "waiting", "crashed"]
 

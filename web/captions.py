@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from critlab.schemas.common import ACTIVE
 from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.web.forest import SCORES, Forest
 from critlab.web.plotted import Box, Curves
@@ -112,5 +113,5 @@ def scores(view: View, summary: Summary) -> str:
 
 def training(view: View) -> str:
     shown = set(view.groups)
-    going = any(run.status in ("queued", "running") for group in shown for run in group.runs)
-    return "Provisional: runs are still training." * going
+    active = any(run.status in ACTIVE for group in shown for run in group.runs)
+    return "Provisional: runs are still training." * active

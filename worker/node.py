@@ -21,7 +21,7 @@ from critlab.errors import Unavailable
 from critlab.records import RUN_FORMAT, Assignment, Ended, Job
 from critlab.settings import VERSION, Settings
 from critlab.store import attempts, files, queue, runs, workers
-from critlab.store.database import WORKER_CONNECTIONS, Database
+from critlab.store.database import WORKER_CONNECTIONS, Database, reason_for
 from critlab.studies import reconciler
 from critlab.worker import recording
 from critlab.worker.packages import reported_versions
@@ -100,7 +100,7 @@ class Node:
                     if slot and (job := self._claim(pool, slot)):
                         return self._train(job, slot)
         except SQLAlchemyError as error:
-            log.warning("The database does not answer: %s", getattr(error, "orig", error))
+            log.warning("The database does not answer: %s", reason_for(error))
 
     def _train(self, job: Job, slot: Slot) -> None:
         ids, began = ", ".join(each.run for each in job.runs), time.monotonic()

@@ -4,7 +4,7 @@ from typing import Any
 
 from critlab.agents.memory import run_bytes
 from critlab.records import Job
-from critlab.spec.run import fingerprint
+from critlab.spec.run import pack_key
 from critlab.worker.slots import Slot
 
 GPU_PACK_SIZE = 8
@@ -30,4 +30,4 @@ class PackSizes:
 
 
 def _kind(on_gpu: bool, spec: dict[str, Any]) -> tuple[bool, str]:
-    return on_gpu, fingerprint(spec, ignoring=("seed", "name", "tags", "preset", "priority"))
+    return on_gpu, pack_key(spec)

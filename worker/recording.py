@@ -11,11 +11,11 @@ from pathlib import Path
 from critlab.artifacts import Artifacts, DamagedFile
 from critlab.errors import CritlabError, Unavailable
 from critlab.policy import Policy
+from critlab.records import CANNOT_RENDER
 from critlab.settings import Settings
 from critlab.store import videos
 from critlab.store.database import Database
 
-_CANNOT_RENDER = 3  # as critlab.agents.video exits
 _BACKENDS = ("egl", "osmesa") if sys.platform == "linux" else ("cgl",)
 
 
@@ -38,7 +38,7 @@ def record(policy: bytes, modules: list[str]) -> bytes:
             last_line = result.stderr.strip().rpartition("\n")[2]
             if result.returncode == 0:
                 return video.read_bytes()
-            if result.returncode == _CANNOT_RENDER:
+            if result.returncode == CANNOT_RENDER:
                 raise Unavailable(last_line)
             failures.append(f"{backend}: {last_line}")
     fix = "Install OSMesa (`apt-get install libosmesa6`), or EGL (`libegl1`) with a driver."

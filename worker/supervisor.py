@@ -14,7 +14,7 @@ from critlab.artifacts import Artifacts
 from critlab.records import Assignment, Ended, Job, Notice, Record
 from critlab.settings import Settings
 from critlab.store import attempts
-from critlab.store.database import Database
+from critlab.store.database import Database, reason_for
 from critlab.worker.packs import PackSizes
 from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
 from critlab.worker.runners.environment import WORKSPACE
@@ -142,7 +142,7 @@ class Supervisor:
                     connection, leased.assignment, leased.records, leased.output, self._settings
                 )
         except SQLAlchemyError as error:
-            last_error = str(getattr(error, "orig", error))
+            last_error = reason_for(error)
             if last_error != self._last_error:
                 log.warning(
                     "Holding the records of %s until the database takes them: %s", run, last_error

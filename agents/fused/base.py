@@ -59,12 +59,10 @@ class OffPolicyLearner(Learner):
         """One update. Its shapes never change and it reads nothing back to the host."""
 
     def act(self, observation: Array) -> Array:
-        size = self.setup.action_size
         if self.replay.added < self.spec.warmup_steps:
-            uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
-            return uniform.astype(np.float32)
+            return self.random_actions()
         output = self._host_forward(observation)
-        return self.explore(output, self.streams.normal("exploration", size))
+        return self.explore(output, self.streams.normal("exploration", self.setup.action_size))
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
         self.replay.add(transition)

@@ -82,9 +82,7 @@ class OwnLearner(BaseLearner):
 
     def act(self, observation: Array) -> Array:
         if self.replay.added < (self.spec.warmup_steps or 0):
-            size = self.setup.action_size
-            uniform = self.streams.draw("warmup", lambda each: each.uniform(-1, 1, size))
-            return uniform.astype(np.float32)
+            return self.random_actions()
         action = self._caller.action(observation[0], explore=True)
         if np.abs(action).max() > 1:
             self._notify_once(
@@ -139,8 +137,7 @@ class OwnLearner(BaseLearner):
             if not isinstance(name, str) or parse(MetricName, name).root != name:
                 raise InvalidInput(f"learn returned a metric named {name!r}.", "Name it in words.")
             self._metric_names.add(name)
-            fix = "Put what varies in the value, not in the name."
-            limits.check(len(self._metric_names), limits.METRICS_PER_RUN, "metric names", fix)
+            limits.check_metric_names(len(self._metric_names))
         try:
             number = torch.as_tensor(value).detach().reshape(1)
         except (TypeError, ValueError, RuntimeError):

@@ -18,7 +18,7 @@ from critlab.dispatch import Broker
 from critlab.errors import CritlabError, Unavailable
 from critlab.settings import Settings
 from critlab.store import files
-from critlab.store.database import WORKER_CONNECTIONS, Database, has_room
+from critlab.store.database import WORKER_CONNECTIONS, Database, has_room, reason_for
 from critlab.worker import quotas, recording
 from critlab.worker.resources import find_tasks
 
@@ -78,7 +78,7 @@ def _database(settings: Settings) -> Check:
         if not database.has_room():
             raise Unavailable(f"{database} is full.", "Free some space on its disk.")
     except SQLAlchemyError as error:
-        reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        reason = reason_for(error)
         fix = "Check CRITLAB_DATABASE_URL, and that the server accepts this machine."
         raise Unavailable(f"{database} cannot be used: {reason}", fix) from None
     finally:

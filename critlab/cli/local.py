@@ -117,7 +117,7 @@ def evaluate(
     from critlab.agents.envs.task import load_modules
     from critlab.agents.evaluation import Evaluator
     from critlab.cli.foreground import agent_class
-    from critlab.policy import Policy
+    from critlab.policy import Policy, runnable
     from critlab.worker.recording import record
 
     modules = load_settings().modules
@@ -126,7 +126,7 @@ def evaluate(
     spec = RunSpec.stored(policy.info["spec"])
     load_modules(modules)
     with contextlib.chdir(code or "."), contextlib.closing(Evaluator(spec)) as evaluator:
-        policy = policy.runnable(agent_class(spec.agent) if policy.agent and code else None)
+        policy = runnable(policy, agent_class(spec.agent) if policy.agent and code else None)
         score = evaluator.evaluate(policy, spec.seed)
     policy.arrays.update(score.first_episode)
     found = {"return": score.episode_return, "length": score.length, "step": policy.info["step"]}

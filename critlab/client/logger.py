@@ -14,16 +14,16 @@ from critlab import limits
 from critlab.client.config import as_setting
 from critlab.client.sender import Sender
 from critlab.client.transport import Transport
-from critlab.errors import InvalidInput, Unavailable
+from critlab.code.points import scalar, whole_step
+from critlab.errors import Unavailable
 from critlab.schemas.outside import ExternalRun, Finish
 from critlab.series import TRAIN_RETURN
 from critlab.spec.values import MetricName, parse
 
 _REMEMBERED_STEPS = 1000  # at which a further episode may still end
 _IMPORTING_PROCESS = os.getpid()
-_LOGGERS: dict[
-    str, "RunLogger"
-] = {}  # so that a process has one for a run, however often it is sent
+# So that a process has one for a run, however often it is sent.
+_LOGGERS: dict[str, "RunLogger"] = {}
 
 
 class RunLogger:
@@ -38,18 +38,6 @@ class RunLogger:
         self._latest: dict[str, tuple[int, float]] = {}
         self._episodes: dict[int, tuple[float, int]] = {}  # the sum of returns, and their count
         _LOGGERS[sender.key] = self
-
-    @classmethod
-    def start(cls, api: Transport, run: dict[str, Any]) -> Self:
-        run["config"] = {str(name): as_setting(value) for name, value in run["config"].items()}
-        sender = Sender(api, parse(ExternalRun, run | {"heartbeat": True}), uuid.uuid4().hex)
-        try:
-            sender.open()  # a wrong token is raised here, before any training is spent
-        except Unavailable as error:
-            sender.warn(f"{error} Points are kept until it answers.")
-        logger = cls(sender, os.getpid())
-        logger._enter_process()
-        return logger
 
     @property
     def id(self) -> str | None:
@@ -84,7 +72,7 @@ class RunLogger:
             return self._sender.warn("The run has finished, so nothing more is logged.")
         for name, value in metrics.items():
             try:
-                self._add(self._name(name), _step(step), float(_scalar(value)))
+                self._add(self._name(name), whole_step(step), float(scalar(value)))
             except (TypeError, ValueError, RuntimeError, OverflowError) as error:
                 self._sender.warn(f"{name!r} is skipped: {error}", about=repr(name))
         if self._may_end_unannounced:
@@ -152,22 +140,22 @@ class RunLogger:
 
     def _name(self, name: str) -> str:
         if name not in self._names:
-            fix = "Put what varies in the step or the value."
-            limits.check(len(self._names) + 1, limits.METRICS_PER_RUN, "metric names in a run", fix)
+            limits.check_metric_names(len(self._names) + 1)
             self._names[name] = parse(MetricName, name).root
         return self._names[name]
 
 
+def start_logger(api: Transport, run: dict[str, Any]) -> RunLogger:
+    run["config"] = {str(name): as_setting(value) for name, value in run["config"].items()}
+    sender = Sender(api, parse(ExternalRun, run | {"heartbeat": True}), uuid.uuid4().hex)
+    try:
+        sender.open()  # a wrong token is raised here, before any training is spent
+    except Unavailable as error:
+        sender.warn(f"{error} Points are kept until it answers.")
+    logger = RunLogger(sender, os.getpid())
+    logger._enter_process()
+    return logger
+
+
 def _unpickled(sender: Sender) -> RunLogger:
     return _LOGGERS.get(sender.key) or RunLogger(sender, owner=None)
-
-
-def _scalar(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
-
-
-def _step(step: Any) -> int:
-    number = _scalar(step)
-    if not 0 <= number <= limits.STEPS or number % 1:
-        raise InvalidInput(f"{step!r} is no step.", "Give a whole number from 0.")
-    return int(number)

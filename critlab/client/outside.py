@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from critlab.client.base import BaseClient, Data, FilePath, Target, key_of
-from critlab.client.logger import RunLogger
+from critlab.client.logger import RunLogger, start_logger
 from critlab.client.transport import route
 from critlab.errors import InvalidInput
 from critlab.importers.finding import find_files
@@ -79,7 +79,7 @@ class OutsideRuns(BaseClient):
         """
         run = {"study": study, "method": method, "env": env, "seed": seed, "name": name}
         more = {"tags": list(tags), "config": config or {}, "total_steps": total_steps}
-        return RunLogger.start(self._api, run | more | {"resume": resume})
+        return start_logger(self._api, run | more | {"resume": resume})
 
 
 def _content(path: Path, opened: contextlib.ExitStack) -> bytes | IO[bytes]:

@@ -26,7 +26,7 @@ def log(values: Mapping[str, Any], step: int) -> None:
     points = []
     for name, value in values.items():
         try:
-            points.append((_name(name), _step(step), float(_scalar(value))))
+            points.append((_name(name), whole_step(step), float(scalar(value))))
         except (TypeError, ValueError, RuntimeError, OverflowError) as error:
             _warn(repr(name), f"{name!r} is skipped: {error}")
     try:
@@ -37,7 +37,7 @@ def log(values: Mapping[str, Any], step: int) -> None:
         _warn(path, f"points are lost: {error}")
 
 
-def _scalar(value: Any) -> Any:
+def scalar(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
@@ -48,8 +48,8 @@ def _name(name: Any) -> str:
     return text
 
 
-def _step(step: Any) -> int:
-    number = _scalar(step)
+def whole_step(step: Any) -> int:
+    number = scalar(step)
     if not 0 <= number <= limits.STEPS or number % 1:
         raise ValueError(f"{step!r} is no step; give a whole number from 0")
     return int(number)

@@ -97,16 +97,6 @@ class Policy:
         fix = "If you trust that code, give load_policy(file, agent=Class), or evaluate --code DIR."
         return InvalidInput(cause, fix)
 
-    def runnable(self, agent: type | None) -> "Policy":
-        """This policy, joined to its class if it needs one."""
-        if not self.agent:
-            return self
-        if agent is None:
-            raise self._needs_class()
-        # By name, since it loads torch, which no other policy needs.
-        joined: Policy = pkgutil.resolve_name("critlab.agents.own.policies:with_agent")(self, agent)
-        return joined
-
     def to_bytes(self) -> bytes:
         header: dict[str, Any] = {"format": 1, "activation": self.activation, "info": self.info}
         if not self.activation:
@@ -133,9 +123,20 @@ def read_safetensors(data: bytes, key: str) -> tuple[dict[str, Array], Any]:
     return arrays, json.loads(header["__metadata__"][key])
 
 
+def runnable(policy: Policy, agent: type | None) -> Policy:
+    """The policy, joined to its class if it needs one."""
+    if not policy.agent:
+        return policy
+    if agent is None:
+        raise policy._needs_class()
+    # By name, since it loads torch, which no other policy needs.
+    joined: Policy = pkgutil.resolve_name("critlab.agents.own.policies:with_agent")(policy, agent)
+    return joined
+
+
 def load_policy(path: str | os.PathLike[str], agent: type | None = None) -> Policy:
     """Load a downloaded policy: a callable from observation to action, in NumPy alone.
 
     `agent` is your own class, for the rare policy that says that it cannot run without it.
     """
-    return Policy.from_bytes(Path(path).read_bytes()).runnable(agent)
+    return runnable(Policy.from_bytes(Path(path).read_bytes()), agent)

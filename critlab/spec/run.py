@@ -197,3 +197,8 @@ def fingerprint(spec: Mapping[str, Any], *, ignoring: tuple[str, ...] = ()) -> s
     """Equal for two stored specs exactly when they differ only in the fields to ignore."""
     kept = {name: value for name, value in spec.items() if name not in ignoring}
     return hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def pack_key(spec: Mapping[str, Any]) -> str:
+    """Equal for runs that can train together, since they differ only in seed and filing."""
+    return fingerprint(spec, ignoring=("seed", "name", "tags", "preset", "priority"))

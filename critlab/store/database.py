@@ -51,6 +51,11 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def reason_for(error: Exception) -> str:
+    """The first line of the driver's own message, without SQLAlchemy's statement and advice."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
+
+
 def storable(text: str) -> str:
     """Postgres refuses NUL, and neither database takes a lone surrogate."""
     return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)

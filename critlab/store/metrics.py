@@ -40,8 +40,7 @@ def write(
     if not points:
         return {}
     names = sorted({*known, *points})
-    fix = "Put what varies in the step or the value, not in the name."
-    limits.check(len(names), limits.METRICS_PER_RUN, "metric names in a run", fix)
+    limits.check_metric_names(len(names))
     first = min(int(series.steps[0]) for series in points.values())
     merged = _take(connection, run, first, list(points))
     for name, new in points.items():

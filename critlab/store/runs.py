@@ -10,7 +10,7 @@ from critlab.errors import NotFound
 from critlab.records import RUN_FORMAT
 from critlab.schemas.common import ACTIVE, Status
 from critlab.schemas.runs import Stage
-from critlab.spec.run import fingerprint
+from critlab.spec.run import pack_key
 from critlab.store.database import Now
 from critlab.store.folding import folded, sort_key
 from critlab.store.moves import Move, change, move
@@ -91,9 +91,12 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
     """The columns that follow from the filled spec of a run that critlab trains."""
     spec = {name: value for name, value in spec.items() if name != "priority"}
     columns = {name: spec[name] for name in ("env", "seed", "tags", "device", "total_steps")}
-    pack_key = fingerprint(spec, ignoring=("seed", "name", "tags", "preset"))
     optional = {name: spec.get(name) for name in ("name", "code")}
-    return columns | optional | {"spec": spec, "pack_key": pack_key, "command": "command" in spec}
+    return (
+        columns
+        | optional
+        | {"spec": spec, "pack_key": pack_key(spec), "command": "command" in spec}
+    )
 
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from critlab.settings import Settings
 from critlab.store import attempts, external, imports, requests, studies, workers
-from critlab.store.database import Database
+from critlab.store.database import Database, reason_for
 from critlab.store.runs import count
 from critlab.store.tables import runs
 from critlab.studies import planning
@@ -77,7 +77,7 @@ def repeat(work: Callable[[], None], seconds: float, stop: threading.Event) -> t
                 work()
                 last_error = None
             except Exception as error:
-                text = str(getattr(error, "orig", error))
+                text = reason_for(error)
                 if text != last_error:
                     log.warning(
                         "Will try again: %s", text, exc_info=not isinstance(error, SQLAlchemyError)
