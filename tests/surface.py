@@ -7,11 +7,16 @@ import tempfile
 from typer.main import get_command
 
 import critlab
+from critlab import reference
+from critlab.agents.own.learner import StoredSteps
+from critlab.agents.own.loading import HOOKS
+from critlab.agents.replay import Batch
 from critlab.api.app import create_app
 from critlab.cli import app
 from critlab.client.logger import RunLogger
 from critlab.errors import Problem
 from critlab.policy import Policy
+from critlab.sb3 import CritlabCallback
 from critlab.settings import Settings
 
 
@@ -31,6 +36,13 @@ def _python():
         for name, member in inspect.getmembers(kind, inspect.isroutine):
             if not name.startswith("_") or (kind, name) == (critlab.Client, "__init__"):
                 yield from _signature(f"{kind.__name__}.{name}", member)
+    yield from _signature("log", critlab.log)
+    yield from _signature("CritlabCallback", CritlabCallback)
+    for kind in (reference.DDPG, reference.TD3, reference.SAC):
+        for name in ("__init__", "act", "learn", *HOOKS, "td_target"):
+            yield from _signature(f"reference.{kind.__name__}.{name}", getattr(kind, name))
+    yield from (f"Batch.{name}" for name in Batch._fields)
+    yield from (f"replay.{name}" for name in dir(StoredSteps) if not name.startswith("_"))
     yield from (f"CRITLAB_{name.upper()}" for name in Settings.model_fields)
 
 

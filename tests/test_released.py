@@ -1,6 +1,6 @@
 """What was written against a release keeps working, and its studies go on as they were.
 
-tests/released/format-1 holds that release's public names, and a data folder that it wrote:
+Each folder of tests/released holds a release's public names. format-1 also has a data folder:
 - `grown`: study.json, trained; then TD3's seed 0 was extended, and TD3-MC's seed 1 deleted;
 - `two specs`: the same spec, then one with SAC, all cancelled;
 - `outside`: two configs that differ in `variant`, one with a seed twice;
@@ -36,8 +36,9 @@ ANSWERS = json.loads((RELEASE / "answers.json").read_text())
 STUDY = json.loads((RELEASE / "study.json").read_text())
 
 
-def test_no_released_name_is_lost():
-    released = set((RELEASE / "names.txt").read_text().splitlines())
+@pytest.mark.parametrize("release", ["format-1", "format-2"])
+def test_no_released_name_is_lost(release):
+    released = set((RELEASE.parent / release / "names.txt").read_text().splitlines())
     assert len(released) > 1000
     assert released - surface.names() == set()
 
