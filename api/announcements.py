@@ -21,7 +21,7 @@ class Announcement(NamedTuple):
 
 def announcement(service: Service, study_id: str, event: Event) -> Announcement:
     study, chosen = service.read(studies.get, study_id), Selection(service.database, study_id)
-    link = f"{service.settings.url.rstrip('/')}/#/studies/{study.id}"
+    link = service.settings.page_url("studies", study.id)
     final = [run for run in chosen.runs if run.trial is None]
     failed = [run for run in final if run.status == "failed" and not run.external]
     if event == "failure":

@@ -4,6 +4,7 @@ import os
 import shutil
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -68,6 +69,9 @@ class Settings(BaseSettings):
     @property
     def modules(self) -> list[str]:
         return self.env_modules.replace(",", " ").split()
+
+    def page_url(self, kind: Literal["runs", "studies"], key: str) -> str:
+        return f"{self.url.strip().rstrip('/')}/#/{kind}/{key}"
 
     def find_python(self) -> str | None:
         """Not checked on loading, since machines that run no code may share these settings."""

@@ -264,6 +264,7 @@ class Lab:
         )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
+        self.stderr = done.stderr
         return done.stderr if status and not done.stdout else done.stdout
 
     def when(self, run, check):

@@ -9,6 +9,7 @@ from rich.filesize import decimal
 from critlab.caller import ADMIN
 from critlab.cli.output import AsJson, show, table
 from critlab.errors import AccessDenied, InvalidInput, Unavailable
+from critlab.settings import load_settings
 
 if TYPE_CHECKING:
     from critlab.client import Client
@@ -93,6 +94,9 @@ def submit(
     if preview:
         return _preview(file, as_json)
     found = connect().submit(file)
+    if not as_json:
+        page = load_settings().page_url("studies" if "counts" in found else "runs", found["id"])
+        typer.echo(f"Its page is {page}", err=True)
     if wait:
         for notice in found["notices"] if "counts" in found else ():
             typer.echo(notice, err=True)

@@ -88,6 +88,7 @@ def test_a_study_is_submitted_listed_cancelled_and_deleted(service):
     preview = service.cli("submit", "study.toml", "--preview")
     assert preview.startswith("2 runs, 2,000,000 steps in all.\n2 new runs would be queued")
     assert "2 of them are new" in service.cli("submit", "study.toml")
+    assert service.stderr.endswith(f"/#/studies/{service.client.study('[bold]cli')['id']}\n")
     assert service.cli("runs", "--study", "[bold]cli").count("[bold]cli") == 2
     assert "2 cancelled" in service.cli("cancel", "[bold]cli")
     assert "2 cancelled" in service.cli("watch", "[bold]cli", status=1)
@@ -108,3 +109,8 @@ def test_compare_export_and_import(service):
         "import", "points.csv", "--study", "again"
     )
     assert "10 were already there" in service.cli("import", "points.csv", "--study", "again")
+
+
+def test_the_version_is_the_one_that_the_service_reports(service):
+    reported = service.http.get(service.http.base_url.join("/healthz")).json()["version"]
+    assert service.cli("--version") == f"critlab {reported}\n"
