@@ -43,14 +43,15 @@ def test_every_link_leads_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
-            assert not anchor or re.search(
-                f"^#+ {anchor.replace('-', ' ')}$", target.read_text(), re.M | re.I
-            )
+            heading = f"^#+ {anchor.replace('-', '[ -]')}$"
+            assert not anchor or re.search(heading, target.read_text(), re.M | re.I)
 
 
-def test_the_first_study_is_valid():
-    (text,) = blocks("first-study.md", "yaml")
-    assert len(parse_spec(read_flag(text, "page")).runs()) == 6
+@pytest.mark.parametrize(
+    ("page", "block", "runs"), [("first-study.md", 0, 6), ("spec.md", 1, 40), ("methods.md", 0, 20)]
+)
+def test_a_pages_study_has_the_runs_that_it_says(page, block, runs):
+    assert len(parse_spec(read_flag(blocks(page, "yaml")[block], "page")).runs()) == runs
 
 
 def run_on(service, command, folder):
