@@ -29,6 +29,12 @@ def spread(values: Iterable[int]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
+def seed_counts(counts: Iterable[int]) -> str:
+    """1 seed, or 3 to 5 seeds."""
+    text = spread(counts)
+    return "1 seed" if text == "1" else f"{text} seeds"
+
+
 def notes(texts: Sequence[str]) -> str:
     more = len(texts) - MOST_NOTES
     return joined(*texts[:MOST_NOTES], f"The summary has {more:,} more notes." * (more > 0))
@@ -62,12 +68,12 @@ def curves(view: View, plotted: Curves) -> str:
         "window": f"Smoothed by a moving window of {options.window} points.",
         "ema": f"Smoothed by a debiased EMA with weight {options.weight:g}.",
     }[options.smoothing]
-    seeds = spread(int(each.mean.n.max()) for each in found)
+    seeds = seed_counts(int(each.mean.n.max()) for each in found)
     mean, band = "mean", _BANDS[options.band]
     if plotted.threshold is not None:
         mean, band = "geometric mean", _BANDS["minmax"]
     return joined(
-        f"{plotted.metric} against {plotted.x_title}: the {mean} of {seeds} seeds, with {band}.",
+        f"{plotted.metric} against {plotted.x_title}: the {mean} of {seeds}, with {band}.",
         smoothing,
         "Thin lines are single seeds." * options.seeds,
         "A log axis shows only values above 0." * options.log,
@@ -80,7 +86,7 @@ def curves(view: View, plotted: Curves) -> str:
 def boxes(view: View, plotted: Sequence[Box]) -> str:
     return joined(
         f"Each point is one seed's peak {view.metric}, unsmoothed "
-        f"({spread(len(each.runs) for each in plotted)} seeds). Boxes give the quartiles, and "
+        f"({seed_counts(len(each.runs) for each in plotted)}). Boxes give the quartiles, and "
         "whiskers the extremes.",
         training(view),
     )

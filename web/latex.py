@@ -259,7 +259,7 @@ def _caption(view: View, summary: Summary, remarks: dict[tuple[str, str], tuple[
     baseline = view.options.baseline
     return captions.joined(
         f"{summary.metric}, as the mean ± standard deviation of {SCORES[summary.score]},",
-        f"unsmoothed ({captions.spread(row.n for row in scored)} seeds,",
+        f"unsmoothed ({captions.seed_counts(row.n for row in scored)},",
         f"up to step {captions.spread(row.step or 0 for row in scored)}).",
         "Bold marks the best on each task, and those that are not significantly worse: by Welch's "
         "test at the 5% level, with Holm's correction over the whole study",

@@ -7,8 +7,9 @@ from critlab.analysis.groups import Group
 from critlab.analysis.verdicts import number
 from critlab.schemas.bundle import Manifest
 from critlab.schemas.comparisons import Summary
-from critlab.web.captions import joined, scope, spread, tests
+from critlab.web.captions import joined, scope, seed_counts, spread, tests
 from critlab.web.view import View
+from critlab.wording import plural
 
 _SCORES = {
     "mean_of_max": "its highest",
@@ -22,7 +23,7 @@ def paragraph(view: View, summary: Summary, manifest: Manifest) -> str:
     left_out = sum(len(row.left_out) for row in summary.rows)
     return joined(
         f"We ran {_listed(row.label for row in rows)} on {_listed(row.env for row in rows)}, with "
-        f"{spread(row.n for row in rows)} seeds for each method and task, scored up to "
+        f"{seed_counts(row.n for row in rows)} for each method and task, scored up to "
         f"{spread(row.step or 0 for row in rows)} environment steps.",
         f"Seeds that do not count, each named under the table: {left_out}." * (left_out > 0),
         _evaluation(view.groups),
@@ -53,7 +54,8 @@ def _test(view: View, summary: Summary, manifest: Manifest) -> str:
     if not summary.comparisons:
         return "No comparison was tested."
     count = len(view.evidence.pairs)
-    text = f"The test is Welch's, two-sided, at 5% with Holm's correction for {count} comparisons."
+    correction = f" with Holm's correction for {count} comparisons" if count > 1 else ""
+    text = f"The test is Welch's, two-sided, at 5%{correction}."
     if (plan := manifest.settle) and any(each.max_looks for each in summary.comparisons):
         text = (
             f"Seeds were added in batches of {plan.batch}, up to {plan.max_seeds}, with Welch's "
@@ -75,8 +77,9 @@ def _tuning(view: View, summary: Summary, manifest: Manifest) -> str:
         if arm.search and arm.method in shown:
             tune = arm.tune()
             budget = (
-                f"{tune.trials} trials of {tune.seeds} seeds and {tune.total_steps:,} steps on "
-                f"each task, over {_listed(tune.space)}, by TPE; the winner then ran on fresh seeds"
+                f"{plural(tune.trials, 'trial')} of {plural(tune.seeds, 'seed')} and "
+                f"{tune.total_steps:,} steps on each task, over {_listed(tune.space)}, by TPE; "
+                "the winner then ran on fresh seeds"
             )
             budgets.setdefault(budget, []).append(arm.method)
     for grid in summary.grids:

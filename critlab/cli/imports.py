@@ -8,6 +8,7 @@ import typer
 from critlab.cli.output import AsJson, show, table
 from critlab.cli.runs import connect
 from critlab.errors import InvalidInput
+from critlab.wording import plural
 
 app = typer.Typer()
 
@@ -58,7 +59,8 @@ def import_files(
 
 
 def _imported(found: dict[str, Any], study: str) -> list[str]:
-    text = f"Imported {len(found['run_ids'])} runs with {found['points']:,} points into {study}."
+    runs, points = plural(len(found["run_ids"]), "run"), plural(found["points"], "point")
+    text = f"Imported {runs} with {points} into {study}."
     text += f" {found['already_there']} were already there." if found["already_there"] else ""
     undo = [f"To undo it: critlab undo-import {found['id']}"] if found["id"] else []
     return [text, *found["notices"], *undo]
@@ -80,7 +82,7 @@ def _previewed(found: dict[str, Any], study: str) -> list[str]:
         for run in found["runs"]
     ]
     new = sum(not run["already_there"] for run in found["runs"])
-    end = f"Nothing was stored. Without --preview, this adds {new} runs to {study}."
+    end = f"Nothing was stored. Without --preview, this adds {plural(new, 'run')} to {study}."
     return [table(head, rows), *found["notices"], end]
 
 

@@ -10,6 +10,7 @@ from critlab.cli.runs import Target, connect, status_text
 from critlab.cli.studies import StudyKey
 from critlab.errors import InvalidInput
 from critlab.spec.values import listed
+from critlab.wording import plural
 
 app = typer.Typer()
 tokens = typer.Typer(help="Give, list and revoke people's tokens. This takes CRITLAB_TOKEN.")
@@ -59,7 +60,8 @@ def drop_checkpoints(
     if not yes and not typer.confirm(question, err=True):
         raise InvalidInput("Nothing was dropped.")
     done = client.drop_checkpoints(found)
-    show(done, as_json, f"Freed {decimal(done['bytes'])} of {done['runs']} runs. {done['notice']}")
+    freed = f"Freed {decimal(done['bytes'])} of {plural(done['runs'], 'run')}."
+    show(done, as_json, f"{freed} {done['notice']}")
 
 
 @tokens.command("add")

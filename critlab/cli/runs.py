@@ -10,6 +10,7 @@ from critlab.caller import ADMIN
 from critlab.cli.output import AsJson, show, table
 from critlab.errors import AccessDenied, InvalidInput, Unavailable
 from critlab.settings import load_settings
+from critlab.wording import plural
 
 if TYPE_CHECKING:
     from critlab.client import Client
@@ -45,10 +46,10 @@ def status_text(found: dict[str, Any]) -> str:
 def preview_text(found: dict[str, Any]) -> str:
     from critlab.client.progress import duration
 
-    most = f" to {found['most_runs']:,}" if found["most_runs"] > found["new_runs"] else ""
-    text = f"{found['new_runs']:,}{most} new runs would be queued"
+    least = f"{found['new_runs']:,} to " if found["most_runs"] > found["new_runs"] else ""
+    text = f"{least}{plural(found['most_runs'], 'new run')} would be queued"
     text += " and {extended_runs:,} extended".format(**found) if found["extended_runs"] else ""
-    lines = [f"{text}, with {'at least ' if most else ''}{found['total_steps']:,} steps to train."]
+    lines = [f"{text}, with {'at least ' if least else ''}{found['total_steps']:,} steps to train."]
     if found["reused_runs"]:
         lines.append(f"{found['reused_runs']:,} of them would be copied from earlier runs.")
     costs = [duration(found["seconds"])] if found["seconds"] else []
@@ -71,7 +72,7 @@ def _preview(file: Path, as_json: bool) -> None:
     size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
     planned = isinstance(spec, StudySpec) and (spec.tune or spec.settle)
     scope = "before tuning and settling" if planned else "in all"
-    lines, found = [f"{size['runs']:,} runs, {size['total_steps']:,} steps {scope}."], {}
+    lines, found = [f"{plural(size['runs'], 'run')}, {size['total_steps']:,} steps {scope}."], {}
     if isinstance(spec, StudySpec):
         try:
             found = connect().preview(file)

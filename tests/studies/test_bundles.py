@@ -201,3 +201,11 @@ def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(home, api, tmp
     assert not list(tmp_path.parent.rglob("stray"))
     monkeypatch.setattr(limits, "BUNDLE_BYTES", 1000)
     assert "past the limit" in send(api, data).text
+
+
+def test_the_paragraph_claims_no_correction_for_a_single_comparison(home):
+    for method in ("X", "X-MC"):
+        add_group(home, "s", method, [1])
+    readme = members(bundle_of(home))["README.md"].decode()
+    assert "with 1 seed for each method" in readme
+    assert "two-sided, at 5%." in readme
