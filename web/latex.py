@@ -60,6 +60,11 @@ class _Cell(NamedTuple):
     lines: int = 1
 
 
+class _Notes(NamedTuple):
+    texts: list[str]  # for the caption, each with its number
+    marks: dict[tuple[str, str], str]  # such as [1,3], by task and label
+
+
 def escaped(text: str) -> str:
     """Two hyphens, as in a flag, are kept from becoming a dash."""
     return "".join(map(_character, re.sub("-(?=-)", "-\0", text)))
@@ -164,12 +169,12 @@ def wide_table(view: View) -> str:
     bold = leaders(summary, view.verdicts_against)
     labels = [label for label in view.styles if any(row.label == label for row in summary.rows)]
     names = [_fitted(label, _WIDEST_LABEL) for label in labels]
-    remarks = _remarks(summary)
+    notes = _notes(summary)
     columns = [
-        _column(env, labels, summary, bold, remarks)
+        _column(env, labels, summary, bold, notes)
         for env in dict.fromkeys(row.env for row in summary.rows)
     ]
-    caption = prose(_caption(view, summary, remarks))
+    caption = prose(_caption(view, summary, notes))
     floats: list[list[str]] = [[]]
     used = 0
     for lines, block in _blocks(names, columns):
@@ -216,16 +221,16 @@ def _packed(sizes: Sequence[float], room: float) -> list[list[int]]:
     return found
 
 
-def _remarks(summary: Summary) -> dict[tuple[str, str], tuple[int, str]]:
-    """By task and label: a number, and what sets that cell apart from the others."""
-    steps = tables.extents(summary.rows)
+def _notes(summary: Summary) -> _Notes:
+    """What sets a cell apart from the others. Cells with the same note share its number."""
     numbers: dict[str, int] = {}
-    found = {}
-    for row, extent in zip(summary.rows, steps, strict=True):
-        said = [f"Scored {extent}."] * bool(extent) + row.warnings
-        if text := " ".join(said + ["One seed allows no test."] * (row.n == 1)):
-            found[row.env, row.label] = numbers.setdefault(text, len(numbers) + 1), text
-    return found
+    marks = {}
+    for row, extent in zip(summary.rows, tables.extents(summary.rows), strict=True):
+        texts = [f"Scored {extent}."] * bool(extent) + row.warnings
+        texts += ["One seed allows no test."] * (row.n == 1)
+        if own := sorted(numbers.setdefault(text, len(numbers) + 1) for text in texts):
+            marks[row.env, row.label] = f"[{','.join(map(str, own))}]"
+    return _Notes([f"[{number}] {text}" for text, number in numbers.items()], marks)
 
 
 def _column(
@@ -233,7 +238,7 @@ def _column(
     labels: Sequence[str],
     summary: Summary,
     bold: set[tuple[str, str]],
-    remarks: dict[tuple[str, str], tuple[int, str]],
+    notes: _Notes,
 ) -> list[_Cell]:
     rows = {row.label: row for row in summary.rows if row.env == env}
     scores = {label: mean_and_deviation(row, summary.score) for label, row in rows.items()}
@@ -247,13 +252,13 @@ def _column(
         source, width = escaped(text), _width(text)
         if (env, label) in bold:
             source, width = rf"\textbf{{\boldmath {source}}}", 1.16 * width
-        if remark := remarks.get((env, label)):
-            source, width = rf"$^{{[{remark[0]}]}}${source}", width + _width(f"[{remark[0]}]")
+        if mark := notes.marks.get((env, label)):
+            source, width = rf"$^{{{mark}}}${source}", width + _width(mark)
         cells.append(_Cell(source, width))
     return cells
 
 
-def _caption(view: View, summary: Summary, remarks: dict[tuple[str, str], tuple[int, str]]) -> str:
+def _caption(view: View, summary: Summary, notes: _Notes) -> str:
     scored: list[Row] = [row for row in summary.rows if row.n]
     planned = any(each.looks is not None for each in summary.comparisons)
     baseline = view.options.baseline
@@ -266,8 +271,9 @@ def _caption(view: View, summary: Summary, remarks: dict[tuple[str, str], tuple[
         "or, where a comparison was settled, by its sequential test" * planned,
     ) + captions.joined(
         ".",
+        "Two methods are tested at the shorter of their lengths." * any(tables.extents(scored)),
         f"The baseline is {baseline}." * bool(baseline),
         captions.scope(view),
         captions.training(view),
-        captions.notes([f"[{number}] {text}" for number, text in dict(remarks.values()).items()]),
+        captions.notes(notes.texts),
     )

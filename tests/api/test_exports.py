@@ -162,6 +162,18 @@ def test_bold_is_the_best_and_those_not_told_apart_from_it():
     assert bold(study.view()) == ["Low", "Near", "Best", "Far"]  # its lead does not hold
 
 
+def test_cells_share_a_note_and_the_caption_says_where_unequal_lengths_are_tested():
+    study = Study()
+    study.add("Short", *(Series.of([0, 1], [0, peak]) for peak in (1, 2)))
+    study.add("Lone", Series.of([0, 1], [0, 1]))
+    assert "shorter" not in exported(study.view(), "latex-wide")
+    study.add("Long", *(Series.of([0, 1, 2], [0, 1, peak]) for peak in (1, 2)))
+    table = exported(study.view(), "latex-wide")
+    assert re.findall(r"\^\{(.*?)\}", table) == ["[1]", "[1,2]", "[3]"]
+    assert table.count("Scored to step 1.") == 1
+    assert "tested at the shorter of their lengths" in table
+
+
 def test_the_papers_table_is_one_block_of_eight_rows():
     table = exported(study_of(EIGHT, TASKS, top=9000).view(), "latex-wide")
     assert (table.count(r"\toprule"), table.count(r"\\" + "\n")) == (1, 9)
