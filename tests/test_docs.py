@@ -72,17 +72,29 @@ def test_the_clients_examples_run(service, tmp_path):
     assert service.client.boxes("from-python").data[0].type == "box"
 
 
+def import_kept_points(api, study):
+    points = (ROOT / f"examples/results/{study}.csv").read_bytes()
+    api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
+
+
+def test_the_kept_points_give_the_published_wide_table_and_overall_verdicts(api):
+    import_kept_points(api, "the-paper-shortened")
+    table = (ROOT / "examples/results/the-paper-shortened.tex").read_text()
+    assert api.get("studies/s/export?format=latex-wide").text == table
+    summary = api.get("studies/s/summary").json()
+    assert [each["text"] in MANUAL for each in summary["overall"]] == [True] * 4
+    assert [each["verdict"] for each in summary["comparisons"]] == ["inconclusive"] * 12
+
+
 @pytest.mark.parametrize(
     ("study", "verdict"),
     [
-        ("the-paper-shortened", "TD3-MC against TD3 is inconclusive: the difference is -171.68"),
         ("settle-it", "TD3-MC against TD3 is inconclusive: the difference is 114.86"),
         ("torcs-short", "SAC-MC against SAC is inconclusive"),
     ],
 )
 def test_the_kept_points_give_the_published_table(api, study, verdict):
-    points = (ROOT / f"examples/results/{study}.csv").read_bytes()
-    api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
+    import_kept_points(api, study)
     table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
     assert "±" in table
     assert table in MANUAL
