@@ -40,6 +40,22 @@ def notes(texts: Sequence[str]) -> str:
     return joined(*texts[:MOST_NOTES], f"The summary has {more:,} more notes." * (more > 0))
 
 
+class Footnotes:
+    """Numbers each distinct text at its first use."""
+
+    def __init__(self, separator: str = ", ") -> None:
+        self._separator = separator
+        self._numbers: dict[str, int] = {}
+
+    def mark(self, texts: Iterable[str]) -> str:
+        """Such as [1, 3], or nothing for no texts."""
+        numbers = sorted(self._numbers.setdefault(text, len(self._numbers) + 1) for text in texts)
+        return f"[{self._separator.join(map(str, numbers))}]" if numbers else ""
+
+    def caption(self) -> str:
+        return notes([f"[{number}] {text}" for text, number in self._numbers.items()])
+
+
 def scope(view: View) -> str:
     """Nothing, if it is the whole of one study."""
     studies = f"From the studies {view.title}." if view.source.included else ""

@@ -60,11 +60,6 @@ class _Cell(NamedTuple):
     lines: int = 1
 
 
-class _Notes(NamedTuple):
-    texts: list[str]  # for the caption, each with its number
-    marks: dict[tuple[str, str], str]  # such as [1,3], by task and label
-
-
 def escaped(text: str) -> str:
     """Two hyphens, as in a flag, are kept from becoming a dash."""
     return "".join(map(_character, re.sub("-(?=-)", "-\0", text)))
@@ -169,12 +164,13 @@ def wide_table(view: View) -> str:
     bold = leaders(summary, view.verdicts_against)
     labels = [label for label in view.styles if any(row.label == label for row in summary.rows)]
     names = [_fitted(label, _WIDEST_LABEL) for label in labels]
-    notes = _notes(summary)
+    footnotes = captions.Footnotes(separator=",")
+    marks = _marks(summary, footnotes)
     columns = [
-        _column(env, labels, summary, bold, notes)
+        _column(env, labels, summary, bold, marks)
         for env in dict.fromkeys(row.env for row in summary.rows)
     ]
-    caption = prose(_caption(view, summary, notes))
+    caption = prose(_caption(view, summary, footnotes))
     floats: list[list[str]] = [[]]
     used = 0
     for lines, block in _blocks(names, columns):
@@ -221,16 +217,14 @@ def _packed(sizes: Sequence[float], room: float) -> list[list[int]]:
     return found
 
 
-def _notes(summary: Summary) -> _Notes:
-    """What sets a cell apart from the others. Cells with the same note share its number."""
-    numbers: dict[str, int] = {}
+def _marks(summary: Summary, footnotes: captions.Footnotes) -> dict[tuple[str, str], str]:
+    """By task and label, the notes on what sets that cell apart from the others."""
     marks = {}
     for row, extent in zip(summary.rows, tables.extents(summary.rows), strict=True):
         texts = [f"Scored {extent}."] * bool(extent) + row.warnings
         texts += ["One seed allows no test."] * (row.n == 1)
-        if own := sorted(numbers.setdefault(text, len(numbers) + 1) for text in texts):
-            marks[row.env, row.label] = f"[{','.join(map(str, own))}]"
-    return _Notes([f"[{number}] {text}" for text, number in numbers.items()], marks)
+        marks[row.env, row.label] = footnotes.mark(texts)
+    return marks
 
 
 def _column(
@@ -238,7 +232,7 @@ def _column(
     labels: Sequence[str],
     summary: Summary,
     bold: set[tuple[str, str]],
-    notes: _Notes,
+    marks: dict[tuple[str, str], str],
 ) -> list[_Cell]:
     rows = {row.label: row for row in summary.rows if row.env == env}
     scores = {label: mean_and_deviation(row, summary.score) for label, row in rows.items()}
@@ -252,13 +246,13 @@ def _column(
         source, width = escaped(text), _width(text)
         if (env, label) in bold:
             source, width = rf"\textbf{{\boldmath {source}}}", 1.16 * width
-        if mark := notes.marks.get((env, label)):
+        if mark := marks.get((env, label)):
             source, width = rf"$^{{{mark}}}${source}", width + _width(mark)
         cells.append(_Cell(source, width))
     return cells
 
 
-def _caption(view: View, summary: Summary, notes: _Notes) -> str:
+def _caption(view: View, summary: Summary, footnotes: captions.Footnotes) -> str:
     scored: list[Row] = [row for row in summary.rows if row.n]
     planned = any(each.looks is not None for each in summary.comparisons)
     baseline = view.options.baseline
@@ -275,5 +269,5 @@ def _caption(view: View, summary: Summary, notes: _Notes) -> str:
         f"The baseline is {baseline}." * bool(baseline),
         captions.scope(view),
         captions.training(view),
-        captions.notes(notes.texts),
+        footnotes.caption(),
     )

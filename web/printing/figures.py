@@ -152,7 +152,7 @@ def _boxes(sheet: Sheet, view: View) -> None:
     drawn = {each.group.label for each in plotted}
     labels = [label for label in view.styles if label in drawn]
     panels, across = _rows(sheet, labels, envs)
-    notes: dict[str, int] = {}
+    footnotes = captions.Footnotes()
     for box in plotted:
         panel, row = panels[envs.index(box.group.env)], labels.index(box.group.label)
         colour = view.styles[box.group.label].colour
@@ -162,21 +162,20 @@ def _boxes(sheet: Sheet, view: View) -> None:
         panel.vlines(median, row - 0.33, row + 0.33, "black", linewidth=1, zorder=3)
         jitter = 0.16 * np.sin(2.4 * np.arange(len(box.peaks)))
         panel.plot(_clipped(box.peaks), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
-        if box.remarks:
-            number = notes.setdefault(", ".join(box.remarks), len(notes) + 1)
-            _footnote(panel, high, row, number)
+        if remark := ", ".join(box.remarks):
+            _footnote(panel, high, row, footnotes.mark([f"{remark[0].upper()}{remark[1:]}."]))
+    margin = 0.2 if any(box.remarks for box in plotted) else 0.06
     for panel in panels:
         panel.use_sticky_edges = False
-        panel.margins(x=0.2 if notes else 0.06)
+        panel.margins(x=margin)
         panel.set_xlabel(wrapped(f"peak {view.metric}", across - 0.1))
         _set_ticks(panel, "x", across)
-    footnotes = [f"[{number}] {remark[0].upper()}{remark[1:]}." for remark, number in notes.items()]
-    sheet.caption = captions.joined(captions.boxes(view, plotted), captions.notes(footnotes))
+    sheet.caption = captions.joined(captions.boxes(view, plotted), footnotes.caption())
 
 
-def _footnote(panel: Axes, x: float, row: int, number: int) -> None:
+def _footnote(panel: Axes, x: float, row: int, mark: str) -> None:
     place = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
-    panel.annotate(f"[{number}]", (x, row), size=SMALL, **place)  # type: ignore[arg-type]
+    panel.annotate(mark, (x, row), size=SMALL, **place)  # type: ignore[arg-type]
 
 
 def _verdicts(sheet: Sheet, view: View) -> None:
@@ -184,11 +183,11 @@ def _verdicts(sheet: Sheet, view: View) -> None:
     found = forest(summary)
     _require_data(found.blocks, *summary.notes or ["A verdict takes two groups."])
     lines = [(block.answer.method, line) for block in found.blocks for line in block.lines]
-    warnings = list(dict.fromkeys(each for _, line in lines for each in line.warnings))
-    labels = []
-    for method, line in lines:
-        numbers = ", ".join(map(str, sorted(warnings.index(each) + 1 for each in line.warnings)))
-        labels.append(captions.joined(f"{method} vs {line.baseline}", numbers and f"[{numbers}]"))
+    footnotes = captions.Footnotes()
+    labels = [
+        captions.joined(f"{method} vs {line.baseline}", footnotes.mark(line.warnings))
+        for method, line in lines
+    ]
     panels, _ = _rows(
         sheet, labels, [axis.env for axis in found.axes] + ["All tasks"] * found.across
     )
@@ -204,8 +203,7 @@ def _verdicts(sheet: Sheet, view: View) -> None:
             if line.overall and line.overall.probability is not None:
                 _verdict(panels[-1], row, line.overall, line.overall.probability, None)
         _draw_reference(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), "P(better)")
-    footnotes = [f"[{number}] {warning}" for number, warning in enumerate(warnings, 1)]
-    sheet.caption = captions.joined(captions.verdicts(view, found), captions.notes(footnotes))
+    sheet.caption = captions.joined(captions.verdicts(view, found), footnotes.caption())
 
 
 def _draw_reference(
