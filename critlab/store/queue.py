@@ -27,6 +27,8 @@ _TAKEN = (
 
 _QUEUED = runs.c.status == "queued"
 TO_BE_COPIED = runs.c.reused_from.is_not(None) & (runs.c.step == 0)
+# A run that could not reach its files is not tried again before `lease_until`.
+NOT_BACKING_OFF = runs.c.error.is_(None) | (runs.c.lease_until < Now())
 _TRAINING = (runs.c.status == "running") & ~runs.c.external & ~TO_BE_COPIED
 _TO_BE_TRAINED = ~TO_BE_COPIED
 _OWN_ORDER = (runs.c.priority.desc(), runs.c.number)
@@ -44,14 +46,14 @@ class QueuedRun(NamedTuple):
 
 
 def servable(envs: Collection[str], has_gpu: bool, runs_code: bool = False) -> ColumnElement[bool]:
-    """A command brings its own task. A run that waits for its files rests until `lease_until`."""
+    """A command brings its own task."""
     return _servable(tuple(envs), has_gpu, runs_code)
 
 
 @functools.lru_cache(maxsize=16)
 def _servable(envs: tuple[str, ...], has_gpu: bool, runs_code: bool) -> ColumnElement[bool]:
     which = _QUEUED & (runs.c.format <= RUN_FORMAT) & ~TO_BE_COPIED
-    which &= runs.c.error.is_(None) | (runs.c.lease_until < Now())
+    which &= NOT_BACKING_OFF
     which &= runs.c.env.in_(envs) | runs.c.command
     if not runs_code:
         which &= runs.c.code.is_(None) & ~runs.c.command

@@ -16,7 +16,7 @@ from critlab.records import Checkpoint, files_of
 from critlab.store import packages, runs, workers
 from critlab.store.database import Database, Now
 from critlab.store.moves import Move, move
-from critlab.store.queue import TO_BE_COPIED
+from critlab.store.queue import NOT_BACKING_OFF, TO_BE_COPIED
 from critlab.store.tables import chunks
 from critlab.store.tables import runs as table
 
@@ -50,8 +50,7 @@ def sources_for(connection: Connection, specs: Sequence[Mapping[str, Any]]) -> l
 
 def copy_due(database: Database, artifacts: Artifacts, seconds: float) -> None:
     """For about this long. Any number of processes may call this at once, and any may die in it."""
-    backed_off = table.c.error.is_(None) | (table.c.lease_until < Now())
-    due = select(table).where(TO_BE_COPIED, table.c.status == "queued", backed_off).limit(1)
+    due = select(table).where(TO_BE_COPIED, table.c.status == "queued", NOT_BACKING_OFF).limit(1)
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         with database.read() as connection:
