@@ -144,9 +144,8 @@ class Training:
                 member.points.append(("train/return", step, outcome.episode_return))
                 restarted.append(member)
 
-        self._for_each_member(
-            advance
-        )  # all in a row, so that the simulator's code stays in the cache
+        # All in a row, so that the simulator's code stays in the cache.
+        self._for_each_member(advance)
         self._for_each_member(record)
         self.observations = following.copy()
         for member in restarted:

@@ -129,8 +129,9 @@ class Ppo(Learner):
         errors = losses.td_errors(rollout, rollout.reward, values, self.spec.gamma)
         decay = self.spec.gamma * self.spec.gae_lambda
         advantages = losses.advantages(errors, rollout.ended, decay)
-        return self.static_buffer(f"{name} values", values[0]), self.static_buffer(
-            f"{name} advantages", advantages
+        return (
+            self.static_buffer(f"{name} values", values[0]),
+            self.static_buffer(f"{name} advantages", advantages),
         )
 
     def values(self, value_network: Tensor, rollout: Batch) -> list[Tensor]:

@@ -53,11 +53,8 @@ class MetaCritic(nn.Module):
         validation_loss: Callable[[], Tensor],
     ) -> tuple[list[Tensor], Metrics]:
         """Given g_critic = ∇φ L_critic, step ω and return g_aux = ∇φ L_mcritic."""
-        eta, phi, omega = (
-            self.spec.actor_lr,
-            list(trainable(actor).values()),
-            list(self.parameters()),
-        )
+        eta = self.spec.actor_lr
+        phi, omega = list(trainable(actor).values()), list(self.parameters())
         l_critic = _LookAhead(actor, validation_loss).at
 
         # meta-train: φ_old = φ - η ∇φ L_critic, and φ_new = φ_old - η ∇φ L_mcritic

@@ -52,10 +52,8 @@ def with_algo(given: Settings, find_algo: FindAlgo) -> dict[str, Any]:
 
 class Expansion:
     def __init__(self, study: "StudySpec", edition: int, find_algo: FindAlgo | None) -> None:
-        self._study, self._parse_context = (
-            study,
-            ParseContext(edition, code_is_read=find_algo is not None),
-        )
+        self._study = study
+        self._parse_context = ParseContext(edition, code_is_read=find_algo is not None)
         self._find_algo = find_algo
         space = study.tune.space if study.tune else {}
         self._shared = {"base": study.base, "grid": study.grid, "tune.space": space}

@@ -64,10 +64,8 @@ def of_study(connection: Connection, study: StudyRecord) -> Estimate:
     work = list(map(Work._make, rows))
     queued = len(work)
     if study.planning:
-        arm_list, existing = (
-            arms.of_study(connection, study.id),
-            runs.of_study(connection, study.id),
-        )
+        arm_list = arms.of_study(connection, study.id)
+        existing = runs.of_study(connection, study.id)
         work += trials_to_come(connection, study.id, arm_list)
         work += [Work(run.arm.method, run.spec) for run in missing_runs(arm_list, existing, None)]
     if not work and runs.count(connection, studies.members(study.id) & _RUNNING_OUTSIDE, 1):
@@ -177,9 +175,8 @@ class _Estimator:
                     end = f" is rough: earlier runs differ in {other}."
                     self._notes[f"For {name} the estimate of ", end][resource] = None
                 return Cost(median(amount for amount, _ in answers), newest.pack)
-        self._notes[f"No run like {name} has gone far enough here to tell its ", "."][resource] = (
-            None
-        )
+        start = f"No run like {name} has gone far enough here to tell its "
+        self._notes[start, "."][resource] = None
         return None
 
     def _find_earlier(self, method: str, env: str | None) -> list[RunRecord]:
