@@ -47,11 +47,11 @@ def test_every_link_leads_somewhere():
             assert not anchor or re.search(heading, target.read_text(), re.M | re.I)
 
 
-@pytest.mark.parametrize(
-    ("page", "block", "runs"), [("first-study.md", 0, 6), ("spec.md", 1, 40), ("methods.md", 0, 20)]
-)
-def test_a_pages_study_has_the_runs_that_it_says(page, block, runs):
-    assert len(parse_spec(read_flag(blocks(page, "yaml")[block], "page")).runs()) == runs
+def test_every_example_that_names_a_task_is_a_whole_spec():
+    examples = [read_flag(block, "page") for page in PAGES for block in blocks(page, "yaml")]
+    specs = [parse_spec(each) for each in examples if each.keys() & {"env", "envs"}]
+    runs = {spec.name: len(spec.runs()) for spec in specs if isinstance(spec, StudySpec)}
+    assert runs.items() >= {"first": 6, "learning-rates": 40, "is-it-the-idea": 20}.items()
 
 
 def run_on(service, command, folder):
