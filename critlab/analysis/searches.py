@@ -25,6 +25,12 @@ def _listed(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={shown(value)}" for name, value in values.items())
 
 
+def _ties(best: float, rivals: Sequence[Trial | GridPoint]) -> str:
+    """Common where a task's return has a ceiling."""
+    tied = sum(rival.score == best for rival in rivals)
+    return f" That is a tie: it is only the first of {tied} with this score." if tied > 1 else ""
+
+
 def tuning(search: Search) -> Tuning:
     ended, best = [trial for trial in search.trials if trial.ended], Trial.best(search.trials)
     done = len(ended) == search.budget
@@ -32,6 +38,7 @@ def tuning(search: Search) -> Tuning:
     if best and best.score is not None:
         which = "The best" if done else "The best so far"
         text += f" {which} is {_listed(best.values)}, with {number(best.score)}."
+        text += _ties(best.score, ended)
     if failed := sum(trial.score is None for trial in ended):
         text += f" {failed} failed, and rank last." if best else f" {failed} failed."
     if done and not best:
@@ -87,6 +94,7 @@ def _grid(samples: Sequence[Sample], score: Score, confirmed: bool) -> Grid:
             f"The best of the {len(points)} arms of {method}{' so far' if training else ''} is "
             f"{_listed(best.values)}, with {number(best.score)}."
         )
+        text += _ties(best.score, points)
         text += " Its verdicts rest on fresh seeds." if confirmed else ""
     return Grid(
         env=env,

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from critlab.analysis.searches import Search
 from critlab.errors import InvalidInput
+from critlab.schemas.plans import Trial
 from critlab.web import terminal
 from critlab.web.forest import forest
 from tests.analysis.studies import Study, flat, trained
@@ -117,3 +119,21 @@ def test_no_two_of_21_groups_look_alike_on_screen_or_in_grey():
     styles = study.view().styles
     assert len(set(styles.values())) == 21
     assert len({(look["linestyle"], look["marker"]) for look in line_styles(styles).values()}) == 21
+
+
+@pytest.mark.parametrize(
+    ("scores", "ending"),
+    [
+        ((5, 1000, 1000), " That is a tie: it is only the first of 2 with this score."),
+        ((5, 1000, 5), ""),
+    ],
+)
+def test_the_best_of_a_grid_or_a_tuning_is_called_a_tie_if_it_is_one(scores, ending):
+    study, trials = Study(), []
+    for number, (tau, score) in enumerate(zip((0.1, 0.2, 0.3), scores, strict=True)):
+        study.add("TD3", flat(score), flat(score), env="Ant-v5", **trained(tau=tau))
+        trials.append(Trial(number=number, values={"tau": tau}, ended=True, score=score))
+    study.searches = [Search("Ant-v5", "TD3", 3, trials)]
+    summary = study.summary()
+    for found in (summary.grids[0], summary.tuning[0]):
+        assert found.text.endswith(f"is tau=0.2, with 1,000.00.{ending}")
