@@ -43,7 +43,7 @@ def _under_critlab(lab: Lab, script: str, steps: int) -> float:
     return timed(run)
 
 
-def scripts(rounds: int = 3) -> None:
+def scripts(rounds: int = 9) -> None:
     with laboratory(token="benchmark") as lab:
         lab.serve("--workers", 1, "--run-code", command="up")
         until(lab.workers)
