@@ -123,9 +123,9 @@ def test_an_agent_runs_the_submitted_files_without_secrets_and_fails_clearly(lab
         from beside import VALUE
         class Mine(TD3):
             def make_actor(self, inputs, outputs):
-                secrets = [name for name, value in os.environ.items() if "data" in value.split("/")]
+                secrets = [name for name, value in os.environ.items() if DATA_DIR in value]
                 raise KeyError(f"{VALUE} {os.environ.get('CRITLAB_TOKEN')} {secrets}")
-    """
+    """.replace("DATA_DIR", repr(lab.env["CRITLAB_DATA_DIR"]))
     folder = write(tmp_path / "mine", {"mine.py": agent, "beside.py": "VALUE = 'old'\n"})
     commit = commit_all(folder)
     write(folder, {"beside.py": "VALUE = 'new'\n", "random.py": "1 / 0", ".env": "A=1"})
