@@ -33,8 +33,15 @@ def find_program(name):
 
 
 def free_port():
+    """A port that the system gives to nobody else for a minute, though a server may name it.
+
+    The side that closes a connection first keeps its port in TIME_WAIT.
+    """
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+        return address[1]
 
 
 def until(check, seconds=90):
