@@ -27,12 +27,12 @@ def _points(summary: Summary) -> Iterator[_Point]:
     for search in searches:
         for each in search.history if isinstance(search, Tuning) else search.points:
             if each.score is not None:
-                best = each.values == search.best
+                best = each.score == search.score
                 yield _Point(search.env, search.method, each.values, each.score, best)
 
 
 def sweeps(summary: Summary, colours: Mapping[str, str], columns: int) -> Figure:
-    """A panel for each task and setting. The best of each method is a star."""
+    """A panel for each task and setting. Each method's best score is a star."""
     by_panel: dict[tuple[str, str], list[_Point]] = defaultdict(list)
     for point in _points(summary):
         for field in point.values:

@@ -8,6 +8,7 @@ from critlab.errors import InvalidInput
 from critlab.schemas.plans import Trial
 from critlab.web import terminal
 from critlab.web.forest import forest
+from critlab.web.sweeps import sweeps
 from tests.analysis.studies import Study, flat, trained
 
 
@@ -137,3 +138,6 @@ def test_the_best_of_a_grid_or_a_tuning_is_called_a_tie_if_it_is_one(scores, end
     summary = study.summary()
     for found in (summary.grids[0], summary.tuning[0]):
         assert found.text.endswith(f"is tau=0.2, with 1,000.00.{ending}")
+    (drawn,) = sweeps(summary, {}, columns=1)["data"]
+    stars = [symbol == "star" for symbol in drawn["marker"]["symbol"]]
+    assert stars == [score == 1000 for score in scores] * 2

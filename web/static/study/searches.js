@@ -53,7 +53,7 @@ export function Searches({ page, path, study }) {
     ${page.sweeps.data.length > 0 &&
     html`<p class="row muted">
         ${Object.entries(page.colours).map(([name, colour]) => html`<${Method} name=${name} style=${{ colour }} />`)}
-        <span>A star marks the best. ${tuning.length > 0 && "Open a line for its trials. A trial's score is the mean of its seeds' final means."}</span>
+        <span>Stars mark each method's best score. ${tuning.length > 0 && "Open a line for its trials. A trial's score is the mean of its seeds' final means."}</span>
       </p>
       <${Plot} name="sweeps" figure=${page.sweeps} />`}
   <//>`;
