@@ -1,5 +1,6 @@
 """The Plotly figures of a comparison. The page, the API and the report all draw these."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -16,6 +17,7 @@ from critlab.web.styles import Style, Styles, faded, literal
 _LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
 _LETTER, _ROW = 7, 20  # pixels
 _LETTERS_ACROSS = 150  # that fit side by side under a row of panels
+_LETTERS_BESIDE = 19  # that leave a panel on a phone room for its title
 
 
 def curves(plotted: Curves, styles: Styles, columns: int) -> Figure:
@@ -158,12 +160,16 @@ def _intervals(
     title: str, x: Figure, rows: Sequence[tuple[str, str, Estimate]], styles: Styles
 ) -> Figure:
     y = {"type": "category", "autorange": "reversed", "ticksuffix": " ", "dtick": 1}
-    panels = Panels([title] if rows else [], 1, x, y, height=max(200, _ROW * len(rows)))
-    for label, text, estimate in rows:
+    wrapper = textwrap.TextWrapper(_LETTERS_BESIDE, drop_whitespace=False, break_on_hyphens=False)
+    names = [wrapper.wrap(text) for _, text, _ in rows]
+    height = max(200, _ROW * len(rows) * max(map(len, names), default=0))
+    panels = Panels([title] if rows else [], 1, x, y, height=height)
+    for (label, _, estimate), lines in zip(rows, names, strict=True):
         value, colour = estimate.value, styles[label].colour
         low, high = estimate.interval or (value, value)
         bar = {"array": [high - value], "arrayminus": [value - low], "color": colour, "width": 0}
-        point = {"x": [value], "y": [literal(text)], "error_x": bar | {"thickness": 3}}
+        place = "<br>".join(map(literal, lines))
+        point = {"x": [value], "y": [place], "error_x": bar | {"thickness": 3}}
         panels.add(
             title, label, point | {"mode": "markers", "marker": {"color": colour, "size": 10}}
         )

@@ -1,5 +1,7 @@
 """The answer, and what choosing tasks, methods and other studies does to it."""
 
+import html
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from critlab.analysis.searches import Search
 from critlab.errors import InvalidInput
 from critlab.schemas.plans import Trial
 from critlab.web import terminal
+from critlab.web.figures import across_tasks
 from critlab.web.forest import forest
 from critlab.web.sweeps import sweeps
 from tests.analysis.studies import Study, flat, trained
@@ -141,3 +144,15 @@ def test_the_best_of_a_grid_or_a_tuning_is_called_a_tie_if_it_is_one(scores, end
     (drawn,) = sweeps(summary, {}, columns=1)["data"]
     stars = [symbol == "star" for symbol in drawn["marker"]["symbol"]]
     assert stars == [score == 1000 for score in scores] * 2
+
+
+def test_long_names_beside_an_interval_are_wrapped_whole():
+    name = "TD3 <b>&</b> actor_lr=0.0003 " + "x" * 50
+    view = study_of(X=0, X_MC=1).view()
+    aggregate = view.aggregate()
+    aggregate.improvements[0].baseline = name
+    (drawn,) = across_tasks(aggregate, view.styles)["improvement"]["data"]
+    lines = [html.unescape(line) for line in drawn["y"][0].split("<br>")]
+    assert "".join(lines) == f"X-MC > {name}"
+    assert max(map(len, lines)) < 20
+    assert "<b>" not in drawn["y"][0]
