@@ -82,6 +82,28 @@ def test_a_hung_service_does_not_look_live_and_a_double_click_cancels_once(team,
     assert team.client.run(run)["status"] == "queued"
 
 
+def test_a_press_holds_its_button_and_the_one_that_replaces_it_but_no_other(team, page):
+    run = team.client.submit(quick(env="Pendulum-v1"))
+    page.goto(f"{team.home}#/runs/{run['id']}")
+    expect(button(page, "Cancel")).to_be_visible()
+    # The half second of a hold never ends, however slow the machine is.
+    page.evaluate("""() => {
+        const wait = setTimeout;
+        window.setTimeout = (then, ms) => ms === 500 || wait(then, ms);
+    }""")
+    button(page, "Cancel").click()
+    expect(button(page, "Retry")).to_be_disabled()
+    button(page, "Retry").press("Enter")
+    button(page, "Archive").press("Enter")
+    expect(button(page, "Take out of the archive")).to_be_disabled()
+    page.keyboard.press("Enter")
+    page.refusals.append("401")
+    button(page, "Sign out").press("Enter")
+    expect(page.get_by_label("Token")).to_be_visible()
+    stored = team.client.run(run)
+    assert (stored["status"], stored["archived"]) == ("cancelled", True)
+
+
 def test_a_submit_whose_reply_is_lost_happens_once_even_after_a_reload(team, page):
     page.goto(f"{team.home}#/submit?kind=run")
     fill(page, name="only once")

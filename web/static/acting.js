@@ -11,8 +11,8 @@ const REFRESH_MS = 3000;
 // The last button whose action failed, as a sentence.
 export const failure = createStore(null);
 
-// A button may give way to its opposite, as Cancel does to Retry, before the second press of a pair lands.
-const justPressed = createStore(false);
+// The press of the last half second, if any.
+const recentPress = createStore(null);
 
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 
@@ -61,20 +61,31 @@ export function useAction(name) {
   return { ...state, act };
 }
 
+// A button may give way to its opposite, as Cancel does to Retry, before the second press of a pair lands.
+// So a press holds its own button for a moment, and any that appears meanwhile. The others still work.
+function useHold() {
+  const holder = useRef(recentPress.use());
+  function hold() {
+    const press = (holder.current = Symbol());
+    recentPress.set(press);
+    pause(DOUBLE_PRESS_MS).then(() => recentPress.get() === press && recentPress.set(null));
+  }
+  return { hold, isHeld: () => holder.current !== null && holder.current === recentPress.get() };
+}
+
 // What a button or link needs in order to run `work`. Its failure shows in the shell's notice.
 function usePress(label, work, question) {
   const { act, busy } = useAction();
-  const held = justPressed.use();
+  const { hold, isHeld } = useHold();
   async function onClick(event) {
     event.preventDefault();
-    if (busy || justPressed.get() || event.detail > 1 || (question && !confirm(question))) return;
-    justPressed.set(true);
-    pause(DOUBLE_PRESS_MS).then(() => justPressed.set(false));
+    if (busy || isHeld() || event.detail > 1 || (question && !confirm(question))) return;
+    hold();
     const { error } = await act(work);
     if (error && error.status !== 401) failure.set(`“${label}” failed. ${error.message}`);
   }
   // Not `disabled`, which would throw the keyboard's focus away.
-  return [busy, { onClick, "aria-disabled": busy || held || null, "aria-busy": busy || null }];
+  return [busy, { onClick, "aria-disabled": busy || isHeld() || null, "aria-busy": busy || null }];
 }
 
 // A button that changes something: `work` gets `send`, and `doing` is the label meanwhile. It asks `question` first.
