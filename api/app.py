@@ -29,7 +29,8 @@ from critlab.api.responses import map_errors
 from critlab.api.service import Service
 from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
-from critlab.studies import disk, reconciler, reusing
+from critlab.studies import reconciler, reuse
+from critlab.studies.operations import disk
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -38,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     # Each has a thread, so that a slow store or receiver holds up nothing else.
     periodic_tasks: list[Callable[[], None]] = [
         reconciler.Reconciler(service.database, settings).tick,
-        partial(reusing.copy_due, service.database, service.artifacts, seconds=2),
+        partial(reuse.copy_due, service.database, service.artifacts, seconds=2),
         partial(disk.measure_due, service.database, service.artifacts),
         *notifying.periodic_tasks(service),
     ]

@@ -14,7 +14,7 @@ from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
 from critlab.code import storage
 from critlab.errors import InvalidInput
 from critlab.schemas.comparisons import Aggregate, Summary
-from critlab.studies import bundles
+from critlab.studies.operations import bundles
 from critlab.web import bundle, exports, page
 from critlab.web.exports import FigureName, Format, Layout
 from critlab.web.figures import with_legend

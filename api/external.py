@@ -11,7 +11,7 @@ from critlab.schemas.outside import ExternalRun, Finish, OpenedRun, Stored
 from critlab.schemas.runs import Points, Run
 from critlab.series import TRAIN_RETURN, Series
 from critlab.spec.values import Name
-from critlab.studies import outside
+from critlab.studies.operations import outside
 
 router = APIRouter(prefix="/runs", tags=["outside runs"])
 

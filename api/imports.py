@@ -22,7 +22,7 @@ from critlab.schemas.outside import (
     LogOptions,
 )
 from critlab.spec.values import Name, parse
-from critlab.studies import bundles, imports
+from critlab.studies.operations import bundles, imports
 
 
 class ManyFiles(APIRoute):

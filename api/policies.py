@@ -12,7 +12,7 @@ from critlab.caller import Caller
 from critlab.errors import NotFound
 from critlab.schemas.runs import Video
 from critlab.store import runs, videos, workers
-from critlab.studies.owning import owned_run
+from critlab.studies.permissions import owned_run
 
 router = APIRouter(prefix="/runs", tags=["policies"])
 

@@ -14,7 +14,7 @@ from critlab.schemas.lists import RunQuery
 from critlab.schemas.runs import Extension, Points, Run
 from critlab.spec import RunSpec
 from critlab.store import runs
-from critlab.studies import extending, filing, listing, single
+from critlab.studies.operations import edits, extension, listing, run_actions
 from critlab.studies.views import run_points, run_view
 
 router = APIRouter(prefix="/runs", tags=["runs"])
@@ -26,7 +26,7 @@ def submit_run(
 ) -> Run:
     """Queue one run."""
     background.add_task(service.wake_workers)
-    return idempotently(single.submit, spec)
+    return idempotently(run_actions.submit, spec)
 
 
 @router.get("")
@@ -43,7 +43,7 @@ def get_run(run: RunId, service: ServiceDep) -> Run:
 @router.patch("/{run}")
 def edit_run(run: RunId, edit: Edit, service: ServiceDep, caller: CallerDep) -> Run:
     """An archived run leaves the lists, and still counts in its study."""
-    return service.write(filing.edit_run, caller, run, edit)
+    return service.write(edits.edit_run, caller, run, edit)
 
 
 @router.delete("/{run}", status_code=204)
@@ -51,25 +51,25 @@ def delete_run(
     run: RunId, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
 ) -> None:
     """Stop it, and delete it with its points and files."""
-    background.add_task(service.remove_files, service.write(single.remove, caller, run))
+    background.add_task(service.remove_files, service.write(run_actions.remove, caller, run))
 
 
 @router.post("/{run}/cancel")
 def cancel_run(run: RunId, idempotently: IdempotentDep) -> Run:
     """A run that is training saves a checkpoint first. One that has ended stays as it is."""
-    return idempotently(single.cancel, run)
+    return idempotently(run_actions.cancel, run)
 
 
 @router.post("/{run}/retry")
 def retry_run(run: RunId, idempotently: IdempotentDep) -> Run:
     """Queue a failed or cancelled run again. It goes on from its checkpoint."""
-    return idempotently(single.retry, run)
+    return idempotently(run_actions.retry, run)
 
 
 @router.post("/{run}/extend")
-def extend_run(run: RunId, extension: Extension, idempotently: IdempotentDep) -> Run:
+def extend_run(run: RunId, longer: Extension, idempotently: IdempotentDep) -> Run:
     """Train a run that has ended on to more steps, from its checkpoint."""
-    return idempotently(extending.extend_run, run, extension.total_steps)
+    return idempotently(extension.extend_run, run, longer.total_steps)
 
 
 @router.get("/{run}/metrics", response_model=dict[str, Points])

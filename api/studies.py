@@ -12,7 +12,15 @@ from critlab.schemas.lists import StudyQuery
 from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
-from critlab.studies import confirming, disk, extending, filing, growing, listing, managing, reusing
+from critlab.studies import reuse
+from critlab.studies.operations import extension, (
+    confirmation,
+    disk,
+    edits,
+    listing,
+    study_actions,
+    submission,
+)
 from critlab.studies.views import study_view
 
 router = APIRouter(prefix="/studies", tags=["studies"])
@@ -28,7 +36,7 @@ def _start_submitted(
     background.add_task(service.wake_workers)
     if not submitted.reused:
         return submitted
-    reusing.finish_copies(service.database, service.artifacts, submitted.id, COPYING_SECONDS)
+    reuse.finish_copies(service.database, service.artifacts, submitted.id, COPYING_SECONDS)
     return submitted.model_copy(update=dict(service.read(study_view, submitted.id)))
 
 
@@ -37,14 +45,14 @@ def submit_study(
     spec: StudySpec, service: ServiceDep, idempotently: IdempotentDep, background: BackgroundTasks
 ) -> Submitted:
     """Queue all of its runs, or none. A study of that name gains only the runs that it lacks."""
-    return _start_submitted(service, background, idempotently(growing.submit, spec))
+    return _start_submitted(service, background, idempotently(submission.submit, spec))
 
 
 @router.post("/preview")
 def preview_study(spec: StudySpec, service: ServiceDep, caller: CallerDep) -> Preview:
     """What submitting it would queue, and the time and disk that this would take."""
     disk.measure_due(service.database, service.artifacts)
-    return service.read(growing.preview, caller, spec)
+    return service.read(submission.preview, caller, spec)
 
 
 @router.get("")
@@ -62,7 +70,7 @@ def add_to_study(
     background: BackgroundTasks,
 ) -> Submitted:
     """Add seeds, methods or tasks. No run is repeated, and none that was deleted comes back."""
-    return _start_submitted(service, background, idempotently(growing.add, study, more))
+    return _start_submitted(service, background, idempotently(submission.add, study, more))
 
 
 @router.post("/{study:path}/runs/preview")
@@ -70,13 +78,13 @@ def preview_addition(
     study: StudyKey, more: Addition, service: ServiceDep, caller: CallerDep
 ) -> Preview:
     """What adding these would queue."""
-    return service.read(growing.preview_addition, caller, study, more)
+    return service.read(submission.preview_addition, caller, study, more)
 
 
 @router.post("/{study:path}/extend")
-def extend_study(study: StudyKey, extension: Extension, idempotently: IdempotentDep) -> Submitted:
+def extend_study(study: StudyKey, longer: Extension, idempotently: IdempotentDep) -> Submitted:
     """Train all its runs on to more steps, from their checkpoints."""
-    return idempotently(extending.extend_study, study, extension.total_steps)
+    return idempotently(extension.extend_study, study, longer.total_steps)
 
 
 @router.post("/{study:path}/confirm")
@@ -84,19 +92,19 @@ def confirm_study(
     study: StudyKey, idempotently: IdempotentDep, score: Score = "mean_of_max"
 ) -> Submitted:
     """Take each method's best arm of a grid to fresh seeds, on which alone the verdicts rest."""
-    return idempotently(confirming.confirm, study, score)
+    return idempotently(confirmation.confirm, study, score)
 
 
 @router.post("/{study:path}/cancel")
 def cancel_study(study: StudyKey, idempotently: IdempotentDep) -> Study:
     """Cancel its runs, and stop its planners."""
-    return idempotently(managing.cancel, study)
+    return idempotently(study_actions.cancel, study)
 
 
 @router.post("/{study:path}/retry")
 def retry_study(study: StudyKey, idempotently: IdempotentDep, cancelled: bool = False) -> Study:
     """Queue its failed runs again; with `cancelled`, those too."""
-    return idempotently(managing.retry, study, cancelled)
+    return idempotently(study_actions.retry, study, cancelled)
 
 
 @router.get("/{study:path}")
@@ -107,7 +115,7 @@ def get_study(study: StudyKey, service: ServiceDep) -> Study:
 @router.patch("/{study:path}")
 def edit_study(study: StudyKey, edit: Edit, service: ServiceDep, caller: CallerDep) -> Study:
     """Its old name still finds it, and its priority reaches all its runs."""
-    return service.write(filing.edit_study, caller, study, edit)
+    return service.write(edits.edit_study, caller, study, edit)
 
 
 @router.delete("/{study:path}/checkpoints")
@@ -126,7 +134,7 @@ def remove_arm(
 ) -> None:
     """Stop the arm's runs, and delete them with their points and files."""
     background.add_task(
-        service.remove_files, service.write(managing.remove_arm, caller, study, arm)
+        service.remove_files, service.write(study_actions.remove_arm, caller, study, arm)
     )
 
 
@@ -135,4 +143,4 @@ def delete_study(
     study: StudyKey, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
 ) -> None:
     """Stop its runs, and delete them with their points and files."""
-    background.add_task(service.remove_files, service.write(managing.remove, caller, study))
+    background.add_task(service.remove_files, service.write(study_actions.remove, caller, study))

@@ -13,7 +13,7 @@ from critlab.caller import Caller
 from critlab.settings import Settings
 from critlab.store import queue, runs
 from critlab.store.database import Database
-from critlab.studies import growing
+from critlab.studies.operations import submission
 from tests.servers import Lab, Postgres
 
 OWNERS = 20
@@ -42,7 +42,7 @@ def _fill(database: Database, count: int) -> None:
         study = StudySpec(name=f"Study {number}", methods=EIGHT, envs=[ENV], seeds=10, grid=grid)
         with database.write() as connection:
             runs.add(connection, rows)
-            growing.submit(connection, Caller(owner), study)
+            submission.submit(connection, Caller(owner), study)
     if not database.is_sqlite:
         with database.read() as connection:
             connection.execute(text("VACUUM ANALYZE"))  # as autovacuum would within a minute

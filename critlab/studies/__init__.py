@@ -1,5 +1,1 @@
-"""What can be done to studies and runs.
-
-An operation takes a connection and the caller, checks what that caller may do, and returns a
-typed record. One that changes a study first takes its lock, and only then those of its runs.
-"""
+"""Studies: the operations on them, their planners, and who may do what."""

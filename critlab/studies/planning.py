@@ -9,8 +9,8 @@ from critlab.caller import Caller
 from critlab.store import arms, runs, studies
 from critlab.store.database import Database
 from critlab.store.studies import StudyRecord
-from critlab.studies import reusing, settling, tuning
-from critlab.studies.owning import require_right_to_plan
+from critlab.studies import reuse, settling, tuning
+from critlab.studies.permissions import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
 
 
@@ -57,7 +57,7 @@ def _queue(connection: Connection, study: StudyRecord, new: Sequence[NewRun]) ->
     if not new:
         return Queued(0, 0)
     specs = [run.spec for run in new]
-    sources = reusing.sources_for(connection, specs) if study.reuse else [None] * len(new)
+    sources = reuse.sources_for(connection, specs) if study.reuse else [None] * len(new)
     shared = {"study_id": study.id, "owner": study.owner, "priority": study.priority}
     rows = [
         shared

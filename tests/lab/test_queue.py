@@ -9,7 +9,7 @@ from critlab.schemas.filing import Edit
 from critlab.store import queue, runs, workers
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
-from critlab.studies import filing, growing, single
+from critlab.studies.operations import edits, run_actions, submission
 from critlab.studies.views import run_view
 
 ENV = "Pendulum-v1"
@@ -18,7 +18,7 @@ ENV = "Pendulum-v1"
 def submit(database, owner, count=1, **fields):
     with database.write() as connection:
         specs = (RunSpec(algo="td3", env=ENV, seed=seed, **fields) for seed in range(count))
-        return [single.submit(connection, Caller(owner), spec).id for spec in specs]
+        return [run_actions.submit(connection, Caller(owner), spec).id for spec in specs]
 
 
 def claim(database, pack=1):
@@ -95,8 +95,8 @@ def test_a_studys_priority_reaches_its_runs_and_those_that_come_later(database):
     (first,), caller = submit(database, "admin"), Caller()
     spec = StudySpec(name="s", methods=["TD3"], envs=[ENV], seeds=1, priority=-2)
     with database.write() as connection:
-        study = growing.submit(connection, caller, spec)
+        study = submission.submit(connection, caller, spec)
         assert runs.get(connection, study.run_ids[0]).priority == -2
-        filing.edit_study(connection, caller, "s", Edit(priority=3))
-        grown = growing.add(connection, caller, "s", growing.Addition(seeds=2))
+        edits.edit_study(connection, caller, "s", Edit(priority=3))
+        grown = submission.add(connection, caller, "s", submission.Addition(seeds=2))
     assert [claim(database)[0] for _ in range(3)] == [*grown.run_ids, first]

@@ -7,7 +7,7 @@ from starlette.testclient import TestClient
 from critlab import Conflict
 from critlab.api.app import create_app
 from critlab.store import workers
-from critlab.studies import reusing
+from critlab.studies import reuse
 from tests.helpers import QUICK, get, post
 from tests.servers import until
 from tests.studies.helpers import STUDY, claim, runs_of, train_all
@@ -52,7 +52,7 @@ def test_only_the_same_spec_seed_and_packages_are_reused(api):
 
 def test_the_reply_waits_for_a_copy_that_the_background_has_taken(api, monkeypatch):
     taken, left = threading.Event(), threading.Event()
-    copy_due, files_of = reusing.copy_due, reusing.files_of
+    copy_due, files_of = reuse.copy_due, reuse.files_of
 
     def held(*files):
         if not taken.is_set():
@@ -65,8 +65,8 @@ def test_the_reply_waits_for_a_copy_that_the_background_has_taken(api, monkeypat
         copy_due(*arguments)
         threading.Timer(0.2, left.set).start()
 
-    monkeypatch.setattr(reusing, "files_of", held)
-    monkeypatch.setattr(reusing, "copy_due", after_the_background)
+    monkeypatch.setattr(reuse, "files_of", held)
+    monkeypatch.setattr(reuse, "copy_due", after_the_background)
     monkeypatch.setattr("critlab.api.studies.COPYING_SECONDS", 60)
     assert post(api, "studies", AGAIN)["counts"] == {"succeeded": 4}
 
@@ -75,7 +75,7 @@ def test_a_copy_whose_source_has_gone_is_trained_and_one_whose_store_is_away_wai
     api, monkeypatch, settings
 ):
     service, sources = api.app.state.service, get(api, "studies/s")["run_ids"]
-    monkeypatch.setattr(reusing, "WAITING_SECONDS", 0.2)
+    monkeypatch.setattr(reuse, "WAITING_SECONDS", 0.2)
     store = settings.data_dir / "artifacts"
     away = store.rename(store.with_name("away"))
     monkeypatch.setattr("critlab.api.studies.COPYING_SECONDS", 0)

@@ -21,7 +21,7 @@ from critlab.store import queue as run_queue
 from critlab.store.database import Database
 from critlab.store.moves import change
 from critlab.store.tables import metadata
-from critlab.studies import outside, single
+from critlab.studies.operations import outside, run_actions
 from critlab.studies.reconciler import Reconciler
 
 ENV = "Pendulum-v1"
@@ -30,7 +30,7 @@ ENV = "Pendulum-v1"
 def queue(database, *changes):
     with database.write() as connection:
         specs = [RunSpec(**{"algo": "td3", "env": ENV} | each) for each in changes]
-        return [single.submit(connection, Caller(), spec).id for spec in specs]
+        return [run_actions.submit(connection, Caller(), spec).id for spec in specs]
 
 
 def claim(database, lease=60, pack=1, gpu=False):

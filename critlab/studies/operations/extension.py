@@ -12,7 +12,7 @@ from critlab.schemas.studies import Submitted
 from critlab.spec import RunSpec
 from critlab.store import arms, runs, studies
 from critlab.store.runs import RunRecord
-from critlab.studies.owning import ended_run, owned_study, require_right_to_train
+from critlab.studies.permissions import ended_run, owned_study, require_right_to_train
 from critlab.studies.views import run_view, study_view
 
 Longer = Sequence[tuple[RunRecord, int]]  # runs, each with its new total

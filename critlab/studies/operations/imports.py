@@ -26,7 +26,7 @@ from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.store import arms, external, imports, runs, studies
 from critlab.store.database import Database, Now
 from critlab.store.imports import ExistingRun
-from critlab.studies.owning import owned_study
+from critlab.studies.permissions import owned_study
 
 
 class Plan(NamedTuple):

@@ -19,12 +19,13 @@ from critlab.store import arms, plans, runs, studies
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
-from critlab.studies import estimating, extending, filing, planning, reusing
+from critlab.studies import estimating, planning, reuse
 from critlab.studies.cells import Draft, seeds_of, tasks_of
 from critlab.studies.estimating import Work
-from critlab.studies.owning import require_right_to_plan
+from critlab.studies.operations import edits, extension
+from critlab.studies.permissions import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
-from critlab.studies.resolving import Resolver
+from critlab.studies.resolver import Resolver
 from critlab.studies.views import study_view
 
 
@@ -143,8 +144,8 @@ def _growth(
     require_right_to_plan(caller, bool(settle), grown)
     if any(is_own(each.spec) for each in new):
         caller.require_run_code()
-    reuse = bool(study and study.reuse) if spec.reuse is None else spec.reuse
-    return Growth(before, draft, existing, trials, new, optional, settle, reuse, spec, requested)
+    reuses = bool(study and study.reuse) if spec.reuse is None else spec.reuse
+    return Growth(before, draft, existing, trials, new, optional, settle, reuses, spec, requested)
 
 
 def _settling_design(
@@ -169,9 +170,9 @@ def _settling_design(
 def _as_preview(connection: Connection, growth: Growth) -> Preview:
     # What is still to be tuned has no spec yet, and so no twin.
     known = [run.spec for run in growth.new if growth.reuse and not run.arm.search]
-    sources = zip(known, reusing.sources_for(connection, known), strict=True)
+    sources = zip(known, reuse.sources_for(connection, known), strict=True)
     reused = {id(spec) for spec, source in sources if source}
-    longer = extending.short_runs(growth.existing, growth.draft.longer)
+    longer = extension.short_runs(growth.existing, growth.draft.longer)
     work = [Work(r.method, r.spec | {"total_steps": n}, r.spec["total_steps"]) for r, n in longer]
     work += growth.trials
     work += [Work(run.arm.method, run.spec) for run in growth.new if id(run.spec) not in reused]
@@ -194,12 +195,12 @@ def _as_preview(connection: Connection, growth: Growth) -> Preview:
 def _apply(connection: Connection, caller: Caller, study: StudyRecord, growth: Growth) -> Submitted:
     draft = growth.draft
     arms.save(connection, growth.before, draft.arms)
-    longer = extending.short_runs(growth.existing, draft.longer)
-    notices = draft.notices + extending.lengthen(connection, caller, longer)
+    longer = extension.short_runs(growth.existing, draft.longer)
+    notices = draft.notices + extension.lengthen(connection, caller, longer)
     spec = growth.spec.model_dump(exclude_none=True) | {"name": study.name}
     studies.change(connection, study.id, spec=spec, settle=growth.settle, reuse=growth.reuse)
     if growth.spec.priority is not None:
-        filing.set_priority(connection, study.id, growth.spec.priority)
+        edits.set_priority(connection, study.id, growth.spec.priority)
     added = planning.advance(connection, studies.get(connection, study.id))
     view = dict(study_view(connection, study.id))
     return Submitted(**view, **added._asdict(), extended=len(longer), notices=notices)

@@ -15,7 +15,7 @@ from critlab.store.database import Database
 from critlab.store.moves import change
 from critlab.store.tables import chunks
 from critlab.store.tables import runs as table
-from critlab.studies.owning import owned_study
+from critlab.studies.permissions import owned_study
 
 BATCH = 200
 _FILES = select(*table.c["id", "checkpoints", "policies", "unmeasured"])

@@ -10,8 +10,8 @@ from critlab.store import arms, runs, studies
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
 from critlab.studies import planning
-from critlab.studies.owning import ended_run, owned_run
-from critlab.studies.resolving import Resolver
+from critlab.studies.permissions import ended_run, owned_run
+from critlab.studies.resolver import Resolver
 from critlab.studies.views import run_view
 
 

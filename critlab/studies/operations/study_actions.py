@@ -10,7 +10,7 @@ from critlab.store.arms import ArmRecord
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
 from critlab.studies import planning
-from critlab.studies.owning import owned_study, require_right_to_train
+from critlab.studies.permissions import owned_study, require_right_to_train
 from critlab.studies.views import arm_views, study_view
 
 

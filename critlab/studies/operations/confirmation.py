@@ -16,7 +16,7 @@ from critlab.store.moves import change
 from critlab.store.tables import runs as table
 from critlab.studies import planning
 from critlab.studies.cells import unused_seeds
-from critlab.studies.owning import owned_study, require_right_to_grow
+from critlab.studies.permissions import owned_study, require_right_to_grow
 from critlab.studies.views import run_views, study_view
 
 

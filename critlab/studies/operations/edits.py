@@ -11,7 +11,7 @@ from critlab.store import runs, studies
 from critlab.store.moves import change
 from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs as table
-from critlab.studies.owning import owned_run, owned_study
+from critlab.studies.permissions import owned_run, owned_study
 from critlab.studies.views import run_view, study_view
 
 

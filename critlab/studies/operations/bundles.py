@@ -19,7 +19,7 @@ from critlab.spec.values import parse
 from critlab.store import arms, imports, plans, runs, snapshots, studies
 from critlab.store.database import Database
 from critlab.store.tables import new_id
-from critlab.studies.imports import importing, previewed
+from critlab.studies.operations.imports import importing, previewed
 from critlab.studies.views import moment
 
 _IDENTIFYING = ("host", "python")  # a supplement may have to be anonymous
