@@ -13,10 +13,11 @@ from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
 from critlab.spec import StudySpec
 from critlab.studies import reuse
-from critlab.studies.operations import extension, (
+from critlab.studies.operations import (
     confirmation,
     disk,
     edits,
+    extension,
     listing,
     study_actions,
     submission,
