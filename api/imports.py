@@ -10,7 +10,7 @@ from pydantic import Field
 from critlab import limits
 from critlab.api.service import TEXT, CallerDep, Filter, Limit, ServiceDep
 from critlab.errors import InvalidInput
-from critlab.importers.assembly import read_runs
+from critlab.importers.assembly.runs import read_runs
 from critlab.importers.bundle import Bundle, is_bundle
 from critlab.schemas.common import Page
 from critlab.schemas.outside import (

@@ -1,5 +1,5 @@
 """From other tools' log files to runs. docs/import.md gives the rules.
 
-A reader (`formats`) turns a file into logs, and judges nothing. `trainings` says which logs are one
-training, `merging` makes its metrics of them, and `labels` gives it a method, a task and a seed.
+`readers` turn a file into tables or logs, `tables` says what the columns of a table mean, and
+`assembly` says which logs are one training and gives it its metrics, method, task and seed.
 """

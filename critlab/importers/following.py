@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from critlab.errors import InvalidInput
-from critlab.importers.events import EventReader
-from critlab.importers.formats import errors_about, read_logs
+from critlab.importers.assembly.merging import merge
 from critlab.importers.log import Log, NotALog
-from critlab.importers.merging import merge
+from critlab.importers.readers.events import EventReader
+from critlab.importers.readers.formats import errors_about, read_logs
 from critlab.schemas.outside import ImportOptions
 from critlab.series import Series
 

@@ -7,7 +7,7 @@ import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from critlab.importers.assembly import read_runs
+from critlab.importers.assembly.runs import read_runs
 from critlab.schemas.outside import ImportOptions
 
 EVAL, TRAIN = "eval/return", "train/return"

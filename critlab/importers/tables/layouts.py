@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import paths, steps, wide_tables
+from critlab.importers import paths
 from critlab.importers.cells import unguarded
-from critlab.importers.columns import Numbers, Table
 from critlab.importers.log import FEWER, UNNAMED, Log, letters, listing
-from critlab.importers.monitors import read_monitor
-from critlab.importers.step_columns import Steps
+from critlab.importers.tables import wide_tables
+from critlab.importers.tables.columns import Numbers, Table
+from critlab.importers.tables.monitors import read_monitor
+from critlab.importers.tables.step_columns import Steps
 from critlab.schemas.outside import ImportOptions
 
 _CLOCKS = ("walltime", "time", "timestamp", "relativetime", "runtime", "date")
@@ -204,11 +205,20 @@ def _check_for_a_column_of_runs(
                 texts, codes = table.categories(column, at_most=limits.RUNS_PER_STUDY)
             except InvalidInput:
                 continue  # it has a value of its own in each row
-            if steps.tells_curves_apart(codes[rows], at):
+            if _tells_curves_apart(codes[rows], at):
                 cause = f"Its steps repeat for each {column} ({listing(texts[1:], 3)})."
                 fix = f"Rename {column} to run, seed, method, env or episode, whichever it is."
                 raise InvalidInput(cause, fix)
         return  # the first such group stands for the file
+
+
+def _tells_curves_apart(codes: NDArray[Any], steps: NDArray[Any]) -> bool:
+    """Whether each of a column's values has several steps, and none of them twice."""
+    counts = np.unique(codes, return_counts=True)[1]
+    pairs = np.unique(
+        codes.astype(np.int64) * len(steps) + np.unique(steps, return_inverse=True)[1]
+    )
+    return len(counts) > 1 and counts.min() > 1 and len(pairs) == len(steps)
 
 
 def _run_labels(cells: dict[str, str]) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from critlab.errors import InvalidInput
 from critlab.importers import paths
-from critlab.importers.columns import Numbers, Table
 from critlab.importers.log import UNNAMED, Log, letters, listing, matching
-from critlab.importers.step_columns import Steps, is_step
+from critlab.importers.tables.columns import Numbers, Table
+from critlab.importers.tables.step_columns import Steps, is_step
 from critlab.schemas.outside import ImportOptions
 
 _WANDB = re.compile(r"(?P<run>.+) - (?P<metric>.+?)(?P<bound>__MIN|__MAX)?", re.IGNORECASE)

@@ -9,11 +9,11 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from critlab.errors import InvalidInput
-from critlab.importers import steps
+from critlab.importers.assembly import steps
+from critlab.importers.assembly.returns import name_returns
 from critlab.importers.log import Kind, Log, listing
-from critlab.importers.monitors import as_one_monitor
 from critlab.importers.paths import place_of
-from critlab.importers.returns import name_returns
+from critlab.importers.tables.monitors import as_one_monitor
 from critlab.schemas.outside import ImportOptions
 from critlab.series import RETURN, TRAIN_RETURN, Series
 

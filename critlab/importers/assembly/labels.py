@@ -8,8 +8,8 @@ from typing import Any
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers import paths
+from critlab.importers.assembly.trainings import Training
 from critlab.importers.log import listing
-from critlab.importers.trainings import Training
 from critlab.schemas.outside import ExternalRun, Finish, ImportOptions
 from critlab.spec.values import parse
 

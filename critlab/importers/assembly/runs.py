@@ -11,13 +11,13 @@ from typing import IO
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import mlflow
-from critlab.importers.formats import as_text, errors_about, read_logs
-from critlab.importers.labels import Labelled, label
+from critlab.importers.assembly.labels import Labelled, label
+from critlab.importers.assembly.merging import Merged, merge
+from critlab.importers.assembly.returns import no_such_return
+from critlab.importers.assembly.trainings import Training, find_trainings, tell_copies_apart
 from critlab.importers.log import FEWER, Log, NotALog, listing
-from critlab.importers.merging import Merged, merge
-from critlab.importers.returns import no_such_return
-from critlab.importers.trainings import Training, find_trainings, tell_copies_apart
+from critlab.importers.readers import mlflow
+from critlab.importers.readers.formats import as_text, errors_about, read_logs
 from critlab.schemas.outside import ImportedRun, ImportOptions, Origin
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.spec.values import MetricName, parse

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from critlab.errors import InvalidInput
-from critlab.importers.columns import Table
 from critlab.importers.log import Episodes, Log, letters, listing
+from critlab.importers.tables.columns import Table
 
 EPISODE_RETURN = "r"
 

@@ -8,12 +8,12 @@ from typing import IO
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
-from critlab.importers import arrays
-from critlab.importers.events import read_events
-from critlab.importers.json_tables import NotRows, read_json
 from critlab.importers.log import FEWER, Log, NoSteps, NotALog
-from critlab.importers.sheet import read_sheet
-from critlab.importers.tables import read_table
+from critlab.importers.readers import arrays
+from critlab.importers.readers.events import read_events
+from critlab.importers.readers.json_tables import NotRows, read_json
+from critlab.importers.readers.sheet import read_sheet
+from critlab.importers.tables.layouts import read_table
 from critlab.schemas.outside import ImportOptions
 
 _BLANK = b"\xef\xbb\xbf \t\r\n"

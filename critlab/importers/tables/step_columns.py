@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
-from critlab.importers.columns import Numbers, Table
 from critlab.importers.log import Log, NoSteps, counted_steps, letters, matching, no_such_column
+from critlab.importers.tables.columns import Numbers, Table
 from critlab.schemas.outside import ImportOptions
 
 # Stable-Baselines3, Spinning Up, and RLlib since and before its version 2.10.

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from critlab.errors import InvalidInput
-from critlab.importers.columns import CELLS_PER_BLOCK, Table, is_number
 from critlab.importers.log import UNNAMED, NotALog
+from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table, is_number
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _ONE_COLUMN = "\x1f"  # a separator that no file has

@@ -7,8 +7,8 @@ import numpy as np
 
 from critlab.errors import InvalidInput
 from critlab.importers.log import UNNAMED, Log, letters, listing, matching, no_such_column
-from critlab.importers.monitors import EPISODE_RETURN
 from critlab.importers.paths import is_spread, names_a_return, role_of, words
+from critlab.importers.tables.monitors import EPISODE_RETURN
 from critlab.series import RETURN, TRAIN_RETURN
 
 _PLAIN = r"(average|avg|mean|total)?(episod(e|ic)|ep)?(return|reward|rew|ret)s?(mean|avg)?"

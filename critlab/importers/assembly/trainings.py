@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 from critlab.errors import InvalidInput
 from critlab.importers import paths
-from critlab.importers.json_tables import NotRows
 from critlab.importers.log import Log, NoSteps, NotALog, listing
+from critlab.importers.readers.json_tables import NotRows
 
 _TRAINERS_FILES = ("events", "progress", "monitor", "evaluations")
 _SECOND_DOWNLOAD = re.compile(r"\(\d+\)$")  # as in `progress (1).csv`

@@ -1,7 +1,6 @@
 """From records as they were written to a series: steps that repeat, go back, or count calls."""
 
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,15 +72,6 @@ def _rewrites_a_stretch(steps: NDArray[np.int64], back: NDArray[np.intp]) -> boo
         later[0] > steps[0] and np.isin(earlier[earlier >= later[0]], later).all()
         for earlier, later in zip(stretches, stretches[1:], strict=False)  # noqa: RUF007
     )
-
-
-def tells_curves_apart(codes: NDArray[Any], steps: NDArray[Any]) -> bool:
-    """Whether each of a column's values has several steps, and none of them twice."""
-    counts = np.unique(codes, return_counts=True)[1]
-    pairs = np.unique(
-        codes.astype(np.int64) * len(steps) + np.unique(steps, return_inverse=True)[1]
-    )
-    return len(counts) > 1 and counts.min() > 1 and len(pairs) == len(steps)
 
 
 def with_environment_steps(log: Log, step_column: str | None) -> dict[str, Records]:

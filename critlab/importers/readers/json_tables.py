@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers.columns import CELLS_PER_BLOCK, Table
 from critlab.importers.log import NotALog
+from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table
 
 _DOWNLOAD = ("Wall time", "Step", "Value")  # TensorBoard's, as its CSV names them
 _NO_JSON = re.compile(r"^[ \t]*((```|//|#).*)?$", re.MULTILINE)  # blank, a comment or a fence

@@ -1,0 +1,1 @@
+"""The first stage: a reader for each format, from bytes to tables or logs."""

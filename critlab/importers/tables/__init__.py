@@ -1,0 +1,1 @@
+"""The second stage: what the columns of a table mean."""
