@@ -20,6 +20,7 @@ from critlab.agents.replay import Transition
 from critlab.errors import Unavailable
 from critlab.policy import Bounds, Policy
 from critlab.records import Emit, Ended, Job, Notice, Progress, Record, Saved, Started
+from critlab.spec.first_update import never_updates
 
 LOG_EVERY = 1000
 REPORT_SECONDS = 0.5
@@ -280,6 +281,8 @@ class Training:
 
     def _succeed(self, member: Member) -> None:
         self._checkpoint(member)
+        if not self.learner.updates and (text := never_updates(self.spec.model_dump())):
+            self._notify([member], f"The run made no update. {text}")
         self._leave(member, Ended(run=member.run, outcome="succeeded"))
 
     def _for_each_member(

@@ -8,7 +8,15 @@ from critlab.methods.declaration import LOOP, Method
 
 _AGENT: dict[str, object] = {"agent": None, "code": None, "config": {}}
 
-COMMAND = Method("a command", "", "", {"command": None, "code": None, "config": {}, "score": None})
+# These apply to a command only if it has placeholders for them.
+PASSED_ON = {name: LOOP[name] for name in ("env_kwargs", "reward_delay")}
+
+COMMAND = Method(
+    "a command",
+    "",
+    "",
+    {"command": None, "code": None, "config": {}, "score": None, "ignores": None, **PASSED_ON},
+)
 PLAIN_AGENT = Method("a class that is not from critlab.reference", "", "", {**LOOP, **_AGENT})
 
 _SUBCLASSES = {

@@ -5,6 +5,7 @@ from typing import Any
 
 from critlab.errors import InvalidInput
 from critlab.methods import METHODS, VARIANTS, Method, built_in, own, parse_label
+from critlab.spec.commands import placeholders
 from critlab.spec.values import keyword
 
 # The fields of every run. Any other applies only where the method's declaration has it.
@@ -41,10 +42,40 @@ def applies(field: str, method: Method, settings: Mapping[str, Any]) -> bool:
         return False
     if field in ("algo", "variant") and method.algo:
         return True
+    if method is own.COMMAND and field in own.PASSED_ON:
+        return passes_on(settings["command"], field)
     return field in _UNIVERSAL or field.partition(".")[0] in method.settings
 
 
+def passes_on(command: Any, field: str) -> bool:
+    """Whether a placeholder gives the script this field, a part of it, or the whole that has it."""
+    return any(
+        f"{name}.".startswith(f"{field}.") or field.startswith(f"{name}.")
+        for name in placeholders(str(command))
+    )
+
+
+def received(settings: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, without the arguments of the task that the entry's command does not pass on."""
+    kwargs = settings.get("env_kwargs")
+    if "command" not in entry or not isinstance(kwargs, Mapping):
+        return dict(settings)
+    passed = {k: v for k, v in kwargs.items() if passes_on(entry["command"], f"env_kwargs.{k}")}
+    return {**settings, "env_kwargs": passed}
+
+
+def check_env_kwargs(method: Method, given: Mapping[str, Any]) -> None:
+    if method is own.COMMAND and isinstance(kwargs := given.get("env_kwargs"), Mapping):
+        for name in kwargs.keys() - received(given, given)["env_kwargs"].keys():
+            fix = f"Put {{env_kwargs.{name!s:.64}}} in it, or remove the argument."
+            raise InvalidInput("The command does not pass this on.", fix, field="env_kwargs")
+
+
 def does_not_apply(field: str, method: Method) -> InvalidInput:
+    if method is own.COMMAND and field in own.PASSED_ON:
+        placeholder = "{env_kwargs.NAME}" if field == "env_kwargs" else f"{{{field}}}"
+        fix = f"Put {placeholder} in it, or remove the setting."
+        return InvalidInput("The command does not pass this on.", fix, field=field)
     if field in method.settings:
         return InvalidInput("A fixed alpha is not learned.", "Remove it.", field=field)
     if method is own.COMMAND:
@@ -54,5 +85,6 @@ def does_not_apply(field: str, method: Method) -> InvalidInput:
     elif users := [name for name, each in METHODS.items() if field in each.settings]:
         fix = f"Remove it, or use one of {', '.join(users)}."
     else:
-        fix = f"It is for a method with {'a `command`' if field == 'score' else 'code of its own'}."
+        for_agents = field in own.PLAIN_AGENT.settings
+        fix = f"It is for a method with {'code of its own' if for_agents else 'a `command`'}."
     return InvalidInput(f"This setting does not apply to {method.label}.", fix, field=field)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
+from critlab.methods.own import PASSED_ON
 from critlab.spec import values
-from critlab.spec.applying import applies, method_of
+from critlab.spec.applying import applies, method_of, passes_on, received
 from critlab.spec.own import is_own
 from critlab.spec.run import BOOKKEEPING, ParseContext, RunSpec, fingerprint
 from critlab.spec.search import Search, first_option, search_of, value_of
@@ -33,11 +34,15 @@ def overlaid(*layers: Settings) -> dict[str, Any]:
     """Later layers win. `config` is merged name by name, also where it is written `config.NAME`."""
     result: dict[str, Any] = {}
     for name, value in itertools.chain(*(layer.items() for layer in layers)):
-        if name.startswith("config."):
+        if _is_config(name):
             name, value = "config", {name.removeprefix("config."): value}
         mergeable = name == "config" and all(isinstance(v, dict) for v in (result.get(name), value))
         result[name] = result[name] | value if mergeable else value
     return result
+
+
+def _is_config(field: str) -> bool:
+    return field.startswith("config.")
 
 
 def with_algo(given: Settings, find_algo: FindAlgo) -> dict[str, Any]:
@@ -85,12 +90,21 @@ class Expansion:
 
     def _applicable(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
         method = method_of(entry, self._parse_context.code_is_read)
-        return {k: v for k, v in settings.items() if applies(k, method, {**context, **entry})}
+        reaching = {k: v for k, v in settings.items() if applies(k, method, {**context, **entry})}
+        return received(reaching, entry)
+
+    def _effective(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
+        """Of settings to vary: a command is not varied in a `config` that its script never gets."""
+        return {
+            k: v
+            for k, v in self._applicable(settings, entry, context).items()
+            if "command" not in entry or not _is_config(k) or passes_on(entry["command"], k)
+        }
 
     def _varied(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
         """A method that has a value of its own keeps it."""
         return {
-            k: v for k, v in self._applicable(settings, entry, context).items() if k not in entry
+            k: v for k, v in self._effective(settings, entry, context).items() if k not in entry
         }
 
     def _arm(self, entry: Settings, point: Settings) -> ArmSpec:
@@ -101,7 +115,7 @@ class Expansion:
             return ArmSpec([self._spec(entry, env, point, {}) for env in envs], None)
         # A command may name a value that only the space gives.
         given = overlaid(study.base, entry, point)
-        lacking = {k for k in space if k.startswith("config.") and value_of(given, k) is None}
+        lacking = {k for k in space if _is_config(k) and value_of(given, k) is None}
         stand_ins = {field: first_option(space[field]) for field in lacking}
         specs = [self._spec(entry, env, point, stand_ins) for env in envs]
         untuned = specs[0].model_dump() | {"config": given.get("config", {})}
@@ -132,13 +146,20 @@ class Expansion:
             raise InvalidInput.of([Problem(where, first.cause, first.fix)]) from None
 
     def _check_reach(self, entries: Sequence[Settings]) -> None:
+        reaches = {"base": self._applicable, "grid": self._effective, "tune.space": self._varied}
         for part, settings in self._shared.items():
-            reach = self._varied if part == "tune.space" else self._applicable
+            reach = reaches[part]
             context = self._study.base if part == "tune.space" else {}
             reached = {field for each in entries for field in reach(settings, each, context)}
-            if unused := [field for field in settings if field not in reached]:
-                cause = "This setting applies to none of the study's methods."
-                raise InvalidInput(cause, "Remove it.", field=f"{part}.{unused[0]}")
+            for field in (field for field in settings if field not in reached):
+                cause, fix = "This setting applies to none of the study's methods.", "Remove it."
+                commands = [each["command"] for each in entries if "command" in each]
+                lacking = commands and not any(passes_on(each, field) for each in commands)
+                if lacking and (_is_config(field) or field in PASSED_ON):
+                    name = "env_kwargs.NAME" if field == "env_kwargs" else field
+                    cause = "No command passes this setting on, so it would change nothing."
+                    fix = f"Put {{{name}}} in the command, or remove the setting."
+                raise InvalidInput(cause, fix, field=f"{part}.{field}")
         for field in self._study.grid.keys() & self._shared["tune.space"].keys():
             raise InvalidInput(
                 "The grid varies this too.", "Keep one.", field=f"tune.space.{field}"

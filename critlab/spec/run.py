@@ -22,12 +22,13 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.methods import EDITION, FIRST_EDITION, METHODS, VARIANTS, presets
 from critlab.spec import commands, envs, own, values
-from critlab.spec.applying import applies, does_not_apply, method_of
+from critlab.spec.applying import applies, check_env_kwargs, does_not_apply, method_of
 from critlab.spec.values import Count, Keyword, Listed, Name, Priority, Real, Seed, Tags
 
 # These say how a run is filed and where it trains, not what it computes.
 FILING = ("name", "tags", "device", "priority")
-BOOKKEEPING = (*FILING, "preset")  # a preset's values stand in the spec themselves
+# A preset's values stand in the spec themselves, and `ignores` only describes a command.
+BOOKKEEPING = (*FILING, "preset", "ignores")
 
 Width = Annotated[int, Field(ge=1, le=limits.LAYER_WIDTH), BeforeValidator(values.count)]
 NumberOrAuto = Annotated[float | Literal["auto"], BeforeValidator(values.number_or_auto)]
@@ -69,6 +70,9 @@ class RunSpec(BaseModel):
     code: own.Code = _per_method("The folder of your code, or the hash that POST /code gave it.")
     config: own.Config = _per_method("Your own method's settings.")
     score: Name = _per_method("The tag of a command's logs that is its eval/return.")
+    ignores: Annotated[list[Annotated[Literal["seed", "env"], Keyword]], Listed] = _per_method(
+        "What a command has no placeholder for, since its script chooses that itself.", max_length=2
+    )
 
     env: Name = Field(description="A Gymnasium id with continuous actions; any for a command.")
     env_kwargs: Annotated[dict[str, Any], AfterValidator(envs.plain_kwargs)] = _per_method(
@@ -160,6 +164,7 @@ class RunSpec(BaseModel):
         for field in given:
             if not applies(field, method, given):
                 raise does_not_apply(field, method)
+        check_env_kwargs(method, given)
         filled = method.defaults(context.edition)
         if "preset" in given:
             filled |= presets.preset(values.keyword(f"{given['preset']!s:.40}")).for_method(method)
@@ -201,4 +206,4 @@ def fingerprint(spec: Mapping[str, Any], *, ignoring: tuple[str, ...] = ()) -> s
 
 def pack_key(spec: Mapping[str, Any]) -> str:
     """Equal for runs that can train together, since they differ only in seed and filing."""
-    return fingerprint(spec, ignoring=("seed", "name", "tags", "preset", "priority"))
+    return fingerprint(spec, ignoring=("seed", "name", "tags", "preset", "priority", "ignores"))

@@ -27,7 +27,7 @@ def shared_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 def varied_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     settings = shared_settings(given)
     for field in settings:
-        if field in FILING:
+        if field in (*FILING, "ignores"):
             raise InvalidInput("This does not change a run.", "Give it under `base`.", field=field)
         if field == "config":
             raise InvalidInput("This holds several settings.", "Write config.NAME.", field=field)

@@ -11,6 +11,7 @@ from critlab.artifacts import Artifacts
 from critlab.methods import METHODS
 from critlab.policy import Policy
 from critlab.series import Series
+from critlab.spec.first_update import first_update
 from tests.agents.helpers import small_spec, spec_of, stopped_at, train_one, train_pack
 
 
@@ -180,3 +181,16 @@ def test_evaluation_in_other_processes_gives_the_same_run(monkeypatch):
     expected = train_one(spec).curves
     monkeypatch.setattr(training, "Evaluator", lambda spec: BackgroundEvaluator(spec, [], 1))
     assert train_one(spec).curves == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "step"),
+    [("TD3", {}, 50), ("SAC", {"updates_per_step": 0.3}, 53), ("PPO", {}, 64)],
+)
+def test_a_run_that_ends_before_its_first_update_says_so(method, settings, step):
+    short, long = (small_spec(method, total_steps=n, **settings) for n in (step - 1, step))
+    assert first_update(short.model_dump()) == step
+    untrained, trained = train_one(short), train_one(long)
+    assert untrained.points["time/updates"][step - 1] == 0 < trained.points["time/updates"][step]
+    assert [f"first update at step {step}" in text for text in untrained.notices] == [True]
+    assert trained.notices == []
