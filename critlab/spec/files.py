@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import ScalarNode
 
 from critlab import limits
 from critlab.errors import InvalidInput
@@ -27,13 +29,30 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
+class _AsTyped(SafeConstructor):
+    """What YAML would take for a number or a date, but nobody types as one, stays text."""
+
+    def number(self, node: ScalarNode) -> Any:
+        if _LOOKS_LIKE_AN_ID.fullmatch(node.value):
+            return node.value
+        return SafeConstructor.yaml_constructors[node.tag](self, node)
+
+
+_LOOKS_LIKE_AN_ID = re.compile(r"0\d+|0\d*e\d+|(?=.{7})\d+e\d+")  # 0042, or the hash 67217e15
+_AsTyped.add_constructor("tag:yaml.org,2002:int", _AsTyped.number)
+_AsTyped.add_constructor("tag:yaml.org,2002:float", _AsTyped.number)
+_AsTyped.add_constructor("tag:yaml.org,2002:timestamp", _AsTyped.construct_scalar)
+
+
 def _yaml(text: str) -> Any:
     """YAML allows no tab in an indent. Where the file indents by one width only, a tab is that."""
     widths = {len(indent) for indent in re.findall(r"^( +)[^\s#]", text, re.MULTILINE)} or {2}
     if len(widths) == 1:
         indent = " " * widths.pop()
         text = re.sub(r"^\t+", lambda tabs: indent * len(tabs[0]), text, flags=re.MULTILINE)
-    return YAML(typ="safe", pure=True).load(text)
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _AsTyped
+    return reader.load(text)
 
 
 def _json(text: str) -> Any:

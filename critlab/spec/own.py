@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
+from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.methods.built_in import SUFFIXES
 from critlab.spec import commands, values
+from critlab.spec.logs import Logs as Logs
 
 HASH = re.compile(r"[0-9a-f]{6,64}")  # of a snapshot, or the start of one
 CONFIG_NAME = r"[A-Za-z_][\w.-]{0,99}"
+_REQUIREMENTS_FILE = re.compile(r"(\.(txt|in|toml|lock)|setup\.(py|cfg))\s*$")
 
 
 def _agent(text: str) -> str:
@@ -53,6 +56,47 @@ def _command(text: str) -> str:
     return text.strip()
 
 
+def _package(value: Any) -> str:
+    text = str(values.text(value))
+    try:
+        Requirement(text)
+    except InvalidRequirement:
+        fix = "Write it like gymnasium==0.29.1. Options and folders go in a requirements file."
+        raise InvalidInput(f"{text[:80]!r} names no package.", fix) from None
+    return text
+
+
+def _packages(value: Any) -> list[str]:
+    """Text is split only at a comma that comes before a name, since versions have commas too."""
+    if isinstance(value, str):
+        value = re.split(r"\n|,\s*(?=[A-Za-z])(?![^\[]*\])", value.strip())
+    if not isinstance(value, list | tuple):
+        raise InvalidInput("This is no list of packages.", "Write it like [numpy, torch==2.4.1].")
+    limits.check(len(value), 1000, "packages", "Put them in a requirements file.")
+    found: list[str] = []
+    for each in map(str, value):
+        if found and re.match(r"\s*[<>=!~]", each):  # YAML split [numpy>=1,<2] at its comma
+            each = f"{found.pop()},{each.strip()}"
+        found.append(_package(each))
+    return found
+
+
+def _requirements(value: Any) -> str | list[str]:
+    names = value if isinstance(value, list | tuple) else [value]
+    files = [name for name in names if isinstance(name, str) and _REQUIREMENTS_FILE.search(name)]
+    if files and len(names) > 1:
+        fix = "Give one file, which may include others with -r, or only packages."
+        raise InvalidInput(f"{files[0]} is a file, in a list of packages.", fix)
+    return values.file_pattern(files[0]) if files else _packages(value)
+
+
+def _python(value: Any) -> str:
+    text = "3.10" if value == 3.1 else str(value).strip()  # as YAML reads 3.10
+    if not (found := re.fullmatch(r"(?i:python ?)?(3\.(\d{1,2})(\.\d{1,2})?)", text, re.ASCII)):
+        raise InvalidInput(f"{text[:40]!r} is no version of Python 3.", 'Write it like "3.10".')
+    return found[1]
+
+
 def is_own(method: str | Mapping[str, Any]) -> bool:
     """Of a run's spec, or of an entry of a study's `methods`."""
     return isinstance(method, Mapping) and ("agent" in method or "command" in method)
@@ -71,3 +115,11 @@ Agent = Annotated[values.Name, AfterValidator(_agent)]
 Command = Annotated[str, Field(max_length=limits.COMMAND_LENGTH), AfterValidator(_command)]
 Code = Annotated[str, Field(min_length=1, max_length=4096), BeforeValidator(values.text)]
 Config = Annotated[dict[str, Any], Field(max_length=200), AfterValidator(_config)]
+Packages = Annotated[list[str], BeforeValidator(_packages)]
+Requirements = Annotated[str | list[str], BeforeValidator(_requirements)]
+Python = Annotated[str, BeforeValidator(_python)]
+Keep = Annotated[
+    list[Annotated[str, BeforeValidator(values.file_pattern)]],
+    Field(max_length=100),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]

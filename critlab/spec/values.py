@@ -71,6 +71,17 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def file_pattern(value: Any) -> str:
+    """A path within a run's folder, which may have wildcards."""
+    pattern = text(value)
+    if not isinstance(pattern, str) or not 0 < len(pattern) <= limits.NAME_LENGTH:
+        raise InvalidInput("This is no path.", "Write it like results/*.csv.")
+    pattern = pattern.replace("\\", "/").removeprefix("./")
+    if re.match(r"/|~|\w:/", pattern) or ".." in pattern.split("/"):
+        raise InvalidInput(f"{pattern} is outside the code.", "Give its path within that folder.")
+    return pattern
+
+
 Real = Annotated[float, BeforeValidator(number), Field(allow_inf_nan=False)]
 Count = Annotated[int, BeforeValidator(count)]
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1), BeforeValidator(count)]
