@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 from kombu import Queue
@@ -28,13 +29,21 @@ WAKE_UPS_PER_REQUEST = 64  # workers wake themselves for the rest
 _SQLITE = "sqlite:///"
 
 
+def _verified(url: str) -> str:
+    """kombu checks no certificate, unless the URL says so. A URL may still turn that off."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    return f"{address}?{urlencode({'ssl_cert_reqs': 'required'} | dict(parse_qsl(query)))}"
+
+
 class Broker:
     def __init__(self, settings: Settings) -> None:
         url = settings.broker
         self._file = Path(url.removeprefix(_SQLITE)) if url.startswith(_SQLITE) else None
         self.app = Celery("critlab", set_as_current=False)
         self.app.conf.update(
-            broker_url=f"sqla+{url}" if self._file else url,
+            broker_url=f"sqla+{url}" if self._file else _verified(url),
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_transport_options=(
@@ -76,7 +85,7 @@ class Broker:
             for queue, count in queues.items():
                 self.wake(queue, min(count, WAKE_UPS_PER_REQUEST))
         except Exception as error:
-            log.warning("The broker took no wake-up; the runs start once it is back: %s", error)
+            log.warning("The broker took no wake-up; workers find the runs themselves: %s", error)
 
     def problem(self) -> str | None:
         """Why it does not answer, if it does not."""
