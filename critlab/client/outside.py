@@ -1,5 +1,7 @@
 """The part of the client that brings in runs trained elsewhere."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
@@ -35,7 +37,7 @@ class OutsideRuns(BaseClient):
 
         A bundle needs no `study`, since it has its own.
         """
-        given = [paths] if isinstance(paths, str | os.PathLike) else paths
+        given = [paths] if isinstance(paths, (str, os.PathLike)) else paths
         form = {"study": study, "method": method, "env": env, "seed": seed}
         form |= {
             "step_interval": step_interval,

@@ -1,5 +1,7 @@
 """Users' text in a cell of a table, or in a setting."""
 
+from __future__ import annotations
+
 import hashlib
 
 from critlab import limits

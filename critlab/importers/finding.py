@@ -1,5 +1,7 @@
 """Picks the log files out of the paths that a user gives."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable
