@@ -1,10 +1,9 @@
-"""What earlier releases stored still opens. Each folder of tests/frozen is one format.
+"""What earlier releases stored still opens. There is a folder in tests/frozen for each format.
 
-A folder is the data directory of a service that trained the study `frozen` (SAC-MC and PPO-LIRPG
+It is the data directory of a service that trained the study `frozen` (SAC-MC and PPO-LIRPG
 on Pendulum-v1, to step 200), with what the API then answered beside it. Never change one.
 """
 
-import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,23 +12,19 @@ import numpy as np
 import pytest
 
 from critlab import load_policy
+from tests.releases import answers_of, contains
 from tests.servers import ROOT
 
 
-def contains(now, then):
-    """Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(key in now and contains(now[key], value) for key, value in then.items())
-    return now == then
-
-
-@pytest.mark.parametrize("folder", sorted(ROOT.glob("tests/frozen/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "folder", sorted(ROOT.glob("tests/frozen/format-?")), ids=lambda path: path.name
+)
 def test_a_frozen_database_checkpoint_policy_and_export_open(folder, lab):
     shutil.copytree(folder / "artifacts", lab.folder / "data" / "artifacts")
     with closing(sqlite3.connect(lab.folder / "data" / "critlab.db")) as database:
         database.executescript((folder / "database.sql").read_text())
     lab.serve("--workers", 2, command="up")
-    answers = json.loads((folder / "answers.json").read_text())
+    answers = answers_of(folder)
     imported = lab.client.import_files(folder / "export.csv", study="imported")["run_ids"]
     for bundle in folder.glob("*.zip"):
         lab.client.import_files(bundle, study="bundled")
