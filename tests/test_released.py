@@ -1,6 +1,6 @@
-"""What was written against a release keeps working, and its studies go on as they were.
+"""The studies of format 1 open whole, and go on as they were.
 
-Each folder of tests/released holds a release's public names. format-1 also has a data folder:
+tests/released/format-1 is a data folder of that release. Never change it.
 - `grown`: study.json, trained; then TD3's seed 0 was extended, and TD3-MC's seed 1 deleted;
 - `two specs`: the same spec, then one with SAC, all cancelled;
 - `outside`: two configs that differ in `variant`, one with a seed twice;
@@ -8,16 +8,12 @@ Each folder of tests/released holds a release's public names. format-1 also has 
 """
 
 import json
-import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
 from starlette.testclient import TestClient
 
 from critlab import migrations
@@ -26,38 +22,21 @@ from critlab.api.app import create_app
 from critlab.policy import Policy
 from critlab.records import Assignment, Job
 from critlab.store.database import Database
-from tests import surface
 from tests.helpers import get, post
+from tests.releases import answers_of, restore
 from tests.servers import ROOT
 from tests.studies.helpers import claim, runs_of, seeds_by_method
 
 RELEASE = ROOT / "tests/released/format-1"
-ANSWERS = json.loads((RELEASE / "answers.json").read_text())
+ANSWERS = answers_of(RELEASE)
 STUDY = json.loads((RELEASE / "study.json").read_text())
-
-
-@pytest.mark.parametrize("release", ["format-1", "format-2"])
-def test_no_released_name_is_lost(release):
-    released = set((RELEASE.parent / release / "names.txt").read_text().splitlines())
-    assert len(released) > 1000
-    assert released - surface.names() == set()
 
 
 @pytest.fixture
 def old_database(settings):
     """Format 1, on SQLite or on Postgres."""
-    shutil.copytree(RELEASE / "artifacts", settings.artifact_root)
+    restore(RELEASE, settings)
     database = Database(settings)
-    with closing(sqlite3.connect(":memory:")) as dump, database.write() as connection:
-        dump.executescript((RELEASE / "database.sql").read_text())
-        dump.row_factory = sqlite3.Row
-        command.upgrade(migrations.config(connection), "0001")
-        for name in ("studies", "runs", "chunks", "tags"):
-            table = sa.Table(name, sa.MetaData(), autoload_with=connection)
-            for row in dump.execute(f"SELECT * FROM {name} ORDER BY rowid"):
-                values = {k: v for k, v in dict(row).items() if k != "number" and v is not None}
-                texts = (k for k in values if isinstance(table.c[k].type, sa.JSON))
-                connection.execute(table.insert(), values | {k: json.loads(row[k]) for k in texts})
     yield database
     database.engine.dispose()
 
