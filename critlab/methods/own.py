@@ -6,17 +6,15 @@ from critlab.errors import InvalidInput
 from critlab.methods.built_in import VARIANTS, built_in
 from critlab.methods.declaration import LOOP, Method
 
-_AGENT: dict[str, object] = {"agent": None, "code": None, "config": {}}
+_CODE: dict[str, object] = {"code": None, "config": {}, "requirements": None, "keep": None}
+_AGENT = {"agent": None, **_CODE}
 
 # These apply to a command only if it has placeholders for them.
 PASSED_ON = {name: LOOP[name] for name in ("env_kwargs", "reward_delay")}
 
-COMMAND = Method(
-    "a command",
-    "",
-    "",
-    {"command": None, "code": None, "config": {}, "score": None, "ignores": None, **PASSED_ON},
-)
+_COMMAND = dict.fromkeys(["command", "score", "ignores", "python", "eval_episodes"])
+
+COMMAND = Method("a command", "", "", {**_COMMAND, **_CODE, **PASSED_ON})
 PLAIN_AGENT = Method("a class that is not from critlab.reference", "", "", {**LOOP, **_AGENT})
 
 _SUBCLASSES = {

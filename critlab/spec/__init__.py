@@ -3,4 +3,6 @@
 from critlab.spec.run import RunSpec
 from critlab.spec.study import StudySpec
 
-__all__ = ["RunSpec", "StudySpec"]
+FIELDS = RunSpec.model_fields
+
+__all__ = ["FIELDS", "RunSpec", "StudySpec"]

@@ -10,7 +10,7 @@ from critlab.spec.values import keyword
 
 # The fields of every run. Any other applies only where the method's declaration has it.
 _UNIVERSAL = frozenset(
-    {"method", "env", "seed", "total_steps", "device", "name", "tags", "priority"}
+    {"method", "env", "seed", "total_steps", "device", "name", "tags", "priority", "resources"}
 )
 
 
@@ -78,7 +78,9 @@ def does_not_apply(field: str, method: Method) -> InvalidInput:
         return InvalidInput("The command does not pass this on.", fix, field=field)
     if field in method.settings:
         return InvalidInput("A fixed alpha is not learned.", "Remove it.", field=field)
-    if method is own.COMMAND:
+    if field == "python" and "agent" in method.settings:
+        fix = "An agent runs in the worker's Python. Only a `command` can have another."
+    elif method is own.COMMAND:
         fix = "Put it under `config`, and in the command as {config.NAME}."
     elif method is own.PLAIN_AGENT:
         fix = "Derive the class from DDPG, TD3 or SAC there, or put the value under `config`."

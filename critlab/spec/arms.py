@@ -31,6 +31,8 @@ def arm_settings(
         overlaid(spec, lacking, dict.fromkeys(tuned, "tuned")) if tuned else {**spec, **lacking}
     )
     ignored = _NOT_SETTINGS - {"algo", "variant"} if "agent" in spec else _NOT_SETTINGS
+    if "command" in spec:  # only `critlab.evaluate` reads it, and most scripts never call that
+        ignored |= {"eval_episodes"}
     return {k: v for k, v in filled.items() if k not in ignored and v is not None}
 
 

@@ -94,11 +94,13 @@ class Expansion:
         return received(reaching, entry)
 
     def _effective(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:
-        """Of settings to vary: a command is not varied in a `config` that its script never gets."""
+        """Of settings to vary: a command is varied in its own only if it passes them on."""
         return {
             k: v
             for k, v in self._applicable(settings, entry, context).items()
-            if "command" not in entry or not _is_config(k) or passes_on(entry["command"], k)
+            if "command" not in entry
+            or not (_is_config(k) or k == "eval_episodes")
+            or passes_on(entry["command"], k)
         }
 
     def _varied(self, settings: Settings, entry: Settings, context: Settings) -> dict[str, Any]:

@@ -23,10 +23,11 @@ from critlab.errors import InvalidInput
 from critlab.methods import EDITION, FIRST_EDITION, METHODS, VARIANTS, presets
 from critlab.spec import commands, envs, own, values
 from critlab.spec.applying import applies, check_env_kwargs, does_not_apply, method_of
+from critlab.spec.resources import Resources
 from critlab.spec.values import Count, Keyword, Listed, Name, Priority, Real, Seed, Tags
 
 # These say how a run is filed and where it trains, not what it computes.
-FILING = ("name", "tags", "device", "priority")
+FILING = ("name", "tags", "device", "priority", "resources", "keep")
 # A preset's values stand in the spec themselves, and `ignores` only describes a command.
 BOOKKEEPING = (*FILING, "preset", "ignores")
 
@@ -73,6 +74,11 @@ class RunSpec(BaseModel):
     ignores: Annotated[list[Annotated[Literal["seed", "env"], Keyword]], Listed] = _per_method(
         "What a command has no placeholder for, since its script chooses that itself.", max_length=2
     )
+    requirements: own.Requirements = _per_method(
+        "Packages for your code: a list, or a requirements file, pyproject.toml or uv.lock in it."
+    )
+    python: own.Python = _per_method("The version of Python that runs your command, such as 3.10.")
+    keep: own.Keep = _per_method("Patterns of the files to keep, of those that your code writes.")
 
     env: Name = Field(description="A Gymnasium id with continuous actions; any for a command.")
     env_kwargs: Annotated[dict[str, Any], AfterValidator(envs.plain_kwargs)] = _per_method(
@@ -134,6 +140,9 @@ class RunSpec(BaseModel):
     device: Annotated[Literal["auto", "cpu", "cuda"], Keyword] = Field(
         "auto", description="Where to train; 'auto' takes whatever is free."
     )
+    resources: Resources | None = Field(
+        None, description="What a job needs: cpus, gpus, memory and time."
+    )
     name: Name | None = Field(None, description="A name for the run list.")
     tags: Tags = Field([], description="For filtering.")
     priority: Priority | None = Field(None, description="Higher goes first; 0 if left out.")
@@ -186,6 +195,8 @@ class RunSpec(BaseModel):
             raise InvalidInput("A batch is larger than a rollout.", fix, field="batch_size")
         if self.buffer_size and self.env in envs.BUILT_IN:
             envs.check_buffer(min(self.buffer_size, self.total_steps), *envs.BUILT_IN[self.env])
+        if self.resources:
+            self.resources.check(self.device, own_code=bool(self.agent or self.command))
         if self.command:
             commands.fill(self, checkpoint_dir="")
         return self
@@ -206,4 +217,6 @@ def fingerprint(spec: Mapping[str, Any], *, ignoring: tuple[str, ...] = ()) -> s
 
 def pack_key(spec: Mapping[str, Any]) -> str:
     """Equal for runs that can train together, since they differ only in seed and filing."""
-    return fingerprint(spec, ignoring=("seed", "name", "tags", "preset", "priority", "ignores"))
+    return fingerprint(
+        spec, ignoring=("seed", "name", "tags", "preset", "priority", "ignores", "keep")
+    )

@@ -94,6 +94,9 @@ class StudySpec(BaseModel):
     code: own.Code | None = Field(
         None, description="The folder of your own methods, or the hash that POST /code gave it."
     )
+    exclude: Annotated[list[Name], Field(max_length=200), Listed] | None = Field(
+        None, description="Patterns, as in .gitignore, of files to leave out of the snapshot."
+    )
     methods: Methods = Field(description="Labels such as TD3-MC, or {method, settings of its own}.")
     envs: Envs = Field(description="Task ids.")
     seeds: Seeds = Field([0, 1, 2, 3, 4], description="A count, or a list of seeds.")
