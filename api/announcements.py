@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from critlab.api.selection import Selection
 from critlab.api.service import Service
+from critlab.comparison.selection import Selection
+from critlab.comparison.view import Options, View
 from critlab.schemas.comparisons import Summary
 from critlab.store import studies
 from critlab.store.notifications import Event
-from critlab.web.view import Options, View
 
 VERDICTS = 10
 ERROR_CHARACTERS = 300

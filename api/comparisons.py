@@ -9,27 +9,28 @@ from fastapi.responses import StreamingResponse
 
 from critlab.api.cache import MAX_COOLDOWN
 from critlab.api.responses import attachment
-from critlab.api.selection import Selection
 from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
 from critlab.code import storage
+from critlab.comparison.selection import Selection
+from critlab.comparison.view import Options, View
 from critlab.errors import InvalidInput
+from critlab.reports import bundle, exports
+from critlab.reports.exports import FigureName, Format, Layout
+from critlab.reports.plotly import figures
 from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.studies.operations import bundles
-from critlab.web import bundle, exports, page
-from critlab.web.exports import FigureName, Format, Layout
-from critlab.web.figures import with_legend
-from critlab.web.view import Options, View
+from critlab.web import page
 
 _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "summary": (View.summary, Summary, "Scores and verdicts."),
     "aggregate": (View.aggregate, Aggregate, "IQM, probability of improvement, profiles."),
     "curves": (
-        lambda view: with_legend(view.curves()),
+        lambda view: figures.with_legend(figures.curves(view, view.plotted_curves())),
         None,
         "Learning curves, as a Plotly figure.",
     ),
     "boxes": (
-        lambda view: with_legend(view.boxes()),
+        lambda view: figures.with_legend(figures.boxes(view)),
         None,
         "Box plots of each seed's peak, as a Plotly figure.",
     ),

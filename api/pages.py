@@ -8,13 +8,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from critlab.api.service import RunId, ServiceDep
+from critlab.comparison.plotted import CLOCKS, CurveOptions
+from critlab.comparison.styles import colours
+from critlab.reports.plotly import figures
+from critlab.reports.plotly.panels import Figure
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.store import metrics, runs
 from critlab.studies.views import run_view
-from critlab.web import figures
-from critlab.web.panels import Figure
-from critlab.web.plotted import CLOCKS, CurveOptions
-from critlab.web.styles import colours
 
 STATIC = Path(str(files("critlab.web") / "static"))
 _PANELS = 60

@@ -1,1 +1,1 @@
-"""The dashboard, and the figures and tables that it shares with the exports."""
+"""The dashboard: its static files, and what its page of a comparison is sent."""

@@ -4,11 +4,13 @@ from collections import Counter
 from typing import Any
 
 from critlab.analysis.groups import shown, varying
+from critlab.comparison import styles
+from critlab.comparison.forest import forest
+from critlab.comparison.view import View
+from critlab.reports import tables
+from critlab.reports.plotly import figures
+from critlab.reports.plotly.sweeps import sweeps
 from critlab.series import RETURN, TRAIN_RETURN
-from critlab.web import figures, styles, tables
-from critlab.web.forest import forest
-from critlab.web.sweeps import sweeps
-from critlab.web.view import View
 
 _IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiting"}
 
@@ -59,10 +61,10 @@ def page(asked: View) -> dict[str, Any]:
         "summary": summary,
         "forest": forest(summary),
         "table": {"head": tables.HEAD, "cells": tables.cells(summary)},
-        "curves": figures.curves(curves, view.styles, view.options.columns),
+        "curves": figures.curves(view, curves),
         "curve_notes": curves.notes,
-        "boxes": view.boxes(),
-        "influence": view.influence(),
+        "boxes": figures.boxes(view),
+        "influence": figures.curves(view, view.plotted_influence()),
     }
 
 

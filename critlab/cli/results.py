@@ -53,8 +53,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Print how each method stands, and then the table and every verdict."""
+    from critlab.reports import tables, terminal
     from critlab.schemas.comparisons import Summary
-    from critlab.web import tables, terminal
 
     shown = {"include": others, "env": env, "method": method, "hide": hide}
     found = connect().summary(study, **shown, metric=metric, baseline=baseline, score=score)

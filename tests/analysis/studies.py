@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from critlab import RunSpec
+from critlab.comparison.view import Options, View
+from critlab.reports.plotly import figures
 from critlab.schemas.runs import Run
 from critlab.series import RETURN, Series
-from critlab.web.view import Options, View
 
 MILLION = np.arange(0, 1_000_001, 5000)
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -67,5 +68,5 @@ class Study:
         return comparison
 
     def boxes(self):
-        traces = [trace for trace in self.view().boxes()["data"] if "y" in trace]
+        traces = [trace for trace in figures.boxes(self.view())["data"] if "y" in trace]
         return {trace["meta"]["label"]: trace["y"].tolist() for trace in traces}

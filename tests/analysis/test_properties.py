@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from critlab.reports.plotly import figures
 from critlab.series import Series
 from tests.analysis.studies import Study
 
@@ -75,7 +76,7 @@ def test_table_boxes_and_verdict_agree_unless_the_verdict_says_why(seed):
     study, _ = awkward(seed)
     view = study.view()
     rows = {(row.env, row.label): row for row in view.summary().rows}
-    boxes = [trace for trace in view.boxes()["data"] if "y" in trace]
+    boxes = [trace for trace in figures.boxes(view)["data"] if "y" in trace]
     assert len(boxes) == len(rows) == 6
     for box in boxes:
         row = rows[box["meta"]["panel"], box["meta"]["label"]]

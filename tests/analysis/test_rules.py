@@ -6,8 +6,8 @@ from scipy import stats  # noqa: TID251
 
 from critlab.analysis.evidence import gather
 from critlab.analysis.verdicts import compare
+from critlab.reports import tables
 from critlab.series import RETURN, Series
-from critlab.web import tables
 from tests.analysis.studies import MILLION, Study, flat, hours, rising, trained
 
 LOW, HIGH = [1980, 1990, 2000, 2010, 2020], [2980, 2990, 3000, 3010, 3020]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from critlab.analysis.searches import Search
+from critlab.comparison.forest import forest
 from critlab.errors import InvalidInput
+from critlab.reports import terminal
+from critlab.reports.plotly.figures import across_tasks
+from critlab.reports.plotly.sweeps import sweeps
 from critlab.schemas.plans import Trial
-from critlab.web import terminal
-from critlab.web.figures import across_tasks
-from critlab.web.forest import forest
-from critlab.web.sweeps import sweeps
 from tests.analysis.studies import Study, flat, trained
 
 
@@ -115,7 +115,7 @@ def test_the_plot_holds_zero_and_every_interval_and_warnings_stand_with_their_pa
 
 
 def test_no_two_of_21_groups_look_alike_on_screen_or_in_grey():
-    from critlab.web.printing.line_styles import line_styles
+    from critlab.reports.matplotlib.line_styles import line_styles
 
     study = Study()
     for rate in range(21):

@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 
 from critlab.errors import InvalidInput
+from critlab.reports import exports
+from critlab.reports.exports import Layout
+from critlab.reports.plotly import figures
 from critlab.series import Series
-from critlab.web import exports
-from critlab.web.exports import Layout
 from tests.analysis.studies import Study
 from tests.helpers import AWKWARD, add_group, need_program
 
@@ -80,7 +81,7 @@ def test_a_figure_has_the_series_of_the_page(monkeypatch):
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
     view = study_of(EIGHT[:2], TASKS[:1]).view(smoothing="ema", band="ci")
     exported(view, "png")
-    (panel,), (mean, band, *_) = drawn[0].axes, view.curves()["data"]
+    (panel,), (mean, band, *_) = drawn[0].axes, figures.curves(view, view.plotted_curves())["data"]
     assert np.array_equal(panel.lines[0].get_ydata(), mean["y"])
     assert set(panel.collections[0].get_paths()[0].vertices[:, 1]) == set(band["y"])
 

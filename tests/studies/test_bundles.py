@@ -38,7 +38,7 @@ def bundle_of(api, **view):
     """Figures are slow to draw, so they are blank unless a view is asked for."""
     with pytest.MonkeyPatch.context() as patch:
         if not view:
-            patch.setattr("critlab.web.exports.figure", lambda *_: (b"", ""))
+            patch.setattr("critlab.reports.exports.figure", lambda *_: (b"", ""))
         response = api.get("studies/s/export", params={"format": "bundle"} | view)
     assert response.status_code == 200, response.text
     return response.content

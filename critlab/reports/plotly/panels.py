@@ -1,10 +1,9 @@
 """A Plotly figure with a grid of panels. Figures are plain dicts: Plotly's classes are slow."""
 
+import html
 import math
 from collections.abc import Sequence
 from typing import Any
-
-from critlab.web.styles import literal
 
 Figure = dict[str, Any]
 
@@ -99,3 +98,13 @@ def arranged(panels: int, most_columns: int) -> tuple[int, int]:
 
 def titled(text: str, **more: Any) -> Figure:
     return {"title": {"text": literal(text), "standoff": 8, "font": {"size": 12}}} | more
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def literal(text: str) -> str:
+    """Plotly reads tags in a label, and in a notebook also $maths$."""
+    return html.escape(text, quote=False).replace("$", "&#36;")

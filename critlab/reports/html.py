@@ -7,9 +7,10 @@ from importlib.resources import files
 
 import orjson
 
+from critlab.comparison.view import View
 from critlab.errors import InvalidInput
-from critlab.web import captions, figures, tables
-from critlab.web.view import View
+from critlab.reports import captions, tables
+from critlab.reports.plotly import figures
 
 # The full bundle, which the plotly wheel holds, takes a browser three times as long to start.
 PLOTLY = files("critlab.web") / "static/vendor/plotly/plotly-cartesian.min.js"
@@ -53,7 +54,7 @@ def _listed(texts: Sequence[str]) -> str:
 
 
 def _verdict_plot(view: View) -> str:
-    from critlab.web.printing.figures import draw  # Matplotlib loads only now
+    from critlab.reports.matplotlib.figures import draw  # Matplotlib loads only now
 
     try:
         svg, caption = draw(view, "verdicts", "svg", 7.5, with_caption=False)
@@ -66,13 +67,13 @@ def _verdict_plot(view: View) -> str:
 def report(view: View) -> str:
     summary, aggregate, styles = view.summary(), view.aggregate(), view.styles
     curves, boxes, influence = view.plotted_curves(), view.plotted_boxes(), view.plotted_influence()
-    across, columns = figures.across_tasks(aggregate, styles), view.options.columns
+    across = figures.across_tasks(aggregate, styles)
     aggregate_caption = captions.joined(captions.aggregate(view, aggregate), *aggregate.warnings)
     sections = [
-        ("Learning curves", figures.curves(curves, styles, columns), captions.curves(view, curves)),
+        ("Learning curves", figures.curves(view, curves), captions.curves(view, curves)),
         (
             "Max average return",
-            figures.boxes(boxes, styles, view.metric, columns),
+            figures.boxes(view),
             captions.boxes(view, boxes),
         ),
         ("Across tasks", across["iqm"], aggregate_caption),
@@ -82,7 +83,7 @@ def report(view: View) -> str:
         ("Profiles", across["profiles"], ""),
         (
             "The meta-critic's influence",
-            figures.curves(influence, styles, columns),
+            figures.curves(view, influence),
             captions.curves(view, influence),
         ),
     ]

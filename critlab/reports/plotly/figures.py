@@ -8,11 +8,12 @@ import numpy as np
 
 from critlab.analysis.curves import MeanCurve, mean_curve
 from critlab.analysis.smoothing import smoothed
+from critlab.comparison.plotted import INFLUENCE_RANGE, X_TITLES, CurveOptions, Curves
+from critlab.comparison.styles import Style, Styles
+from critlab.comparison.view import View
+from critlab.reports.plotly.panels import Figure, Panels, faded, literal, titled
 from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
-from critlab.web.panels import Figure, Panels, titled
-from critlab.web.plotted import INFLUENCE_RANGE, X_TITLES, Box, CurveOptions, Curves
-from critlab.web.styles import Style, Styles, faded, literal
 
 _LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
 _LETTER, _ROW = 7, 20  # pixels
@@ -20,7 +21,8 @@ _LETTERS_ACROSS = 150  # that fit side by side under a row of panels
 _LETTERS_BESIDE = 19  # that leave a panel on a phone room for its title
 
 
-def curves(plotted: Curves, styles: Styles, columns: int) -> Figure:
+def curves(view: View, plotted: Curves) -> Figure:
+    styles, columns = view.styles, view.options.columns
     y = titled(plotted.metric, **(_LOG_AXIS if plotted.log else {}))
     envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
     panels = Panels(envs, columns, titled(plotted.x_title), y)
@@ -79,8 +81,9 @@ def _seed(line: Series, seed: int, style: Style) -> Figure:
     return {"x": line.steps, "y": line.values, "hovertemplate": hover} | look
 
 
-def boxes(plotted: Sequence[Box], styles: Styles, metric: str, columns: int) -> Figure:
+def boxes(view: View) -> Figure:
     """Each seed's peak is a point, whose `customdata` is its run."""
+    plotted, styles, columns = view.plotted_boxes(), view.styles, view.options.columns
     counts = Counter(each.group.env for each in plotted)
     names = [[each.group.label, *each.remarks] for each in plotted]
     longest = max((len(line) for lines in names for line in lines), default=0)
@@ -91,7 +94,7 @@ def boxes(plotted: Sequence[Box], styles: Styles, metric: str, columns: int) -> 
     depth = 0 if level else _LETTER * max(len(", ".join(lines)) for lines in names)
     # Each label needs a line's width, so a crowded panel takes the room of several.
     columns = max(1, min(columns, 17 * columns // max(counts.values(), default=1)))
-    y = titled(f"peak {metric}")
+    y = titled(f"peak {view.metric}")
     panels = Panels(list(counts), columns, x, y, height=220, below=depth)
     for each, place in zip(plotted, places, strict=True):
         group, colour = each.group, styles[each.group.label].colour

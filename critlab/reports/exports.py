@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from critlab.analysis.groups import Group
+from critlab.comparison.view import View
 from critlab.errors import InvalidInput
+from critlab.reports import captions, latex, tables
+from critlab.reports.html import report
 from critlab.spec.values import number
-from critlab.web import captions, latex, tables
-from critlab.web.report import report
-from critlab.web.view import View
 
 Format = Literal[
     "points", "html", "markdown", "csv", "latex", "latex-wide", "pdf", "svg", "png", "bundle"
@@ -59,7 +59,7 @@ def export(view: View, format: Format, layout: Layout) -> Export:
 
 def figure(view: View, format: str, layout: Layout) -> tuple[bytes, str]:
     """The file, and its caption."""
-    from critlab.web.printing.figures import draw  # Matplotlib loads only now
+    from critlab.reports.matplotlib.figures import draw  # Matplotlib loads only now
 
     return draw(view, layout.figure, format, layout.inches, layout.caption)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
-from critlab.web.styles import Styles
+from critlab.comparison.styles import Styles
 
 # Their numbers have no common factor, so the first 66 groups each get another pair.
 _DASHES = ((), (4, 1.5), (1, 1.3), (5, 1.3, 1, 1.3), (8, 2), (4, 1.2, 1, 1.2, 1, 1.2))

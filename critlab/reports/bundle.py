@@ -9,15 +9,15 @@ from typing import IO, get_args
 
 import orjson
 
+from critlab.comparison.view import View
 from critlab.errors import InvalidInput
 from critlab.importers.bundle import MANIFEST, SPECS, code_path, points_path
+from critlab.reports import exports, latex, rerun
+from critlab.reports.exports import Export, FigureName, Layout
+from critlab.reports.paragraph import paragraph, versions
+from critlab.reports.tables import escaped
 from critlab.schemas.bundle import Manifest
 from critlab.schemas.common import ACTIVE
-from critlab.web import exports, latex, rerun
-from critlab.web.exports import Export, FigureName, Layout
-from critlab.web.paragraph import paragraph, versions
-from critlab.web.tables import escaped
-from critlab.web.view import View
 
 _README = """# {name}
 

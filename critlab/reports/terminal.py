@@ -1,7 +1,7 @@
 """The answer and the verdict plot, in characters."""
 
+from critlab.comparison.forest import Axis, Forest, Line, forest
 from critlab.schemas.comparisons import Comparison, Summary
-from critlab.web.forest import Axis, Forest, Line, forest
 
 _WIDTH = 17  # characters for each task
 _TASKS = 5  # side by side

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from critlab.analysis.verdicts import number
+from critlab.comparison.plotted import uneven_tasks
 from critlab.importers.cells import guarded
 from critlab.schemas.comparisons import Row, Summary
-from critlab.web.plotted import uneven_tasks
 
 HEAD = ("Task", "Method", "n", "Peak of the mean", "Mean of the peaks", "Final mean")
 

@@ -7,14 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from critlab.comparison.forest import forest
+from critlab.comparison.plotted import Curve, Curves
+from critlab.comparison.view import View
 from critlab.errors import InvalidInput
-from critlab.schemas.comparisons import Comparison, Estimate, OverallComparison
-from critlab.web import captions
-from critlab.web.forest import forest
-from critlab.web.panels import arranged
-from critlab.web.plotted import Curve, Curves
-from critlab.web.printing.line_styles import legend, line_styles, marker_positions
-from critlab.web.printing.sheet import (
+from critlab.reports import captions
+from critlab.reports.matplotlib.line_styles import legend, line_styles, marker_positions
+from critlab.reports.matplotlib.sheet import (
     LINE,
     SMALL,
     TEXT,
@@ -25,7 +24,8 @@ from critlab.web.printing.sheet import (
     styled,
     wrapped,
 )
-from critlab.web.view import View
+from critlab.reports.plotly.panels import arranged
+from critlab.schemas.comparisons import Comparison, Estimate, OverallComparison
 
 _FRAME = 0.52  # inches that a panel's title, ticks and axis label take
 _CROWDED = 8  # curves, above which a panel is made larger

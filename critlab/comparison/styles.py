@@ -1,6 +1,5 @@
 """One colour per method, from the colour-blind-safe sets of Okabe and Ito and of Paul Tol."""
 
-import html
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -56,13 +55,3 @@ def styles(groups: Iterable[Group]) -> dict[str, Style]:
         found[label] = Style(colour, _DASHES[uses[colour] % len(_DASHES)])
         uses[colour] += 1
     return {label: found[label] for label in methods}
-
-
-def faded(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity})"
-
-
-def literal(text: str) -> str:
-    """Plotly reads tags in a label, and in a notebook also $maths$."""
-    return html.escape(text, quote=False).replace("$", "&#36;")

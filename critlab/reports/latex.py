@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from critlab.analysis.leaders import leaders, mean_and_deviation
+from critlab.comparison.forest import SCORES
+from critlab.comparison.view import View
+from critlab.reports import captions, tables
 from critlab.schemas.comparisons import Row, Summary
-from critlab.web import captions, tables
-from critlab.web.forest import SCORES
-from critlab.web.view import View
 
 _TEXT_WIDTH = 345  # points, in `article` at 10 pt
 _GAP = 6  # points between columns, at the least

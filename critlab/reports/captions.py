@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from critlab.comparison.forest import SCORES, Forest
+from critlab.comparison.plotted import Box, Curves
+from critlab.comparison.view import View
 from critlab.schemas.common import ACTIVE
 from critlab.schemas.comparisons import Aggregate, Summary
-from critlab.web.forest import SCORES, Forest
-from critlab.web.plotted import Box, Curves
-from critlab.web.view import View
 
 MOST_NOTES = 12
 _MOST_NAMED = 8

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from critlab.analysis.groups import Group
 from critlab.analysis.verdicts import number
+from critlab.comparison.view import View
+from critlab.reports.captions import joined, scope, seed_counts, spread, tests
 from critlab.schemas.bundle import Manifest
 from critlab.schemas.comparisons import Summary
-from critlab.web.captions import joined, scope, seed_counts, spread, tests
-from critlab.web.view import View
 from critlab.wording import plural
 
 _SCORES = {

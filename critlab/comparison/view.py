@@ -15,14 +15,13 @@ from critlab.analysis.searches import Search, grids, selection_samples, tuning
 from critlab.analysis.settled import Settling, pairs_to_settle, takes_part
 from critlab.analysis.summary import summarise
 from critlab.analysis.verdicts import compare
+from critlab.comparison import plotted
+from critlab.comparison.styles import Style, styles
 from critlab.errors import InvalidInput, suggestion
 from critlab.schemas.comparisons import Aggregate, Comparison, Score, Summary
 from critlab.schemas.runs import Run
 from critlab.series import INFLUENCE, RETURN, Series
 from critlab.spec.values import Name
-from critlab.web import figures, plotted
-from critlab.web.panels import Figure
-from critlab.web.styles import Style, styles
 
 MOST_INCLUDED = 20
 
@@ -192,15 +191,6 @@ class View:
     def plotted_boxes(self) -> list[plotted.Box]:
         shown = set(self.groups)
         return plotted.boxes([each for each in self.evidence.samples if each.group in shown])
-
-    def curves(self) -> Figure:
-        return figures.curves(self.plotted_curves(), self.styles, self.options.columns)
-
-    def influence(self) -> Figure:
-        return figures.curves(self.plotted_influence(), self.styles, self.options.columns)
-
-    def boxes(self) -> Figure:
-        return figures.boxes(self.plotted_boxes(), self.styles, self.metric, self.options.columns)
 
     def _labelled(self, field: str) -> set[str]:
         found = set()

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from critlab.analysis.groups import shown
+from critlab.reports.plotly.panels import Figure, Panels, literal, titled
 from critlab.schemas.comparisons import Summary
 from critlab.schemas.plans import Grid, Tuning
-from critlab.web.panels import Figure, Panels, titled
-from critlab.web.styles import literal
 
 _LOG_RATIO = 20  # values that span more than this factor get a logarithmic axis
 _PANELS = 24

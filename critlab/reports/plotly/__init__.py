@@ -1,0 +1,1 @@
+"""Figures for a screen, as the plain dicts that Plotly draws."""
