@@ -10,11 +10,12 @@ in the store, and write only where they find it.
 """
 
 import contextlib
+import errno
 import io
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -23,7 +24,14 @@ from typing_extensions import TypedDict
 from critlab.errors import InvalidInput, Unavailable
 
 MARK = ".critlab-store"
-_BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 2**20
+_REMOTE_BLOCK_BYTES = 8 * 2**20  # of one request; S3 takes 10,000 for a file
+# How a network share fails while its server is away.
+_PASSING = (
+    *(errno.ESTALE, errno.ETIMEDOUT, errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ENOTCONN),
+    *(errno.ECONNRESET, errno.ECONNREFUSED, errno.ECONNABORTED, errno.EHOSTDOWN),
+    *(errno.EHOSTUNREACH, errno.ENETDOWN, errno.ENETUNREACH),
+)
 _MOUNT = (
     "Mount the share or restore the bucket, and give the API and every worker the same "
     "CRITLAB_ARTIFACTS."
@@ -43,12 +51,17 @@ class StoreAway(Unavailable):
     """Unlike a full disk, this is worth waiting for."""
 
 
-@contextlib.contextmanager
-def _as_unavailable() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # each store has errors of its own, and not all are OSErrors
-        raise Unavailable(f"The artifact store failed: {error}.") from error
+class Upload:
+    """A file that is being written to the store."""
+
+    def __init__(self, path: str, write: Callable[[bytes], None]) -> None:
+        self.file, self.bytes = File(path=path, crc32=0), 0
+        self._write = write
+
+    def write(self, block: bytes) -> None:
+        self._write(block)
+        self.file["crc32"] = zlib.crc32(block, self.file["crc32"])
+        self.bytes += len(block)
 
 
 class Artifacts:
@@ -66,38 +79,59 @@ class Artifacts:
         return self.upload(folder, path, io.BytesIO(data))
 
     def upload(self, folder: str, path: str, source: IO[bytes]) -> File:
+        with self.receive(folder, path) as upload:
+            while block := source.read(BLOCK_BYTES):
+                upload.write(block)
+        return upload.file
+
+    @contextlib.contextmanager
+    def receive(self, folder: str, path: str) -> Iterator[Upload]:
+        """Write a file block by block. One that is cut short is removed, since it may be large."""
         name = f"{self._root}/{folder}/{path}"
-        with self._checking_mark(), _as_unavailable():
-            if self._local:
-                os.makedirs(os.path.dirname(name), exist_ok=True)
-            with self._fs.open(name, "wb") as target:
-                checksum = _copy(source, target)
+
+        def write(block: bytes) -> None:
+            with self._as_unavailable():
+                target.write(block)
+
+        with self._checking_mark():
+            with self._as_unavailable():
                 if self._local:
-                    target.flush()
-                    os.fsync(target.fileno())
-        return File(path=path, crc32=checksum)
+                    os.makedirs(os.path.dirname(name), exist_ok=True)
+                target = self._fs.open(name, "wb", block_size=_REMOTE_BLOCK_BYTES)
+            try:
+                yield Upload(path, write)
+                with self._as_unavailable():
+                    if self._local:
+                        target.flush()
+                        os.fsync(target.fileno())
+                    target.close()
+            except BaseException:
+                self._abandon(target, name)
+                raise
 
     def read(self, folder: str, file: File) -> bytes:
-        target = io.BytesIO()
-        self.download(folder, file, target)
-        return target.getvalue()
+        return b"".join(self.blocks(folder, file))
 
     def download(self, folder: str, file: File, target: IO[bytes]) -> None:
-        def fetch() -> int | None:
-            name = f"{self._root}/{folder}/{file['path']}"
-            with (
-                _as_unavailable(),
-                contextlib.suppress(FileNotFoundError),
-                self._fs.open(name) as data,
-            ):
-                return _copy(data, target)
-            return None
+        for block in self.blocks(folder, file):
+            target.write(block)
 
-        if (checksum := fetch()) is None:
+    def blocks(self, folder: str, file: File) -> Generator[bytes, None, None]:
+        """The last comes only if the checksum holds, so that a damaged file never looks whole."""
+        if (source := self._open(folder, file)) is None:
             self.require(folder)
-            checksum = fetch()  # the store may have come back just now
+            if (source := self._open(folder, file)) is None:  # the store may be back just now
+                raise DamagedFile(f"{file['path']} is missing")
+        size = BLOCK_BYTES if self._local else _REMOTE_BLOCK_BYTES
+        checksum, held = 0, b""
+        with source, self._as_unavailable():
+            while block := source.read(size):
+                if held:
+                    yield held
+                checksum, held = zlib.crc32(block, checksum), block
         if checksum != file["crc32"]:
-            raise DamagedFile(f"{file['path']} is {'missing' if checksum is None else 'damaged'}")
+            raise DamagedFile(f"{file['path']} is damaged")
+        yield held
 
     def require(self, folder: str) -> None:
         """Raise unless this folder, which has been written to, can be reached."""
@@ -117,20 +151,20 @@ class Artifacts:
         return False
 
     def mark(self) -> None:
-        with _as_unavailable():
+        with self._as_unavailable():
             if self._local:
                 os.makedirs(self._root, exist_ok=True)
             self._fs.pipe_file(f"{self._root}/{MARK}", b"")
 
     def paths(self, folder: str) -> list[str]:
         prefix = f"{self._root}/{folder}/"
-        with _as_unavailable():
+        with self._as_unavailable():
             return [path.removeprefix(prefix) for path in self._fs.find(prefix)]
 
     def sizes(self, folder: str) -> dict[str, int]:
         self.require(folder)
         prefix = f"{self._root}/{folder}/"
-        with _as_unavailable():
+        with self._as_unavailable():
             found = self._fs.find(prefix, detail=True).items()
         return {path.removeprefix(prefix): info["size"] for path, info in found}
 
@@ -138,7 +172,7 @@ class Artifacts:
         """By a hard link where that works, which is safe since no file is ever rewritten."""
         source, target = (f"{self._root}/{each}/{file['path']}" for each in (folder, target_folder))
         self.require(folder)
-        with _as_unavailable():
+        with self._as_unavailable():
             if not self._fs.exists(source):
                 raise FileNotFoundError(f"{file['path']} is missing")
             if self._local:
@@ -158,8 +192,34 @@ class Artifacts:
         with contextlib.suppress(FileNotFoundError):
             self._fs.rm(f"{self._root}/{run}", recursive=True)
 
+    def _open(self, folder: str, file: File) -> Any:
+        with self._as_unavailable(), contextlib.suppress(FileNotFoundError):
+            return self._fs.open(f"{self._root}/{folder}/{file['path']}", cache_type="none")
+        return None
+
+    def _abandon(self, target: Any, name: str) -> None:
+        with contextlib.suppress(Exception):
+            target.close() if self._local else target.discard()
+        if self._local:
+            with contextlib.suppress(OSError):
+                os.unlink(name)
+        else:
+            target.closed = True  # or the collector would send the rest
+
+    @contextlib.contextmanager
+    def _as_unavailable(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each store has errors of its own, and not all are OSErrors
+            if self._local:
+                passes = getattr(error, "errno", None) in _PASSING
+            else:
+                passes = not isinstance(error, PermissionError)
+            kind = StoreAway if passes else Unavailable
+            raise kind(f"The artifact store failed: {error}.") from error
+
     def _exists(self, name: str) -> bool:
-        with _as_unavailable(), contextlib.suppress(FileNotFoundError):
+        with self._as_unavailable(), contextlib.suppress(FileNotFoundError):
             self._fs.info(f"{self._root}/{name}")
             return True
         return False
@@ -178,11 +238,3 @@ class Artifacts:
     def _missing_mark(self) -> StoreAway:
         cause = f"The artifact store at {self._root} is away: it has no file {MARK}."
         return StoreAway(cause, f"{_MOUNT} To begin a new store there, make that file.")
-
-
-def _copy(source: IO[bytes], target: IO[bytes]) -> int:
-    checksum = 0
-    while block := source.read(_BLOCK_BYTES):
-        target.write(block)
-        checksum = zlib.crc32(block, checksum)
-    return checksum

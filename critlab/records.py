@@ -2,20 +2,40 @@
 
 import functools
 import platform
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 
+from critlab import limits
 from critlab.artifacts import Artifacts, File
+from critlab.errors import InvalidInput
 
 # Raised when a stored spec or checkpoint gains something that older workers cannot honour.
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 # How `critlab.agents.video` exits when the task is at fault, and no other backend would help.
 CANNOT_RENDER = 3
+# What {checkpoint_dir} is called, in a command's folder and among the run's files.
+CHECKPOINT_FOLDER = "critlab-checkpoint"
 
 Outcome = Literal["succeeded", "failed", "lost", "stopped", "waiting", "crashed"]
+
+
+def checked_file_name(name: str) -> str:
+    """The path of one of a run's files, which stays within any folder that it is saved to."""
+    if {"", ".", ".."} & set(re.split(r"[/\\]", name)):
+        raise InvalidInput(f"{name[:80]!r} is no path within a run.", "Write it like a/model.pt.")
+    if re.search("[\x00-\x1f\x7f\ud800-\udfff]", name):
+        raise InvalidInput("The path holds a control character.", "Use plain text.")
+    limits.check(len(name.encode()), limits.PATH_BYTES, "bytes in a path", "Shorten it.")
+    return name
+
+
+def some_of(names: Sequence[str], shown: int = 8) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
 
 
 class Message(BaseModel):
@@ -37,6 +57,13 @@ class Checkpoint(Message):
     policies: dict[str, File]
 
 
+class Pins(Message):
+    """What a request for an environment resolved to."""
+
+    python: str
+    packages: list[str]  # as `pip freeze` writes them
+
+
 class Assignment(Message):
     run: str
     attempt: int
@@ -44,10 +71,11 @@ class Assignment(Message):
     checkpoints: list[Checkpoint] = []  # oldest first
     step: int = 0  # how far earlier attempts came
     metrics: list[str] = []  # and what they logged
+    pins: dict[str, Pins] = {}  # by request: the versions that its arm has already trained with
 
     @property
     def has_code(self) -> bool:
-        return "agent" in self.spec or "command" in self.spec
+        return any(map(self.spec.get, ("agent", "command", "code")))
 
 
 class Job(Message):
@@ -62,7 +90,9 @@ class Job(Message):
     env_modules: list[str] = []
     # The rest is for submitted code.
     workspace: str | None = None  # a worker's folder for it, which lasts as long as the attempt
+    task_folder: str | None = None  # the task's snapshot, if that is not the trainer's own folder
     python: str | None = None
+    environments: str | None = None  # the worker's folder for those that it builds
     stall_seconds: float | None = None
 
     def store(self) -> Artifacts:
@@ -98,6 +128,35 @@ class Saved(Message):
     policies: dict[str, File]
 
 
+class RunFile(Message):
+    name: Annotated[str, AfterValidator(checked_file_name)]  # its path, as its user knows it
+    bytes: int = Field(ge=0)
+    file: File
+
+
+class Kept(Message):
+    """Files that the run has written or removed since the last of these.
+
+    An empty one says that files are still being stored.
+    """
+
+    kind: Literal["kept"] = "kept"
+    run: str
+    files: list[RunFile] = []
+    removed: list[str] = []
+    resumed: bool = False  # so that an earlier attempt's file of the same name is not outdated
+
+
+class Building(Message):
+    """What is being done to make the run's environment. With `pins`, that is ready."""
+
+    kind: Literal["building"] = "building"
+    run: str
+    text: str = ""
+    request: str = ""
+    pins: Pins | None = None
+
+
 class Notice(Message):
     kind: Literal["notice"] = "notice"
     run: str
@@ -117,7 +176,7 @@ class Ended(Message):
     out_of_memory: bool = False  # so that a pack is tried again as smaller ones
 
 
-Record = Started | Progress | Saved | Notice | Ended
+Record = Started | Progress | Saved | Kept | Building | Notice | Ended
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 Emit = Callable[[Record], None]
 

@@ -36,7 +36,7 @@ def words(command: str) -> list[str]:
         fix = "Put it in a script, and run that with `bash`."
         raise InvalidInput(f"{_NO_SHELL} So {min(operators)} does nothing.", fix, field="command")
     if variable := re.match(r"(\w+)=", found[0]):
-        fix = f"Begin with `env {found[0][:60]}`."
+        fix = f"Begin with `env {variable[1][:60]}=…`."
         if names_a_secret(variable[1]):
             fix = f"Set {variable[1]} in the worker's environment: every reader sees the command."
         raise InvalidInput(f"{_NO_SHELL} So it sets no variable.", fix, field="command")

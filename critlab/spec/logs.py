@@ -9,8 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, RootModel
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.spec import values
+from critlab.spec.mapping import LogMapping
 
 STEP, SEED = "step", "seed"
+_OF_MANY_RUNS = ("method_column", "env_column", "split_seeds")
+_FILE_OPTIONS = [name for name in LogMapping.model_fields if name not in _OF_MANY_RUNS]
 _FIELD = re.compile(r"\{([^{}]*)\}")
 # Thousands may be set off by commas or underscores, as Python's own formats do it.
 _NUMBER = (
@@ -70,7 +73,9 @@ def _line_rule(rule: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _file_rule(rule: Mapping[str, Any]) -> dict[str, Any]:
-    return {**rule, "file": values.file_pattern(rule["file"])}
+    options = values.known_fields(rule, ("file", *_FILE_OPTIONS))
+    pattern = values.file_pattern(options.pop("file"))
+    return {"file": pattern} | values.parse(LogMapping, options).model_dump(exclude_unset=True)
 
 
 def _rule(rule: Any) -> dict[str, Any]:

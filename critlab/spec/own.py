@@ -102,6 +102,11 @@ def is_own(method: str | Mapping[str, Any]) -> bool:
     return isinstance(method, Mapping) and ("agent" in method or "command" in method)
 
 
+def has_environment(spec: Mapping[str, Any]) -> bool:
+    """Whether a worker builds one for this stored spec."""
+    return "requirements" in spec or "python" in spec or "requirements" in spec.get("task", {})
+
+
 def default_label(given: dict[str, Any]) -> str:
     """The class's name, or the script's."""
     if "agent" in given:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, RootModel, ValidationErr
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem, suggestion
+from critlab.spec_text import listed as listed
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -62,13 +63,6 @@ def text(value: Any) -> Any:
     if isinstance(value, str) and re.search("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", value.strip()):
         raise InvalidInput("The text holds a control character.", "Use one line of plain text.")
     return value.strip() if isinstance(value, str) else value
-
-
-def listed(value: Any) -> Any:
-    """A list; also from one value, or from text such as '400, 300' or '[400, 300]'."""
-    if isinstance(value, str):
-        return [item.strip() for item in re.split("[,;]", value.strip("[] ")) if item.strip()]
-    return [value] if isinstance(value, int | float) else value
 
 
 def file_pattern(value: Any) -> str:

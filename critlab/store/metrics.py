@@ -61,6 +61,19 @@ def drop_after(
     return {"last_return": last_return(read_run(connection, run, [RETURN]))}
 
 
+def rewind(
+    connection: Connection, run: str, unresumed: Sequence[str], points: Mapping[str, Series]
+) -> dict[str, Any]:
+    """Make way for a new attempt: its first point of a metric replaces those from that step on.
+
+    `unresumed` are the metrics that it has not logged yet.
+    """
+    resumed = [name for name in unresumed if name in points and len(points[name].steps)]
+    for name in resumed:
+        drop_after(connection, run, int(points[name].steps[0]) - 1, name)
+    return {"unresumed": [name for name in unresumed if name not in resumed]} if resumed else {}
+
+
 def read(connection: Connection, runs: Sequence[str], name: str) -> dict[str, Series]:
     """One metric of many runs. A run that lacks it is left out."""
     query = select(chunks.c.run_id, chunks.c.until, chunks.c.points).where(chunks.c.name == name)
