@@ -24,7 +24,9 @@ def for_run(connection: Connection, run: str, spec: Mapping[str, Any]) -> dict[s
     return {used["environment"]: Pins(python=used["versions"]["python"], packages=used["packages"])}
 
 
-def apply(connection: Connection, run: Mapping[str, Any], record: Building) -> dict[str, Any] | None:
+def apply(
+    connection: Connection, run: Mapping[str, Any], record: Building
+) -> dict[str, Any] | None:
     """The changes to the run's row. Its clock starts when the environment is ready.
 
     None if another worker has just given the arm other versions, so that the run must start over.

@@ -42,7 +42,9 @@ def stored_paths(connection: Connection, run: str) -> set[str]:
 def totals(connection: Connection, run: str, without: str = "") -> tuple[int, int]:
     """How many files there are, and their bytes."""
     query = select(func.count(), func.coalesce(func.sum(table.c.bytes), 0))
-    count, size = connection.execute(query.where(table.c.run_id == run, table.c.path != without)).one()
+    count, size = connection.execute(
+        query.where(table.c.run_id == run, table.c.path != without)
+    ).one()
     return int(count), int(size)
 
 
