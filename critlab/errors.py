@@ -1,9 +1,14 @@
 """The errors that users see. Each names its cause and, where it can, the field and the fix."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Self
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Logs a Stable-Baselines3 training to critlab."""
 
+from __future__ import annotations
+
 import weakref
 from typing import Any
 

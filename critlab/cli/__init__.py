@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from critlab.cli import imports, lab, local, results, runs, service, studies
+from critlab.cli import files, imports, lab, local, results, runs, service, studies
 from critlab.errors import CritlabError
 from critlab.settings import VERSION
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for part in (service, runs, studies, results, imports, lab, local):
+for part in (service, runs, studies, results, files, imports, lab, local):
     app.add_typer(part.app)
 
 

@@ -1,5 +1,7 @@
 """What commands print. Users' text is never read as markup."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Commands that submit and manage runs and studies. A TARGET is a run's id or a study's name."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +11,6 @@ from rich.filesize import decimal
 from critlab.caller import ADMIN
 from critlab.cli.output import AsJson, show, table
 from critlab.errors import AccessDenied, InvalidInput, Unavailable
-from critlab.settings import load_settings
 from critlab.wording import plural
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ Mine = Annotated[bool, typer.Option("--mine", help="Only your own.")]
 Archived = Annotated[bool, typer.Option("--archived", help="Only the archived ones.")]
 
 
-def connect() -> "Client":
+def connect() -> Client:
     from critlab.client import Client
 
     return Client()
@@ -94,9 +95,10 @@ def submit(
     """Queue a run or a study. A study that exists gains only the runs that it lacks."""
     if preview:
         return _preview(file, as_json)
-    found = connect().submit(file)
+    client = connect()
+    found = client.submit(file)
     if not as_json:
-        page = load_settings().page_url("studies" if "counts" in found else "runs", found["id"])
+        page = client.page_url("studies" if "counts" in found else "runs", found["id"])
         typer.echo(f"Its page is {page}", err=True)
     if wait:
         for notice in found["notices"] if "counts" in found else ():
@@ -147,7 +149,7 @@ def studies(
 
 
 def _list_filters(
-    client: "Client", search: str | None, owner: str | None, mine: bool, archived: bool
+    client: Client, search: str | None, owner: str | None, mine: bool, archived: bool
 ) -> dict[str, Any]:
     owner = client.whoami()["name"] if mine else owner
     return {"search": search, "owner": owner, "archived": archived or None}
@@ -168,7 +170,7 @@ def watch(target: Target, as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-def _succeeded(client: "Client", found: dict[str, Any]) -> bool:
+def _succeeded(client: Client, found: dict[str, Any]) -> bool:
     if "counts" not in found or set(found["counts"]) <= {"succeeded"}:
         return bool(found.get("status", "succeeded") == "succeeded")
     runs = client.runs(study=found)

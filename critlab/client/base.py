@@ -1,26 +1,40 @@
 """The part of the client that connects, and finds runs and studies."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Union
 
 from critlab.client.transport import Transport, route
 from critlab.errors import NotFound
-from critlab.settings import load_settings
 from critlab.tokens import saved_token
 
+if TYPE_CHECKING:
+    from typing import Self
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
 Data = dict[str, Any]
-FilePath = str | os.PathLike[str]
-Target = str | Mapping[str, Any]  # an id, a study's name, or what the client returned for either
-Archived = bool | Literal["any"] | None
+FilePath = Union[str, os.PathLike[str]]
+# An id, a study's name, or what the client returned for either.
+Target = Union[str, Mapping[str, Any]]
+Archived = Union[bool, Literal["any"], None]
 
 
 class BaseClient:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        settings = load_settings()
-        url = url or settings.url
-        self._api = Transport(url, token or settings.token or saved_token(url))
+        url = url or os.environ.get("CRITLAB_URL") or DEFAULT_URL
+        self._api = Transport(url, token or os.environ.get("CRITLAB_TOKEN") or saved_token(url))
+
+    @property
+    def url(self) -> str:
+        return self._api.url
+
+    def page_url(self, kind: Literal["runs", "studies"], key: str) -> str:
+        """The address of a run's or a study's page."""
+        return f"{self.url}/#/{kind}/{key}"
 
     def __enter__(self) -> Self:
         return self

@@ -1,14 +1,17 @@
 """`critlab.Client`. docs/client.md shows it in use."""
 
+from __future__ import annotations
+
 import contextlib
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Group
 from rich.text import Text
 
 from critlab.client.base import Data, Target, key_of
+from critlab.client.files import Files
 from critlab.client.lab import Lab
 from critlab.client.outside import OutsideRuns
 from critlab.client.progress import bars, display, plan_lines, time_left
@@ -16,14 +19,16 @@ from critlab.client.results import Results
 from critlab.client.specs import AnySpec, requests_for, with_code_sent
 from critlab.client.transport import route
 from critlab.errors import InvalidInput, Unavailable
-from critlab.policy import Policy
-from critlab.schemas.common import ACTIVE
 
+if TYPE_CHECKING:
+    from critlab.policy import Policy
+
+ACTIVE = ("queued", "running")
 POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300
 
 
-class Client(Results, OutsideRuns, Lab):
+class Client(Results, Files, OutsideRuns, Lab):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
     def submit(self, spec: AnySpec) -> Data:
@@ -112,7 +117,11 @@ class Client(Results, OutsideRuns, Lab):
         self._api.send("DELETE", route(*self._locate(target)))
 
     def policy(self, run: Target, which: Literal["best", "final"] = "best") -> Policy:
-        response = self._api.send(
-            "GET", route("runs", key_of(run), "policy"), query={"which": which}
-        )
-        return Policy.from_bytes(response.content)
+        from critlab.policy import Policy
+
+        return Policy.from_bytes(self.policy_file(run, which))
+
+    def policy_file(self, run: Target, which: Literal["best", "final"] = "best") -> bytes:
+        """The policy as a file, for `critlab.load_policy`."""
+        path = route("runs", key_of(run), "policy")
+        return self._api.send("GET", path, query={"which": which}).content

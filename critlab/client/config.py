@@ -1,5 +1,7 @@
 """A script's config as settings, which are equal from one process to the next."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import hashlib

@@ -1,5 +1,7 @@
 """The part of the client that keeps order in a shared critlab."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from critlab.client.base import BaseClient, Data, Target
@@ -38,9 +40,12 @@ class Lab(BaseClient):
         path = route("studies", self.study(study)["id"], "checkpoints")
         return dict(self._api.send("DELETE", path, timeout=3600).json())
 
-    def add_token(self, name: str, *, read_only: bool = False, run_code: bool = False) -> str:
+    def add_token(
+        self, name: str, *, read_only: bool = False, run_code: bool = False, worker: bool = False
+    ) -> str:
         """The service keeps only its hash, so it cannot be shown again."""
         body = {"name": name, "read_only": read_only, "run_code": run_code}
+        body |= {"worker": True} if worker else {}
         return str(self._api.post("tokens", body)["token"])
 
     def tokens(self) -> list[Data]:

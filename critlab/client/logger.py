@@ -1,5 +1,7 @@
 """A script's handle on its run. No fault of the network reaches its training."""
 
+from __future__ import annotations
+
 import multiprocessing
 import multiprocessing.util
 import os
@@ -23,7 +25,7 @@ from critlab.spec.values import MetricName, parse
 _REMEMBERED_STEPS = 1000  # at which a further episode may still end
 _IMPORTING_PROCESS = os.getpid()
 # So that a process has one for a run, however often it is sent.
-_LOGGERS: dict[str, "RunLogger"] = {}
+_LOGGERS: dict[str, RunLogger] = {}
 
 
 class RunLogger:

@@ -1,5 +1,7 @@
 """Progress bars for runs, in a terminal or a notebook."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta

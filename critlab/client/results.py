@@ -1,5 +1,7 @@
 """The part of the client that reads points, comparisons and exports."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
@@ -20,7 +22,7 @@ class Results(BaseClient):
         """{name: {"steps": [...], "values": [...]}}, for the named metrics or all."""
         return dict(self._api.get(route("runs", key_of(run), "metrics"), name=names))
 
-    def metrics_frame(self, target: Target, *names: str) -> "pandas.DataFrame":
+    def metrics_frame(self, target: Target, *names: str) -> pandas.DataFrame:
         """One row per point of a run or of a whole study."""
         kind, key = self._locate(target)
         rows = [
@@ -36,13 +38,13 @@ class Results(BaseClient):
         """Scores and verdicts. The options are those of the route, such as `baseline`."""
         return self._part(study, "summary", options)
 
-    def summary_frame(self, study: Target, **options: Any) -> "pandas.DataFrame":
+    def summary_frame(self, study: Target, **options: Any) -> pandas.DataFrame:
         return _frame(self.summary(study, **options)["rows"])
 
-    def curves(self, study: Target, **options: Any) -> "Figure":
+    def curves(self, study: Target, **options: Any) -> Figure:
         return self._figure(study, "curves", options)
 
-    def boxes(self, study: Target, **options: Any) -> "Figure":
+    def boxes(self, study: Target, **options: Any) -> Figure:
         return self._figure(study, "boxes", options)
 
     @overload
@@ -59,7 +61,7 @@ class Results(BaseClient):
         response = self._api.send("GET", path, query=query, timeout=EXPORT_SECONDS)
         return response.content if format in get_args(BinaryFormat) else response.text
 
-    def _figure(self, study: Target, kind: str, options: Data) -> "Figure":
+    def _figure(self, study: Target, kind: str, options: Data) -> Figure:
         from plotly.graph_objects import Figure
 
         return Figure(self._part(study, kind, options))
@@ -76,7 +78,7 @@ def _query(options: Data) -> Data:
     return options | {"include": [key_of(each) for each in studies]}
 
 
-def _frame(rows: list[Any], columns: list[str] | None = None) -> "pandas.DataFrame":
+def _frame(rows: list[Any], columns: list[str] | None = None) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError:

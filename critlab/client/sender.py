@@ -1,5 +1,7 @@
 """Sends one process's points of a run in the background, and keeps them through an outage."""
 
+from __future__ import annotations
+
 import csv
 import itertools
 import json
@@ -37,7 +39,7 @@ class Sender:
         self._points: deque[Point] = deque()
         self._warned: set[str] = set()
 
-    def copy(self) -> "Sender":
+    def copy(self) -> Sender:
         """For another process: with no points, and not started."""
         other = Sender(self._api, self._request, self.key)
         other.run, other.resumed_at = self.run, self.resumed_at

@@ -1,5 +1,7 @@
 """From whatever the user gives as a spec to the body of a request, with its code sent first."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os

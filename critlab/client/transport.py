@@ -1,9 +1,12 @@
 """HTTP to the service, with its errors raised as ours."""
 
+from __future__ import annotations
+
+import contextlib
 import json
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
 from urllib.parse import quote
 
 import httpx
@@ -27,13 +30,20 @@ def route(kind: str, key: str, *rest: str) -> str:
     return "/".join([kind, quote(key, safe="").replace(".", "%2E"), *rest])
 
 
+def file_route(run: str, path: str) -> str:
+    return route("runs", run, "files", quote(path))
+
+
 class Transport:
     def __init__(self, url: str, token: str | None) -> None:
         self.url = url.strip().rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             fix = "Write it like http://127.0.0.1:8000."
             raise errors.InvalidInput(f"{url!r} is not a web address.", fix, field="CRITLAB_URL")
-        self._token = token
+        if token and not (token.isascii() and token.strip().isprintable()):
+            fix = "Use only printable ASCII."
+            raise errors.InvalidInput("This is no token.", fix, field="CRITLAB_TOKEN")
+        self._token = token and token.strip()
         self._clients: dict[int, httpx.Client] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -45,7 +55,7 @@ class Transport:
         if os.getpid() not in self._clients:
             self._clients[os.getpid()] = httpx.Client(
                 base_url=f"{self.url}/api/v1/",
-                headers={"Authorization": f"Bearer {self._token.strip()}"} if self._token else {},
+                headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
             )
         return self._clients[os.getpid()]
 
@@ -65,14 +75,28 @@ class Transport:
             more["content"] = json.dumps(body)  # httpx's own encoder refuses NaN
         more["timeout"] = httpx.Timeout(timeout, connect=5)
         given = {name: value for name, value in (query or {}).items() if value is not None}
-        try:
+        with self._reaching():
             response = self._http.request(method, path, params=given, headers=headers, **more)
-        except httpx.TransportError as error:
-            fix = "Start it with `critlab up`, or set CRITLAB_URL."
-            raise errors.Unavailable(f"No critlab answers at {self.url}: {error}.", fix) from None
         if not response.is_success:
             raise _error(response)
         return response
+
+    def download(self, path: str, target: IO[bytes]) -> None:
+        timeout = httpx.Timeout(120, connect=5)
+        with self._reaching(), self._http.stream("GET", path, timeout=timeout) as response:
+            if not response.is_success:
+                response.read()
+                raise _error(response)
+            for part in response.iter_bytes():
+                target.write(part)
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TransportError as error:
+            fix = "Start it with `critlab up`, or set CRITLAB_URL."
+            raise errors.Unavailable(f"No critlab answers at {self.url}: {error}.", fix) from None
 
     def get(self, path: str, **query: Any) -> Any:
         return self.send("GET", path, query=query).json()
