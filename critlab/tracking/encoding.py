@@ -31,7 +31,9 @@ def png(frames: Any, fps: float = 1) -> bytes:
         pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in frame))
         if count > 1:
             chunks.append((b"fcTL", struct.pack(">I", max(2 * index - 1, 0)) + timing))
-        chunks.append((b"fdAT", struct.pack(">I", 2 * index) + pixels) if index else (b"IDAT", pixels))
+        chunks.append(
+            (b"fdAT", struct.pack(">I", 2 * index) + pixels) if index else (b"IDAT", pixels)
+        )
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
         for kind, data in [*chunks, (b"IEND", b"")]
