@@ -1,17 +1,19 @@
 """A snapshot in memory, and as a zip. Reading a zip is bounded, whoever made it."""
 
+from __future__ import annotations
+
 import hashlib
 import io
+import json
+import re
 import stat
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-
-from pydantic import BaseModel, Field, ValidationError
 
 from critlab import limits
 from critlab.errors import InvalidInput, TooLarge
@@ -22,14 +24,26 @@ _ORIGIN_BYTES = 4 * 2**20
 _PATH_BYTES, _NAME_BYTES = 1000, 255
 
 
-class Origin(BaseModel):
+@dataclass(frozen=True)
+class Origin:
     """Where the code stood in git when it was packed."""
 
-    commit: str | None = Field(None, pattern="^[0-9a-f]{40,64}$")
-    diff: str = Field("", max_length=DIFF_CHARACTERS, description="Changes since the commit.")
-    untracked: list[str] = Field(
-        [], max_length=limits.CODE_FILES, description="Files that git did not know."
-    )
+    commit: str | None = None
+    diff: str = ""
+    untracked: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not (
+            (self.commit is None or re.fullmatch("[0-9a-f]{40,64}", self.commit))
+            and isinstance(self.untracked, list)
+            and all(isinstance(text, str) for text in [self.diff, *self.untracked])
+            and len(self.diff) <= DIFF_CHARACTERS
+            and len(self.untracked) <= limits.CODE_FILES
+        ):
+            raise ValueError("this is no origin")
+
+    def to_json(self) -> bytes:
+        return json.dumps(asdict(self), ensure_ascii=False).encode()
 
 
 class SourceFile(NamedTuple):
@@ -53,7 +67,7 @@ class Snapshot:
     def to_zip(self) -> bytes:
         files = dict(self.files)
         if self.origin.commit:
-            files[ORIGIN] = SourceFile(self.origin.model_dump_json().encode())
+            files[ORIGIN] = SourceFile(self.origin.to_json())
         with io.BytesIO() as buffer:
             with zipfile.ZipFile(buffer, "w") as archive:
                 for path, file in sorted(files.items()):
@@ -75,8 +89,9 @@ class Snapshot:
             cause = f"The code is not a whole zip archive ({error})."
             raise InvalidInput(cause, "`critlab submit` packs a folder.", field="code") from None
         try:
-            origin = Origin.model_validate_json(files.pop(ORIGIN, SourceFile(b"{}")).content)
-        except ValidationError:
+            origin = Origin(**json.loads(files.pop(ORIGIN, SourceFile(b"{}")).content))
+            origin.to_json()  # which fails for text that is not Unicode
+        except (TypeError, ValueError, RecursionError):
             raise InvalidInput(f"{ORIGIN} is damaged.", "Leave it out.", field="code") from None
         return cls(files, origin)
 
@@ -90,19 +105,25 @@ class Snapshot:
 
 def check_sizes(sizes: Mapping[str, int]) -> None:
     """Refuse code that is empty or past a limit, and name what weighs most."""
-    fix = "List what is not code in .gitignore, which needs no git, or name a smaller folder."
+    fix = "Leave out what is not code with the study's `exclude: [docs/, '*.mp4']`, or .gitignore."
     if not sizes:
-        raise InvalidInput("The code holds no files.", "Check its .gitignore.", field="code")
+        raise InvalidInput("The code holds no files.", "Check `exclude` and .gitignore.", field="code")
     if len(sizes) > limits.CODE_FILES:
         counts = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sizes)
         most = ", ".join(f"{name} ({count:,})" for name, count in _largest(counts))
         cause = f"The code is past the limit of {limits.CODE_FILES:,} files. Most are in {most}."
         raise TooLarge(cause, fix, field="code")
     if (total := sum(sizes.values())) > limits.CODE_BYTES:
-        most = ", ".join(f"{name} ({size / 2**20:,.1f} MiB)" for name, size in _largest(sizes))
+        folders: Counter[str] = Counter()
+        for path, size in sizes.items():
+            folders["".join(path.partition("/")[:2])] += size
+        most, where = (
+            ", ".join(f"{name} ({size / 2**20:,.1f} MiB)" for name, size in _largest(each))
+            for each in (sizes, folders)
+        )
         cause = (
             f"The code's {total / 2**20:,.1f} MiB are past the limit of "
-            f"{limits.CODE_BYTES // 2**20} MiB. Its largest files are {most}."
+            f"{limits.CODE_BYTES // 2**20} MiB. Most is in {where}. Its largest files are {most}."
         )
         raise TooLarge(cause, fix, field="code")
 

@@ -3,11 +3,12 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from critlab.code.archive import Origin, Snapshot
+from critlab.code.archive import Snapshot
 from critlab.code.classes import find_classes
 from critlab.errors import InvalidInput, suggestion
 from critlab.spec import commands
@@ -16,7 +17,10 @@ _INTERPRETER = re.compile(r"python[\d.]*|bash|sh")
 _LEFT_OUT = "Paths start at the `code` folder, and what git ignores is left out."
 
 
-class Manifest(Origin):
+class Manifest(BaseModel):
+    commit: str | None = None
+    diff: str = Field("", description="Changes since the commit.")
+    untracked: list[str] = Field([], description="Files that git did not know.")
     files: dict[str, int] = Field(description="Each path, with its size in bytes.")
     executables: list[str] = Field([], description="Those that may be run as programs.")
     classes: dict[str, dict[str, str | None]] = Field(
@@ -30,7 +34,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
     sources = {path: file.content for path, file in files.items() if path.endswith(".py")}
     classes, unreadable = find_classes(sources)
     return Manifest(
-        **dict(snapshot.origin),
+        **asdict(snapshot.origin),
         files={path: len(file.content) for path, file in files.items()},
         executables=[path for path, file in files.items() if file.executable],
         classes=classes,

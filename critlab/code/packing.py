@@ -1,32 +1,29 @@
 """From a folder on the submitter's machine to a snapshot."""
 
+from __future__ import annotations
+
+import logging
 import os
+import re
 import stat
-import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from critlab import limits
-from critlab.code.archive import (
-    DIFF_CHARACTERS,
-    ORIGIN,
-    Origin,
-    Snapshot,
-    SourceFile,
-    check_path,
-    check_sizes,
-)
+from critlab.code import git, secrets
+from critlab.code.archive import ORIGIN, Snapshot, SourceFile, check_path, check_sizes
 from critlab.errors import InvalidInput
-from critlab.spec import RunSpec, StudySpec
 from critlab.spec.files import read_mapping
 
-# Secrets, the service's own data, and what tools leave behind.
+log = logging.getLogger("critlab")
+
+# critlab's own data, and what tools leave behind.
 _NEVER = GitIgnoreSpec.from_lines(
     [
-        *(".env", ".env.*", ".envrc", "critlab-data", "critlab.token", ORIGIN),
+        *("critlab-data", "critlab-unsent-*", ORIGIN),
         *(".git", "__pycache__", ".ipynb_checkpoints", ".DS_Store", ".*.swp", "*~"),
         *(".mypy_cache", ".pytest_cache", ".ruff_cache"),
     ]
@@ -35,30 +32,33 @@ _NEVER = GitIgnoreSpec.from_lines(
 _FOLDER_MARKS = ("pyvenv.cfg", "conda-meta", "critlab.db")
 _SPEC_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _SPEC_BYTES = 64 * 2**10
+# The light client has no StudySpec to ask. A test holds this to it.
+STUDY_FIELDS = frozenset(
+    {"name", "code", "exclude", "methods", "envs", "seeds", "base", "grid", "tune", "settle"}
+    | {"objective", "priority", "reuse"}
+)
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_NAMED = 20
 
 Rules = tuple[tuple[Path, GitIgnoreSpec], ...]  # each .gitignore with its folder, nearest first
 
 
-def pack(folder: Path, spec_file: Path | None = None) -> bytes:
+def pack(folder: Path, spec_file: Path | None = None, exclude: Sequence[str] = ()) -> bytes:
     """The folder as `POST /code` takes it."""
-    return collect(folder, spec_file).to_zip()
+    return collect(folder, spec_file, exclude).to_zip()
 
 
-def collect(folder: Path, spec_file: Path | None = None) -> Snapshot:
+def collect(folder: Path, spec_file: Path | None = None, exclude: Sequence[str] = ()) -> Snapshot:
+    """It warns of what will be missing on the worker, and refuses a file that holds a key."""
     if not folder.is_dir():
         fix = "Name the folder that holds the code, relative to the spec file."
         raise InvalidInput(f"{folder} is not a folder.", fix, field="code")
     folder, spec_file = folder.resolve(), spec_file and spec_file.resolve()
     try:
-        found = (
-            path
-            for path in _files(folder, (), frozenset(), ask_git=True)
-            if path.resolve() != spec_file and not _is_spec(path)
-        )
-        paths = {
-            path.relative_to(folder).as_posix(): path
-            for path in islice(found, 2 * limits.CODE_FILES)
-        }
+        walk = _Walk(folder, exclude)
+        found = (path for path in walk.files() if path.resolve() != spec_file and not _is_spec(path))
+        paths = {walk.name(path): path for path in islice(found, 2 * limits.CODE_FILES)}
+        _warn("Credential files are not sent", walk.credentials)
         check_sizes({name: path.stat().st_size for name, path in paths.items()})
         files = {}
         for name, path in paths.items():
@@ -66,33 +66,80 @@ def collect(folder: Path, spec_file: Path | None = None) -> Snapshot:
             files[name] = SourceFile(path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR))
     except OSError as error:
         cause = f"{error.filename} cannot be read: {error.strerror}."
-        raise InvalidInput(cause, "Mend that, or list it in .gitignore.", field="code") from None
-    return Snapshot(files, _origin(folder, files))
+        raise InvalidInput(cause, "Mend that, or list it under `exclude`.", field="code") from None
+    fetch = "`git submodule update --init --recursive` fetches them."
+    _warn("These submodules are empty", walk.empty_submodules, fetch)
+    pointers = [name for name, file in files.items() if file.content.startswith(_LFS_POINTER)]
+    _warn("These are Git LFS pointers, not the files", pointers, "`git lfs pull` fetches them.")
+    snapshot = Snapshot(files, git.origin(folder, files, walk.is_no_secret))
+    secrets.check_snapshot(snapshot)
+    return snapshot
 
 
-def _files(folder: Path, rules: Rules, above: frozenset[Path], ask_git: bool) -> Iterator[Path]:
+class _Walk:
     """Links are followed, since what they point to will not be on the worker."""
-    if (real := folder.resolve()) in above:
-        return
-    listed = _git_paths(folder, "ls-files", "-co", "--exclude-standard") if ask_git else []
-    if listed:
-        parents = {parent for name in listed for parent in Path(name).parents} - {Path()}
-        marked = {parent for parent in parents if _is_marked(folder / parent)}
-        entries = [folder / name for name in listed if marked.isdisjoint(Path(name).parents)]
-    else:  # there is no git here, or it ignores this whole folder
-        if (ignore := folder / ".gitignore").is_file():
-            lines = ignore.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            rules = ((folder, GitIgnoreSpec.from_lines(lines)), *rules)
-        entries = [path for path in sorted(folder.iterdir()) if not _is_ignored(path, rules)]
-    for path in entries:
-        names = (str(path.relative_to(folder)), os.path.basename(os.path.realpath(path)))
-        if any(map(_NEVER.match_file, names)):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not _is_marked(path):
-            is_own_tree = path.is_symlink() or (path / ".git").exists()
-            yield from _files(path, rules, above | {real}, ask_git=is_own_tree)
+
+    def __init__(self, root: Path, exclude: Sequence[str]) -> None:
+        self._root = root
+        try:
+            self._excluded = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", x) for x in exclude)
+        except ValueError as error:
+            raise InvalidInput(f"{error}.", "Write it as in .gitignore.", field="exclude") from None
+        listing = root / secrets.NOT_SECRET
+        self.is_no_secret = secrets.exemptions(listing.read_bytes() if listing.is_file() else b"")
+        self.credentials: list[str] = []
+        self.empty_submodules: list[str] = []
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix()
+
+    def files(self) -> Iterator[Path]:
+        for path in self._inside(self._root, (), frozenset(), ask_git=True):
+            name = self.name(path)
+            if self._is_credential(path) and not self.is_no_secret(name):
+                self.credentials.append(name)
+            else:
+                yield path
+
+    def _is_credential(self, path: Path) -> bool:
+        """Also by where a link leads, apart from the folders that the code itself lies in."""
+        real = path.resolve()
+        target = real.relative_to(os.path.commonpath([real, self._root])).as_posix()
+        return any(map(secrets.is_credential_file, {self.name(path), target}))
+
+    def _inside(
+        self, folder: Path, rules: Rules, above: frozenset[Path], ask_git: bool
+    ) -> Iterator[Path]:
+        if (real := folder.resolve()) in above:
+            return
+        listed = git.unignored(folder) if ask_git else []
+        if listed:
+            parents = {parent for name in listed for parent in Path(name).parents} - {Path()}
+            marked = {parent for parent in parents if _is_marked(folder / parent)}
+            entries = [folder / name for name in listed if marked.isdisjoint(Path(name).parents)]
+        else:
+            if (ignore := folder / ".gitignore").is_file():
+                lines = ignore.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+                rules = ((folder, GitIgnoreSpec.from_lines(lines)), *rules)
+            entries = [path for path in sorted(folder.iterdir()) if not _is_ignored(path, rules)]
+        for path in entries:
+            names = (str(path.relative_to(folder)), os.path.basename(os.path.realpath(path)))
+            is_excluded = _is_ignored(path, ((self._root, self._excluded),))
+            if is_excluded or any(map(_NEVER.match_file, names)):
+                continue
+            if path.is_file():
+                yield path
+            elif path.is_dir() and not _is_marked(path):
+                if listed and not path.is_symlink() and not any(path.iterdir()):
+                    self.empty_submodules.append(self.name(path))  # git lists no other folder
+                is_own_tree = path.is_symlink() or (path / ".git").exists()
+                yield from self._inside(path, rules, above | {real}, ask_git=is_own_tree)
+
+
+def _warn(what: str, names: list[str], fix: str = "") -> None:
+    if names:
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        log.warning("critlab: %s", f"{what}: {', '.join(names[:_NAMED])}{more}. {fix}".strip())
 
 
 def _is_marked(folder: Path) -> bool:
@@ -114,40 +161,10 @@ def _is_spec(path: Path) -> bool:
     if not any(word in path.read_bytes().lower() for word in (b"methods", b"agent", b"command")):
         return False
     try:
-        keys = {str(key).lower() for key in read_mapping(path)}
+        given = {str(key).lower(): value for key, value in read_mapping(path).items()}
     except InvalidInput:
         return False
-    is_study = {"methods", "envs"} <= keys <= set(StudySpec.model_fields)
-    is_run = {"code", "env"} <= keys <= set(RunSpec.model_fields)
+    is_study = {"methods", "envs"} <= given.keys() <= STUDY_FIELDS
+    method = given.get("command", given.get("agent"))
+    is_run = all(isinstance(each, str) for each in (given.get("code"), given.get("env"), method))
     return is_study or is_run
-
-
-def _origin(folder: Path, packed: Collection[str]) -> Origin:
-    tracked = set(_git_paths(folder, "ls-files"))
-    commit = _git(folder, "rev-parse", "--verify", "HEAD").strip()
-    if not tracked or not commit:
-        return Origin()
-    diff = ("diff", "--relative", "--no-renames", "--no-color", "--no-ext-diff", "HEAD")
-    # Only of what is packed, so that a tracked .env does not leave by way of its diff.
-    changed = [name for name in _git_paths(folder, *diff, "--name-only") if name in packed]
-    text = _git(folder, *diff, "--", *changed) if changed else ""
-    text += _git(folder, *diff, "--diff-filter=D", "--irreversible-delete")
-    if len(text) > DIFF_CHARACTERS:
-        text = text[: DIFF_CHARACTERS - 100] + "\n[The rest is cut. The snapshot is whole.]\n"
-    untracked = sorted(name for name in packed if name not in tracked)
-    return Origin(commit=commit, diff=text, untracked=untracked)
-
-
-def _git_paths(folder: Path, *arguments: str) -> list[str]:
-    output = _git(folder, *arguments, "-z", errors="surrogateescape")
-    return list(dict.fromkeys(filter(None, output.split("\0"))))
-
-
-def _git(folder: Path, *arguments: str, errors: str = "replace") -> str:
-    """Its output, or nothing where there is no git or no repository."""
-    command = ["git", "--literal-pathspecs", "--no-optional-locks", *arguments]
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    except (FileNotFoundError, subprocess.CalledProcessError):
-        return ""
-    return done.stdout.decode(errors=errors)
