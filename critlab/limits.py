@@ -1,5 +1,7 @@
 """Upper bounds on input, set well above real use."""
 
+from __future__ import annotations
+
 from critlab.errors import InvalidInput
 
 BODY_BYTES = 32 * 2**20
@@ -26,6 +28,9 @@ COMMAND_LENGTH = 10_000
 CONFIG_BYTES = 20_000
 CODE_BYTES = 64 * 2**20
 CODE_FILES = 10_000
+KEPT_BYTES = 10 * 2**30
+KEPT_FILES = 10_000
+PATH_BYTES = 1024
 BUNDLE_BYTES = 2**30
 BUNDLE_FILE_BYTES = 80 * 2**20
 

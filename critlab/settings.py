@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     env_modules: str = ""
     run_code: bool = False
     python: str | None = None
+    environments: Path | None = None
     database_connections: int | None = Field(None, ge=2, le=1000)
     notify: str = Field("", repr=False)
 
@@ -65,6 +66,10 @@ class Settings(BaseSettings):
     @property
     def artifact_root(self) -> str:
         return self.artifacts or str(self.data_dir.resolve() / "artifacts")
+
+    @property
+    def environments_dir(self) -> str:
+        return str((self.environments or self.data_dir / "environments").resolve())
 
     @property
     def modules(self) -> list[str]:

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from critlab import Client, RunSpec, StudySpec
+from critlab import Client, StudySpec
 from critlab.cli import app
 from critlab.settings import Settings
+from critlab.spec import FIELDS
 from critlab.spec.files import parse_spec, read_flag
 from tests.servers import ROOT
 
@@ -26,7 +27,7 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "names",
     [
-        [f"`{name}`" for name in [*RunSpec.model_fields, *StudySpec.model_fields]],
+        [f"`{name}`" for name in [*FIELDS, *StudySpec.model_fields]],
         [f"`CRITLAB_{name.upper()}`" for name in Settings.model_fields],
         [f"`critlab {name}" for name in get_command(app).commands],
         [f"`{name}`" for name in dir(Client) if not name.startswith("_")],

@@ -16,7 +16,7 @@ from critlab.cli.runs import connect
 from critlab.cli.starter import new
 from critlab.errors import CritlabError, InvalidInput
 from critlab.settings import load_settings
-from critlab.spec import RunSpec
+from critlab.spec import FIELDS, RunSpec
 
 app = typer.Typer()
 
@@ -89,7 +89,7 @@ def _with_a_flag_per_field(command: Any) -> Any:
             default=typer.Option(None, help=field.description, metavar="VALUE"),
             annotation=str | None,
         )
-        for name, field in RunSpec.model_fields.items()
+        for name, field in FIELDS.items()
     ]
     command.__signature__ = signature.replace(
         parameters=[*list(signature.parameters.values())[:-1], *flags]

@@ -55,9 +55,11 @@ class Run(BaseModel):
     attempt: int
     error: str | None
     lost: bool = Field(False, description="Whether the machinery failed it, not its method.")
+    excluded: str | None = Field(None, description="Why it is left out of every score.")
     notices: list[str]
     warnings: list[str] = Field([], description="Signs that its training has gone wrong.")
     waiting: str | None = Field(description="Why a queued run has not started.")
+    building: str | None = Field(None, description="What its worker does to build its environment.")
     queue_position: int | None = Field(None, description="1 is next. Null past the first 1,000.")
     last_return: float | None
     steps_per_second: float | None

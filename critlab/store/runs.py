@@ -10,6 +10,7 @@ from critlab.errors import NotFound
 from critlab.records import RUN_FORMAT
 from critlab.schemas.common import ACTIVE, Status
 from critlab.schemas.runs import Stage
+from critlab.spec.resources import Needs
 from critlab.spec.run import pack_key
 from critlab.store.database import Now
 from critlab.store.folding import folded, sort_key
@@ -27,6 +28,7 @@ class RunRecord(NamedTuple):
     stage: Stage
     trial: int | None
     tuned: list[str]
+    import_id: str | None
     owner: str
     external: bool
     method: str
@@ -36,6 +38,9 @@ class RunRecord(NamedTuple):
     tags: list[str]
     spec: dict[str, Any]
     code: str | None
+    task_code: str | None
+    runs_code: bool
+    needs_env: str | None
     format: int
     identity: str | None
     device: str
@@ -44,6 +49,7 @@ class RunRecord(NamedTuple):
     total_steps: int | None
     attempt: int
     worker: str | None
+    building: str | None
     lease_seconds: float | None
     created_at: float
     started_at: float | None
@@ -53,8 +59,10 @@ class RunRecord(NamedTuple):
     steps_per_second: float | None
     error: str | None
     lost: bool
+    excluded: str | None
     notices: list[str]
     metrics: list[str]
+    unresumed: list[str]
     resolved: dict[str, Any]
     provenance: dict[str, Any]
     policies: dict[str, File]
@@ -90,13 +98,17 @@ _BY_ID_LOCKED = _BY_ID.with_for_update(of=runs)
 def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
     """The columns that follow from the filled spec of a run that critlab trains."""
     spec = {name: value for name, value in spec.items() if name != "priority"}
-    columns = {name: spec[name] for name in ("env", "seed", "tags", "device", "total_steps")}
-    optional = {name: spec.get(name) for name in ("name", "code")}
-    return (
-        columns
-        | optional
-        | {"spec": spec, "pack_key": pack_key(spec), "command": "command" in spec}
-    )
+    return {
+        **{name: spec[name] for name in ("env", "seed", "tags", "total_steps")},
+        **{name: spec.get(name) for name in ("name", "code")},
+        **Needs.of(spec).columns(),
+        "spec": spec,
+        "pack_key": pack_key(spec),
+        "command": "command" in spec,
+        "task_code": spec.get("task", {}).get("code"),
+        "runs_code": "agent" in spec or "command" in spec,
+        "needs_env": None if "command" in spec else spec["env"],
+    }
 
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:

@@ -65,6 +65,7 @@ studies = Table(
     _required("edition", Integer),  # of the defaults that fill whatever is added to it
     Column("spec", JSON(none_as_null=True)),  # the last that was submitted
     Column("settle", JSON(none_as_null=True)),
+    Column("objective", JSON(none_as_null=True)),  # None is the default one
     _required("planning", Boolean, False),  # whether a planner may have more to add
     Column("planned_for", Text),  # a mark of the runs that had ended when they last looked
     _required("created_at", Double),
@@ -80,6 +81,17 @@ former_names = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), nullable=False),
+)
+
+# What was done to a study that its verdicts must take into account.
+history = Table(
+    "history",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column(
+        "study_id", Text, ForeignKey("studies.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    _required("event", JSON),
 )
 
 arms = Table(
@@ -109,6 +121,7 @@ trials = Table(
     _required("settings", JSON),
     _required("ended", Boolean),
     Column("score", Double),
+    Column("objective", JSON(none_as_null=True)),  # that its score is by
 )
 
 looks = Table(
@@ -119,6 +132,16 @@ looks = Table(
     Column("env", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
     _required("result", JSON),
+)
+
+# The versions that an arm's requirements first resolved to, which its later runs get too.
+pins = Table(
+    "pins",
+    metadata,
+    _arm_id(),
+    Column("request", Text, primary_key=True),
+    _required("python", Text),
+    _required("packages", JSON),
 )
 
 runs = Table(
@@ -142,16 +165,25 @@ runs = Table(
     _required("spec", JSON),
     Column("code", Text),  # the hash of a user's snapshot
     _required("command", Boolean, False),
+    Column("task_code", Text),  # the hash of the snapshot that holds its task
+    _required("runs_code", Boolean, False),  # whether anything that it runs was submitted
+    Column("needs_env", Text),  # the Gymnasium id that a worker must have
     _required("format", Integer),
     Column("identity", Text),  # of an imported run: what a study must not hold twice
     Column("pack_key", Text),  # equal for runs that differ only in seed
     _required("device", Text, "auto"),
+    # Its `resources`, where 0 is no demand.
+    *(_required(f"needs_{name}", Integer, 0) for name in ("cpus", "gpus", "mebibytes", "seconds")),
     _required("status", Text),
     _required("step", BigInteger, 0),
     Column("total_steps", BigInteger),
     _required("attempt", Integer, 0),
     _required("crashes", Integer, 0),  # since the last new checkpoint
     Column("worker", Text),
+    Column("holder", Text),  # the worker's token that holds this attempt, if it came over HTTP
+    Column("claim", Text),  # the key of the claim that took it, so that a repeat gets the same runs
+    _required("reported", Integer, 0),  # the number of this attempt's last stored report
+    Column("building", Text),  # what its worker is doing to build its environment
     Column("lease_seconds", Double),
     Column("lease_until", Double),
     Column("cancel_requested_at", Double),
@@ -163,8 +195,10 @@ runs = Table(
     Column("steps_per_second", Double),
     Column("error", Text),  # of a queued run: why it cannot start yet
     _required("lost", Boolean, False),  # it failed through the machinery, not its method
+    Column("excluded", Text),  # why someone has left it out of every score
     _required("notices", JSON, []),
     _required("metrics", JSON, []),
+    _required("unresumed", JSON, []),  # metrics that a resumed outside run has not logged again yet
     _required("resolved", JSON, {}),
     _required("provenance", JSON, {}),
     _required("policies", JSON, {}),
@@ -186,6 +220,8 @@ runs = Table(
     Index("ix_runs_speed", "method", "env", "started_at"),
     _index_where("ix_runs_copies", "status", "reused_from IS NOT NULL"),
     _index_where("ix_runs_unmeasured", "number", "unmeasured > 0"),
+    _index_where("ix_runs_code", "code", "code IS NOT NULL"),
+    _index_where("ix_runs_task_code", "task_code", "task_code IS NOT NULL"),
     Index("ix_runs_arm", "arm_id", "env", "seed"),
     # Scripts that log their own runs have always been free to use a seed twice.
     Index(
@@ -239,6 +275,18 @@ chunks = Table(
     _required("points", LargeBinary),
 )
 
+run_files = Table(
+    "run_files",
+    metadata,
+    _run_id(),
+    Column("path", Text, primary_key=True),
+    _required("bytes", BigInteger),
+    _required("stored", Text),  # its name in the run's folder of the artifact store
+    _required("crc32", BigInteger),
+    _required("attempt", Integer),
+    _required("superseded", Boolean, False),  # the training that wrote it has begun again
+)
+
 videos = Table(
     "videos",
     metadata,
@@ -268,6 +316,13 @@ workers = Table(
     _required("idle_gpus", Integer, 0),  # GPU slots that are free now
     Column("gpu_problem", Text),
     Column("problem", Text),
+    Column("holder", Text),  # the token that announced it
+    _required("capacity", JSON, {}),  # the most that one job can have there
+    Column("job", Text),  # the Slurm job that it runs in
+    _required("has_claimed", Boolean, False),
+    Column("waits_for", Text),  # a run for which it lets its slots fall free
+    Column("launcher", JSON(none_as_null=True)),  # what `critlab slurm` says of waiting runs
+    Column("started_at", Double),
     _required("seen_at", Double),
     _required("alive_until", Double),
 )
@@ -291,6 +346,7 @@ tokens = Table(
     Column("digest", Text, nullable=False, unique=True),
     _required("read_only", Boolean),
     _required("run_code", Boolean),
+    _required("worker", Boolean, False),
     _required("created_at", Double),
 )
 

@@ -38,6 +38,7 @@ def run_views(connection: Connection, rows: Sequence[RunRecord]) -> list[Run]:
             "arm": row.arm_id,
             "error": None if queued else row.error,
             "waiting": _waiting(known_workers, row) if queued else None,
+            "building": row.building if row.status == "running" else None,
             "seconds_left": (row.total_steps - row.step) / speed
             if speed and row.total_steps
             else None,
