@@ -71,6 +71,7 @@ class Assignment(Message):
     checkpoints: list[Checkpoint] = []  # oldest first
     step: int = 0  # how far earlier attempts came
     metrics: list[str] = []  # and what they logged
+    objective: str | None = None  # the metric that its study compares
     pins: dict[str, Pins] = {}  # by request: the versions that its arm has already trained with
 
     @property
@@ -108,6 +109,15 @@ class Started(Message):
     step: int | None
     resolved: dict[str, Any]
     provenance: dict[str, Any]
+
+
+class Described(Message):
+    """What shows only once a script runs, to be added to what `Started` said."""
+
+    kind: Literal["described"] = "described"
+    run: str
+    resolved: dict[str, Any] = {}
+    provenance: dict[str, Any] = {}
 
 
 class Progress(Message):
@@ -161,6 +171,7 @@ class Notice(Message):
     kind: Literal["notice"] = "notice"
     run: str
     text: str
+    withdrawn: bool = False  # it was given earlier, and no longer holds
 
 
 class Ended(Message):
@@ -176,7 +187,7 @@ class Ended(Message):
     out_of_memory: bool = False  # so that a pack is tried again as smaller ones
 
 
-Record = Started | Progress | Saved | Kept | Building | Notice | Ended
+Record = Started | Described | Progress | Saved | Kept | Building | Notice | Ended
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
 Emit = Callable[[Record], None]
 

@@ -147,7 +147,7 @@ def test_a_line_is_read_whatever_its_padding(line, numbers):
         ({"command": "python t.py {sead}"}, "methods.command: {sead} is no placeholder. Did you"),
         ({"command": "python t.py {config.lr}"}, "Give it under `config`"),
         ({"command": "python t.py > log"}, "No shell"),
-        ({"command": "A=1 python t.py"}, "env A=1"),
+        ({"command": "A=1 python t.py"}, "env A=…"),
         ({"command": "WANDB_API_KEY=abc python t.py"}, "Set WANDB_API_KEY in the worker's"),
         ({"command": "t {seed} {seeds}"}, "both"),
         ({"command": "t {seed?--x}"}, "is a switch, but seed is 0"),
