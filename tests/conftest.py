@@ -19,6 +19,20 @@ for _name in [name for name in os.environ if name.startswith("CRITLAB_")]:
     del os.environ[_name]  # a developer's own service is not for tests
 
 
+# These start other processes. Fixtures that build on one of them count too.
+SLOW_FIXTURES = {"browser", "lab", "postgres", "redis", "service", "single", "team"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out what is `slow`: marked so, or using a process and not `quick`."""
+    for item in items:
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        uses = {*item.fixturenames, str(chosen.get("settings"))}
+        if uses & SLOW_FIXTURES and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     need_program("postgres")
