@@ -16,6 +16,7 @@ from critlab.api import (
     code,
     comparisons,
     external,
+    files,
     imports,
     notifying,
     operations,
@@ -31,6 +32,8 @@ from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
 from critlab.studies import reconciler, reuse
 from critlab.studies.operations import disk
+
+_PARTS = (runs, files, external, imports, policies, comparisons, studies, code, catalogue, people)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -74,7 +77,7 @@ def create_app(settings: Settings) -> FastAPI:
     api = APIRouter(
         prefix="/api/v1", responses={"4XX": error, 503: error}, dependencies=bearer_scheme
     )
-    for part in (runs, external, imports, policies, comparisons, studies, code, catalogue, people):
+    for part in _PARTS:
         api.include_router(part.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))  # first: routes are tried in turn
     app.include_router(api)

@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     checkpoint_seconds: float = Field(300, gt=0)
     keep_checkpoints: bool = True
     stall_seconds: float = Field(900, gt=0)
+    stop_seconds: float = Field(25, gt=0)
     max_crashes: int = Field(5, ge=1)
     pack_size: int | None = Field(None, ge=1, le=64)
     threads: int | None = Field(None, ge=1)

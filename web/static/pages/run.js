@@ -85,7 +85,7 @@ export function RunPage({ id, view }) {
     <${Notes} of=${run} /><${Problem} error=${error} />
     <${Problem} error=${run.error && { message: run.error }} />
     ${[run.waiting, ...run.notices, ...(run.warnings ?? [])].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
-    ${run.building && html`<p class="note">${run.building}</p>`}
+    ${run.building && html`<p class="note" role="status">${run.building}</p>`}
     ${run.meta_critic && html`<${Health} health=${run.meta_critic} />`}
     <div class="card tiles"><${Facts} facts=${facts} /></div>
     <${Card} title="Metrics" tools=${html`<${SaveFigure} name="metrics" file=${title} />`}>
