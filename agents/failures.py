@@ -34,7 +34,10 @@ def explain_failure(error: BaseException, own_code: bool) -> tuple[Outcome, str]
     if away := next((each for each in _chain(error) if isinstance(each, StoreAway)), None):
         return "waiting", str(away)
     blame: Outcome = "lost" if any(_is_machinery(x, own_code) for x in _chain(error)) else "failed"
-    if isinstance(error, CritlabError | TaskError | Diverged):
+    if isinstance(error, TaskError):  # the task's fault, which says nothing of the method
+        cause = error.__cause__
+        return "lost", f"{error}\n\n{_traceback(cause)}" if cause else str(error)
+    if isinstance(error, CritlabError | Diverged):
         return blame, str(error)
     text = f"{type(error).__name__}: {error}"
     if own_code:

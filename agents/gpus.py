@@ -43,9 +43,23 @@ def probe(name: str, *arguments: str, **environment: str) -> Any:
 
 def find_gpus() -> list[Gpu]:
     """torch takes seconds to load, so it is asked only where a driver is present."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or not any(map(os.path.exists, DRIVERS)):
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible == "" or not any(map(os.path.exists, DRIVERS)):
         return []
+    ids = [each.strip() for each in (visible or "").split(",") if each.strip()]
+    if any(each.startswith("MIG-") for each in ids):  # a process sees only one of those
+        return [gpu for each in ids for gpu in _probed(CUDA_VISIBLE_DEVICES=each)]
+    return _probed()
+
+
+def gpu_problem(gpu: str) -> str | None:
+    """Why a card that worked no longer does, if it does not."""
+    found = _probed(CUDA_VISIBLE_DEVICES=gpu)
+    return found[0].problem if found else "torch no longer finds the card. See `nvidia-smi`."
+
+
+def _probed(**environment: str) -> list[Gpu]:
     try:
-        return [Gpu(**each) for each in probe("gpus")]
+        return [Gpu(**each) for each in probe("gpus", **environment)]
     except ProbeFailed as error:
         return [Gpu("", "GPU", 0, f"The test of the GPUs failed. {error} See `nvidia-smi`.")]

@@ -1,12 +1,15 @@
 """Updates as CUDA graphs: one launch each, in place of a few hundred."""
 
-from collections.abc import Callable, Hashable
+import contextlib
+import gc
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
+from critlab.agents.failures import out_of_memory
 from critlab.agents.learner import Diagnostics
 
 Draws = dict[str, Tensor]
@@ -30,6 +33,19 @@ def capture(work: Work) -> Work:
         return outputs
 
     return replay
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """A graph that is freed during a capture breaks it, and torch no longer collects first."""
+    was_enabled = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass
@@ -71,11 +87,15 @@ class CapturedUpdates(Generic[Kind]):
         before = self._snapshot()
         expected = self._update(draws, kind), self._snapshot()
         try:
-            replay = capture(lambda: self._update(inputs, kind))
+            with _no_collection():
+                replay = capture(lambda: self._update(inputs, kind))
             self._restore(before)
             found = replay(), self._state()
             torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-6, equal_nan=True)
         except (AssertionError, RuntimeError) as error:
+            is_pack = any(len(draw) > 1 for draw in draws.values())
+            if is_pack and out_of_memory(error):  # half the pack, captured, is the quicker way
+                raise
             cause = str(error).partition("\n")[0]
             self._notify(f"Updating eagerly: a captured update failed its check ({cause}).")
             return None

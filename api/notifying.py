@@ -38,7 +38,7 @@ def _receivers(urls: str) -> dict[str, "Apprise"]:
     """By a digest of the URL. Messages name a receiver by its place in the setting alone."""
     if not urls.strip():
         return {}
-    from apprise import Apprise  # slow to load
+    from apprise import Apprise, OverflowMode  # slow to load
     from apprise.utils.parse import parse_urls
 
     for name in ("apprise", "urllib3"):  # both log the URLs that they are given
@@ -48,6 +48,9 @@ def _receivers(urls: str) -> dict[str, "Apprise"]:
         if not (receiver := Apprise()).add(url):
             fix = "Write it as Apprise does, such as json://host/path or slack://A/B/C."
             raise InvalidInput(f"URL {number} cannot be used.", fix, field="CRITLAB_NOTIFY")
+        for plugin in receiver:  # Apprise would send a message whole, for the service to refuse
+            if plugin.overflow_mode == OverflowMode.UPSTREAM:
+                plugin.overflow_mode = OverflowMode.TRUNCATE
         found[hashlib.sha256(url.encode()).hexdigest()[:8]] = receiver
     return found
 

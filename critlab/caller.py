@@ -1,5 +1,7 @@
 """Who asks for an operation, and what that person may do."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from critlab.errors import AccessDenied
@@ -13,6 +15,7 @@ class Caller:
     name: str = ADMIN
     run_code: bool = False
     read_only: bool = False
+    worker: bool = False  # it trains runs, and does nothing else
 
     def require_admin(self) -> None:
         if self.name != ADMIN:

@@ -13,13 +13,13 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from critlab.caller import ADMIN, READER, Caller
-from critlab.errors import Conflict, InvalidInput, NotFound, NotSignedIn, suggestion
+from critlab.errors import AccessDenied, Conflict, InvalidInput, NotFound, NotSignedIn, suggestion
 from critlab.schemas.common import Page
 from critlab.schemas.people import NewToken, Token, TokenRequest
 from critlab.settings import Settings
 from critlab.store import tokens
 from critlab.store.folding import folded
-from critlab.store.tokens import SessionRecord
+from critlab.store.tokens import SessionRecord, TokenRecord
 
 SESSION_SECONDS = 30 * 86400
 
@@ -39,12 +39,20 @@ def _holders(connection: Connection | None, settings: Settings) -> Iterator[tupl
     if settings.read_token:
         yield _digest(settings.read_token), Caller(READER, read_only=True)
     for token in tokens.list_all(connection) if connection else ():
-        yield token.digest, Caller(token.name, token.run_code, token.read_only)
+        yield token.digest, _holder(token)
+
+
+def _holder(token: TokenRecord) -> Caller:
+    return Caller(token.name, token.run_code, token.read_only, token.worker)
 
 
 def holder_of(connection: Connection | None, settings: Settings, token: str) -> Caller | None:
-    given, holders = _digest(token), _holders(connection, settings)
-    return next((caller for digest, caller in holders if hmac.compare_digest(digest, given)), None)
+    given = _digest(token)
+    for digest, caller in _holders(None, settings):
+        if hmac.compare_digest(digest, given):
+            return caller
+    named = tokens.with_digest(connection, given) if connection else None
+    return None if named is None else _holder(named)
 
 
 def in_session(connection: Connection, settings: Settings, cookie: str) -> Caller | None:
@@ -59,6 +67,8 @@ def sign_in(connection: Connection, settings: Settings, token: str) -> tuple[Cal
     """The token's holder, and a cookie."""
     if not (caller := holder_of(connection, settings, token)):
         raise NotSignedIn("The token is wrong.", "Ask whoever runs this critlab.", field="token")
+    if caller.worker:
+        raise AccessDenied("A worker's token only trains runs.", "Use your own.", field="token")
     cookie = secrets.token_hex(32)
     session = SessionRecord(caller.name, _proof(cookie, _digest(token)))
     tokens.open_session(connection, _digest(cookie), session, SESSION_SECONDS)
@@ -78,6 +88,9 @@ def add_token(
         raise Conflict(cause, "Start it with CRITLAB_TOKEN first.")
     if wanted.read_only and wanted.run_code:
         raise InvalidInput("A read-only token runs nothing.", "Choose one.", field="run_code")
+    if wanted.worker and (wanted.read_only or wanted.run_code):
+        fix = "Leave out the other rights. A worker runs code if it is started with --run-code."
+        raise InvalidInput("A worker's token only trains runs.", fix, field="worker")
     if folded(wanted.name) in (ADMIN, READER):
         cause = f"{wanted.name!r} is the holder of a token from the settings."
         raise InvalidInput(cause, "Choose another name.", field="name")
@@ -96,7 +109,7 @@ def list_tokens(connection: Connection, caller: Caller) -> Page[Token]:
 
 
 def revoke_token(connection: Connection, caller: Caller, name: str) -> None:
-    """Its holder's runs go on, and stay theirs."""
+    """Its holder's runs go on, and stay theirs. Those that a worker held go back to the queue."""
     names = [each.name for each in list_tokens(connection, caller).items]
     if name not in names:
         fix = suggestion(name, names, "`critlab token list` lists them.")

@@ -1,5 +1,7 @@
 """The token that `critlab up --run-code` makes, and how that user's commands find it."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import platform

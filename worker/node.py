@@ -134,6 +134,7 @@ class Node:
             threads=slot.threads,
             artifacts=settings.artifact_root,
             artifacts_marked=True,
+            environments=settings.environments_dir,
             checkpoint_seconds=settings.checkpoint_seconds,
             env_modules=settings.modules,
             python=self._python,

@@ -155,7 +155,7 @@ class Supervisor:
         else:
             with _logging_cleanup_errors(run):
                 self._artifacts.remove(run, receipt.dropped_paths)
-        if receipt is None or receipt.cancel_requested:
+        if receipt is None or receipt.cancel_requested or receipt.ended:
             self._tell_to_stop(leased)
         if receipt is None or receipt.ended:
             del self._leased[run]

@@ -23,6 +23,8 @@ class Worker(BaseModel):
     runs_code: bool = Field(description="Whether it runs submitted code.")
     problem: str | None = Field(description="Why it takes no run.")
     gpu_problem: str | None = Field(None, description="Why a GPU of its machine is not used.")
+    job: str | None = Field(None, description="The Slurm job that it runs in.")
+    asks_slurm: bool = Field(False, description="It is `critlab slurm`, whose slots are jobs.")
     runs: list[Run]
 
 

@@ -13,12 +13,14 @@ class TokenRequest(Request):
     name: Name = Field(description="Its holder, who owns what is submitted with it.")
     read_only: bool = False
     run_code: bool = Field(False, description="Whether it may submit code and commands.")
+    worker: bool = Field(False, description="A worker's token trains runs, and does nothing else.")
 
 
 class Token(BaseModel):
     name: str
     read_only: bool
     run_code: bool
+    worker: bool
     created_at: datetime
 
 

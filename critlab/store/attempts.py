@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, select, update
 
 from critlab.records import (
     Assignment,
+    Building,
     Checkpoint,
     Ended,
+    Kept,
     Notice,
     Progress,
     Record,
@@ -20,13 +22,13 @@ from critlab.records import (
 )
 from critlab.series import Series
 from critlab.settings import Settings
-from critlab.store import metrics
+from critlab.store import metrics, pins, run_files
 from critlab.store.database import Now, storable
 from critlab.store.moves import Move, change, move
 from critlab.store.tables import runs
 
 CANCEL_SECONDS = 3  # for a cancelled run to save its checkpoint
-CODE_CANCEL_SECONDS = 15  # submitted code first gets time to end, and is then copied from
+LONG_CANCEL_SECONDS = 15  # for submitted code to end, or for a checkpoint to start over HTTP
 LOG_CHARACTERS = 64_000
 NOTICES = 30
 WAITING_SECONDS = 10  # before a run whose files cannot be reached is tried again
@@ -41,38 +43,65 @@ class Receipt:
     dropped_paths: set[str]  # files that the run no longer needs
 
 
+_MINE = (runs.c.id == bindparam("run")) & (runs.c.attempt == bindparam("number_of_attempt"))
+_HELD = _MINE & (runs.c.status == "running")
+_HELD &= runs.c.holder.is_not_distinct_from(bindparam("token"))
+_RENEW = update(runs).where(_HELD).values(lease_until=Now() + runs.c.lease_seconds).returning(runs)
+
+
+def held(connection: Connection, run: str, attempt: int, holder: str | None) -> Row[Any] | None:
+    """The run, if this attempt still has it, and belongs to this worker's token."""
+    which = {"run": run, "number_of_attempt": attempt, "token": holder}
+    return connection.execute(select(runs).where(_HELD), which).first()
+
+
 def report(
     connection: Connection,
     attempt: Assignment,
     records: Sequence[Record],
     log: str,
     settings: Settings,
+    number: int | None = None,
+    holder: str | None = None,
 ) -> Receipt | None:
-    """Renew the lease and store what the trainer said. None means that the run is not ours."""
-    mine = (runs.c.id == attempt.run) & (runs.c.attempt == attempt.attempt)
-    renew = update(runs).where(mine, runs.c.status == "running")
-    row = connection.execute(
-        renew.values(lease_until=Now() + runs.c.lease_seconds).returning(runs)
-    ).first()
-    if row is None:
+    """Renew the lease and store what the trainer said. None means that the run is not ours.
+
+    A report whose `number` has been stored before only renews the lease.
+    """
+    which = {"run": attempt.run, "number_of_attempt": attempt.attempt, "token": holder}
+    if (row := connection.execute(_RENEW, which).first()) is None:
         return None
+    cancel_requested = row.cancel_requested_at is not None
+    if not (records or log) or (number is not None and number <= row.reported):
+        return Receipt(cancel_requested, False, set())
     before = row._asdict()
     values = before | {"log": (row.log + storable(log))[-LOG_CHARACTERS:]}
-    paths = kept_paths(values)
+    dropped: set[str] = set()
     end = None
     for record in records:
         if isinstance(record, Ended):
             end = record
+        elif (changes := _apply(connection, values, record, dropped)) is not None:
+            values |= changes
         else:
-            values |= _apply(connection, values, record)
-            paths |= kept_paths(values)
+            end = Ended(run=record.run, outcome="stopped")
+            break
     if changes := {name: value for name, value in values.items() if value != before[name]}:
-        change(connection, mine, **changes)
+        change(connection, runs.c.id == row.id, **changes, reported=number or 0)
     if end:
         if end.outcome == "succeeded" and row.total_steps > attempt.spec["total_steps"]:
             end = Ended(run=end.run, outcome="stopped")  # it was extended while it trained
+        if end.outcome == "succeeded":
+            dropped |= run_files.succeed(connection, row.id)
+        dropped |= kept_paths(values)
         values |= _end(connection, values, end, settings)
-    return Receipt(row.cancel_requested_at is not None, bool(end), paths - kept_paths(values))
+    return Receipt(cancel_requested, bool(end), dropped and dropped - kept_paths(values))
+
+
+def put_off_cancel(connection: Connection, run: str) -> None:
+    """While its last files are arriving."""
+    asked = (runs.c.id == run) & runs.c.cancel_requested_at.is_not(None)
+    connection.execute(update(runs).where(asked).values(cancel_requested_at=Now()))
 
 
 def kept_paths(run: Values) -> set[str]:
@@ -83,17 +112,34 @@ def published_paths(connection: Connection, run: str) -> set[str] | None:
     """The files that the run keeps, or None if it has been deleted."""
     query = select(runs.c.checkpoints, runs.c.policies).where(runs.c.id == run)
     row = connection.execute(query.with_for_update()).first()
-    return None if row is None else kept_paths(row._asdict())
+    if row is None:
+        return None
+    return kept_paths(row._asdict()) | run_files.stored_paths(connection, run)
 
 
 def _apply(
-    connection: Connection, run: Values, record: Started | Progress | Saved | Notice
-) -> Values:
+    connection: Connection,
+    run: Values,
+    record: Started | Progress | Saved | Kept | Building | Notice,
+    dropped: set[str],
+) -> Values | None:
+    """The changes to the run's row, or None if the attempt must start over.
+
+    Files that the run may no longer need are added to `dropped`.
+    """
     match record:
         case Started(step=step):
-            dropped = metrics.drop_after(connection, run["id"], -1 if step is None else step)
+            changes = metrics.drop_after(connection, run["id"], -1 if step is None else step)
+            if text := run_files.start(connection, run["id"], resumed=step is not None):
+                changes |= _with_notice(run, text)
             described = {"resolved": record.resolved, "provenance": record.provenance}
-            return dropped | described | {"step": step or 0}
+            return changes | described | {"step": step or 0}
+        case Kept():
+            changes, gone = run_files.keep(connection, run, record)
+            dropped |= gone
+            return changes
+        case Building():
+            return pins.apply(connection, run, record)
         case Progress():
             for name, step in record.withdrawn.items():
                 metrics.drop_after(connection, run["id"], step, name)
@@ -107,6 +153,7 @@ def _apply(
                 "steps_per_second": record.steps_per_second or None,
             }
         case Saved():
+            dropped |= kept_paths(run)
             step = record.checkpoints[-1].step if record.checkpoints else None
             advanced = (step or 0) > (run["checkpoint_step"] or 0)
             saved = record.model_dump(include={"checkpoints", "policies"})
@@ -122,7 +169,7 @@ def _with_notice(run: Values, text: str) -> Values:
 
 def _end(connection: Connection, run: Values, end: Ended, settings: Settings) -> Values:
     how, values = _ending(run, end, settings)
-    move(connection, how, runs.c.id == run["id"], **values)
+    move(connection, how, runs.c.id == run["id"], building=None, **values)
     return values
 
 
@@ -147,8 +194,8 @@ def _ending(run: Values, end: Ended, settings: Settings) -> tuple[Move, Values]:
     return Move.HAND_BACK, notice | {"crashes": crashes}
 
 
-_HAS_CODE = runs.c.code.is_not(None) | runs.c.command
-_CANCEL_SECONDS = case((_HAS_CODE, CODE_CANCEL_SECONDS), else_=CANCEL_SECONDS)
+_IS_SLOW_TO_STOP = runs.c.runs_code | runs.c.holder.is_not(None)
+_CANCEL_SECONDS = case((_IS_SLOW_TO_STOP, LONG_CANCEL_SECONDS), else_=CANCEL_SECONDS)
 OVERDUE_CANCEL = runs.c.cancel_requested_at < Now() - _CANCEL_SECONDS
 EXPIRED = runs.c.lease_until < Now()
 

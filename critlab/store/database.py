@@ -23,6 +23,7 @@ from critlab.errors import InvalidInput
 from critlab.settings import Settings
 
 BUSY_SECONDS = 60
+OLDEST_SQLITE = (3, 35)  # which brought RETURNING
 # Postgres allows 100 connections by default, and keeps 3 of them for its superuser.
 API_CONNECTIONS, WORKER_CONNECTIONS = 24, 3
 _PROBE_BYTES = 256_000
@@ -69,13 +70,15 @@ class Database:
         # SQLite's own waiters poll, and can starve. The threads of one process queue here instead.
         self._write_turn = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
         if self.is_sqlite:
+            _require_recent_sqlite()
             Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
         self.engine = create_engine(
             url,
             connect_args=(
                 {"timeout": BUSY_SECONDS, "isolation_level": None}
                 if self.is_sqlite
-                else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
+                # A database in SQL_ASCII stores whatever bytes it is given, and gives them back.
+                else {"connect_timeout": 5, "tcp_user_timeout": 30_000, "client_encoding": "utf8"}
             ),
             pool_size=10 if self.is_sqlite else settings.database_connections or connections,
             max_overflow=35 if self.is_sqlite else 0,
@@ -95,6 +98,8 @@ class Database:
         def configure(connection: Any, _: Any) -> None:
             for statement in statements:
                 connection.execute(statement)
+            if not self.is_sqlite and _is_pooled(connection):
+                connection.prepare_threshold = None
             connection.commit()
 
     def __str__(self) -> str:
@@ -149,6 +154,19 @@ class Database:
         except DBAPIError as error:  # a hosted Postgres turns read-only when it is full
             return getattr(error.orig, "sqlstate", None) not in (_DISK_FULL, _READ_ONLY)
         return True
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        cause = f"This Python has SQLite {sqlite3.sqlite_version}, and critlab needs 3.35."
+        fix = "Use a Python from conda-forge or uv, or set CRITLAB_DATABASE_URL to a Postgres."
+        raise InvalidInput(cause, fix)
+
+
+def _is_pooled(connection: Any) -> bool:
+    """PgBouncer gives a process id of its own, and may lose a prepared statement at a commit."""
+    (server,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    return bool(server != connection.info.backend_pid)
 
 
 def has_room(folder: Path) -> bool:

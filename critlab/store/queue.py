@@ -9,20 +9,35 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, ColumnElement, Connection, Select, bindparam, case, func, select
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    bindparam,
+    case,
+    func,
+    select,
+    true,
+)
 
+from critlab.protocol import Capacity
 from critlab.records import RUN_FORMAT, Assignment
-from critlab.store import packages
+from critlab.spec.commands import trains_together
+from critlab.spec.resources import Needs
+from critlab.store import packages, pins
 from critlab.store.database import Now
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs
 
 MAX_POSITION = 1000  # places in the queue that are worked out
 CRASHES_TO_BE_ALONE = 2  # after which a run trains alone, so that it cannot take its pack down
+SEEDS_PER_COMMAND = 64  # of one that takes {seeds}
 _LOCK = select(func.pg_advisory_xact_lock(0x636C61696D))
 _TAKEN = (
     *("number", "id", "attempt", "spec", "checkpoints", "step", "metrics"),
-    *("owner", "pack_key", "priority", "checkpoint_step", "crashes", "code", "command"),
+    *("owner", "pack_key", "priority", "checkpoint_step", "crashes", "runs_code"),
 )
 
 _QUEUED = runs.c.status == "queued"
@@ -46,7 +61,7 @@ class QueuedRun(NamedTuple):
 
 
 def servable(envs: Collection[str], has_gpu: bool, runs_code: bool = False) -> ColumnElement[bool]:
-    """A command brings its own task."""
+    """A command, or a task that is submitted code, needs no task of the worker's."""
     return _servable(tuple(envs), has_gpu, runs_code)
 
 
@@ -54,10 +69,22 @@ def servable(envs: Collection[str], has_gpu: bool, runs_code: bool = False) -> C
 def _servable(envs: tuple[str, ...], has_gpu: bool, runs_code: bool) -> ColumnElement[bool]:
     which = _QUEUED & (runs.c.format <= RUN_FORMAT) & ~TO_BE_COPIED
     which &= NOT_BACKING_OFF
-    which &= runs.c.env.in_(envs) | runs.c.command
+    which &= has_task(envs)
     if not runs_code:
-        which &= runs.c.code.is_(None) & ~runs.c.command
+        which &= ~runs.c.runs_code
     return which if has_gpu else which & (runs.c.device != "cuda")
+
+
+def has_task(envs: Collection[str]) -> ColumnElement[bool]:
+    return runs.c.needs_env.is_(None) | runs.c.needs_env.in_(envs)
+
+
+def fits(capacity: Capacity) -> ColumnElement[bool]:
+    which: ColumnElement[bool] = true()
+    for name in Needs._fields[1:]:
+        if (most := getattr(capacity, name)) is not None:
+            which &= runs.c[f"needs_{name}"] <= most
+    return which
 
 
 def newest_devices(connection: Connection, count: int = 64) -> list[str]:
@@ -68,7 +95,7 @@ def newest_devices(connection: Connection, count: int = 64) -> list[str]:
 
 def positions(connection: Connection, slots: int) -> dict[str, int]:
     """Of the first runs to start, from 1: if all take equally long, and nothing more is queued."""
-    training = deque(_owners_training(connection))
+    training = deque(owners_training(connection))
     counts = Counter(training)
     owners = [head.owner for head in _heads(connection, _TO_BE_TRAINED)]
     queues = {owner: _queue_of(connection, owner) for owner in owners}
@@ -95,7 +122,7 @@ def positions(connection: Connection, slots: int) -> dict[str, int]:
     return found
 
 
-def _owners_training(connection: Connection) -> list[str]:
+def owners_training(connection: Connection) -> list[str]:
     """Once for each run, the one that began first at the front."""
     return list(connection.scalars(_OWNERS_TRAINING))
 
@@ -121,14 +148,14 @@ def _heads(connection: Connection, which: ColumnElement[bool]) -> list[QueuedRun
     return list(map(QueuedRun._make, connection.execute(_heads_query(which))))
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=128)
 def _heads_query(which: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     own = select(runs.c.number).where(_QUEUED, runs.c.owner == _OWNERS.c.owner, which)
     numbers = select(own.order_by(*_OWN_ORDER).limit(1).scalar_subquery()).select_from(_OWNERS)
     return select(*_AHEAD.c[QueuedRun._fields]).where(_AHEAD.c.number.in_(numbers))
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=128)
 def _taking_queries(which: ColumnElement[bool]) -> tuple[Select[*tuple[Any, ...]], ...]:
     """Those that lock an owner's first run, and the seeds that can join it."""
     free = select(*runs.c[_TAKEN]).where(which, runs.c.owner == bindparam("owner"))
@@ -155,6 +182,21 @@ def _queue_of(connection: Connection, owner: str) -> Iterator[QueuedRun]:
             return
 
 
+def lock(connection: Connection) -> None:
+    """Claims take turns, or two slots would both favour the same owner."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(_LOCK)
+
+
+def anything(connection: Connection, which: ColumnElement[bool]) -> bool:
+    return bool(_heads(connection, which))
+
+
+def trains_alone(row: Row[Any]) -> bool:
+    is_own_process = row.runs_code and not trains_together(row.spec)
+    return bool(row.crashes >= CRASHES_TO_BE_ALONE or is_own_process)
+
+
 def claim(
     connection: Connection,
     worker: str,
@@ -163,19 +205,36 @@ def claim(
     pack_size: Callable[[dict[str, Any]], int],
 ) -> list[Assignment]:
     """The run whose turn it is, and the seeds that can join it, up to the size for its spec."""
-    if connection.dialect.name != "sqlite":  # or two slots would both favour the same owner
-        connection.execute(_LOCK)
-    training = Counter(_owners_training(connection))
-    leader, followers = _taking_queries(which)
+    lock(connection)
+    first = next_run(connection, which)
+    return take(connection, first, worker, which, lease_seconds, pack_size) if first else []
+
+
+def next_run(connection: Connection, which: ColumnElement[bool]) -> Row[Any] | None:
+    """The run whose turn it is, locked."""
+    training = Counter(owners_training(connection))
+    leader, _ = _taking_queries(which)
     for head in sorted(_heads(connection, which), key=lambda run: run.sort_key(training)):
-        if rows := list(connection.execute(leader, {"owner": head.owner})):
-            break
-    else:
-        return []
-    first = rows[0]
-    alone = first.crashes >= CRASHES_TO_BE_ALONE or first.code or first.command
-    if not alone and (size := pack_size(first.spec)) > 1:
-        rows += connection.execute(followers, first._asdict() | {"room": size - 1})
+        if row := connection.execute(leader, {"owner": head.owner}).first():
+            return row
+    return None
+
+
+def take(
+    connection: Connection,
+    first: Row[Any],
+    worker: str,
+    which: ColumnElement[bool],
+    lease_seconds: float,
+    pack_size: Callable[[dict[str, Any]], int],
+    holder: str | None = None,
+    key: str | None = None,
+) -> list[Assignment]:
+    rows, (_, followers) = [first], _taking_queries(which)
+    if not trains_alone(first):
+        size = SEEDS_PER_COMMAND if first.runs_code else pack_size(first.spec)
+        if size > 1:
+            rows += connection.execute(followers, first._asdict() | {"room": size - 1})
     used = packages.of_worker(connection, worker, first.spec)
     move(
         connection,
@@ -184,6 +243,9 @@ def claim(
         attempt=runs.c.attempt + 1,
         format=RUN_FORMAT,
         worker=worker,
+        holder=holder,
+        claim=key,
+        reported=0,
         packages=case(((runs.c.step == 0) | (runs.c.packages == used), used)),
         lease_seconds=lease_seconds,
         lease_until=Now() + lease_seconds,
@@ -191,14 +253,30 @@ def claim(
         steps_per_second=None,
         started_at=func.coalesce(runs.c.started_at, Now()),
     )
-    return [
-        Assignment(
-            run=row.id,
-            attempt=row.attempt + 1,
-            spec=row.spec,
-            checkpoints=row.checkpoints,
-            step=row.step,
-            metrics=row.metrics,
-        )
-        for row in rows
-    ]
+    return [_assignment(connection, row, row.attempt + 1) for row in rows]
+
+
+_TAKEN_BEFORE = select(*runs.c[_TAKEN]).order_by(runs.c.number)
+_TAKEN_BEFORE = _TAKEN_BEFORE.where(
+    runs.c.status == "running",
+    runs.c.worker == bindparam("worker"),
+    runs.c.claim == bindparam("key"),
+)
+
+
+def taken_before(connection: Connection, worker: str, key: str) -> list[Assignment]:
+    """What a claim got, whose answer did not reach the worker."""
+    rows = connection.execute(_TAKEN_BEFORE, {"worker": worker, "key": key}).all()
+    return [_assignment(connection, row, row.attempt) for row in rows]
+
+
+def _assignment(connection: Connection, row: Row[Any], attempt: int) -> Assignment:
+    return Assignment(
+        run=row.id,
+        attempt=attempt,
+        spec=row.spec,
+        checkpoints=row.checkpoints,
+        step=row.step,
+        metrics=row.metrics,
+        pins=pins.for_run(connection, row.id, row.spec),
+    )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from critlab.store.database import Now, upsert
 from critlab.store.tables import installation, sessions, tokens
@@ -13,6 +13,7 @@ class TokenRecord(NamedTuple):
     digest: str
     read_only: bool
     run_code: bool
+    worker: bool
     created_at: float
 
 
@@ -21,14 +22,21 @@ class SessionRecord(NamedTuple):
     proof: str
 
 
+_BY_DIGEST = select(*tokens.c[TokenRecord._fields]).where(tokens.c.digest == bindparam("digest"))
+
+
+def with_digest(connection: Connection, digest: str) -> TokenRecord | None:
+    row = connection.execute(_BY_DIGEST, {"digest": digest}).first()
+    return None if row is None else TokenRecord._make(row)
+
+
 def list_all(connection: Connection) -> list[TokenRecord]:
     query = select(*tokens.c[TokenRecord._fields]).order_by(tokens.c.created_at)
     return list(map(TokenRecord._make, connection.execute(query)))
 
 
-def add(connection: Connection, name: str, digest: str, read_only: bool, run_code: bool) -> bool:
+def add(connection: Connection, name: str, digest: str, **rights: bool) -> bool:
     """Whether the name was free."""
-    rights = {"read_only": read_only, "run_code": run_code}
     new = upsert(connection, tokens).values(name=name, digest=digest, created_at=Now(), **rights)
     return connection.scalar(new.on_conflict_do_nothing().returning(tokens.c.name)) is not None
 

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from critlab.artifacts import File
 from critlab.store.database import Now, storable, upsert
+from critlab.store.queue import has_task
 from critlab.store.tables import runs, videos
 
 LEASE_SECONDS = 600
@@ -28,9 +29,20 @@ def request(connection: Connection, run: str, policy: str) -> None:
     connection.execute(statement.on_conflict_do_update(index_elements=["run_id"], set_=values))
 
 
-def wanted(connection: Connection, envs: Collection[str]) -> Row[Any] | None:
-    query = select(videos, runs.c.policies, runs.c.step).join(runs)
-    return connection.execute(query.where(_claimable(), runs.c.env.in_(envs)).limit(1)).first()
+_WITH_RUN = select(videos, *runs.c["policies", "step", "spec"]).join(runs)
+
+
+def wanted(
+    connection: Connection, envs: Collection[str], runs_code: bool = False
+) -> Row[Any] | None:
+    """A task that is submitted code goes only to a worker that runs code."""
+    servable = has_task(envs) if runs_code else runs.c.needs_env.in_(envs)
+    return connection.execute(_WITH_RUN.where(_claimable(), servable).limit(1)).first()
+
+
+def held(connection: Connection, run: str, lease: float) -> Row[Any] | None:
+    mine = (videos.c.run_id == run) & (videos.c.lease_until == lease)
+    return connection.execute(_WITH_RUN.where(mine, videos.c.status == "recording")).first()
 
 
 def claim(connection: Connection, run: str) -> float | None:

@@ -9,8 +9,10 @@ import threading
 import time
 from collections.abc import Callable
 
+from sqlalchemy import true
 from sqlalchemy.exc import SQLAlchemyError
 
+from critlab.errors import CritlabError
 from critlab.settings import Settings
 from critlab.store import attempts, external, imports, requests, studies, workers
 from critlab.store.database import Database, reason_for
@@ -26,15 +28,22 @@ TIDY_SECONDS = 3600
 
 class Reconciler:
     def __init__(
-        self, database: Database, settings: Settings, clock: Callable[[], float] = time.time
+        self,
+        database: Database,
+        settings: Settings,
+        clock: Callable[[], float] = time.time,
+        in_worker: bool = False,
     ) -> None:
+        # While the API is away, a run that reports over HTTP is silent through no fault of its own.
+        self._judged = runs.c.holder.is_(None) if in_worker else true()
         # The wall clock, since the monotonic one stands still while a laptop sleeps.
         self._database, self._settings, self._clock = database, settings, clock
         self._connected_since = self._last_tick = self._tidied = clock()
 
     def tick(self) -> None:
         lease = self._settings.lease_seconds
-        due = attempts.OVERDUE_CANCEL | attempts.EXPIRED
+        cancelled = self._judged & attempts.OVERDUE_CANCEL
+        due = cancelled | (self._judged & attempts.EXPIRED)
         with self._database.read() as connection:
             anything = count(connection, (runs.c.status == "running") & due, 1)
         now = self._clock()
@@ -46,7 +55,7 @@ class Reconciler:
         if anything:
             with self._database.write() as connection:
                 attempts.take_back(
-                    connection, attempts.OVERDUE_CANCEL if in_grace_period else due, self._settings
+                    connection, cancelled if in_grace_period else due, self._settings
                 )
                 if not in_grace_period:
                     external.fail_vanished(connection)
@@ -79,9 +88,8 @@ def repeat(work: Callable[[], None], seconds: float, stop: threading.Event) -> t
             except Exception as error:
                 text = reason_for(error)
                 if text != last_error:
-                    log.warning(
-                        "Will try again: %s", text, exc_info=not isinstance(error, SQLAlchemyError)
-                    )
+                    is_expected = isinstance(error, SQLAlchemyError | CritlabError)
+                    log.warning("Will try again: %s", text, exc_info=not is_expected)
                 last_error = text
             stop.wait(seconds)
 
