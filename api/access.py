@@ -1,6 +1,7 @@
 """Who may do what. Every request passes here, so a new route is guarded from its first day."""
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 import anyio
@@ -11,16 +12,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from critlab import limits, people
 from critlab.api.responses import DATABASE_ERRORS, error_response, unavailable
 from critlab.api.service import Service
-from critlab.caller import Caller
+from critlab.caller import ADMIN, Caller
 from critlab.errors import AccessDenied, CritlabError, NotSignedIn, TooLarge
 
 _SESSION = "/api/v1/session"
+WORK = "/api/v1/work/"  # the routes of workers, and the only ones that their tokens open
 _PUBLIC = ("/", "/docs", "/healthz")  # and the dashboard's own files
 _BODY_LIMITS = {
     "/api/v1/imports": limits.UPLOAD_BYTES,
     "/api/v1/imports/preview": limits.UPLOAD_BYTES,
     "/api/v1/code": limits.CODE_BYTES + 8 * 2**20,  # with the zip's own index, and the diff
 }
+_FILE_UPLOAD = re.compile(r"/api/v1/(work/)?runs/[^/]+/files/.*", re.DOTALL)
 _READING = ("GET", "HEAD")
 _HEADERS = {
     # Plotly styles its drawings inline, and makes images and downloads from blobs.
@@ -88,11 +91,16 @@ async def _admit(request: Request, service: Service) -> Caller | None:
         caller = await _identify(request, service)
     except DATABASE_ERRORS as error:
         raise unavailable(error) from error
+    if caller and caller.worker and not path.startswith(WORK):
+        raise AccessDenied("A worker's token only trains runs.", "Use your own token for this.")
     if path == _SESSION:
         return caller
     if caller is None:
         fix = "Set CRITLAB_TOKEN, or send it as `Authorization: Bearer <token>`."
         raise NotSignedIn("The token is missing, wrong or revoked.", fix)
+    if path.startswith(WORK) and not (caller.worker or caller.name == ADMIN):
+        fix = "Ask for one that was made with `critlab token add NAME --worker`."
+        raise AccessDenied(f"The token of {caller.name} is not a worker's.", fix)
     if caller.read_only and request.method not in _READING:
         raise AccessDenied("This token is read-only.", "Use a full token to change things.")
     return caller
@@ -108,6 +116,8 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limit = _BODY_LIMITS.get(scope["path"], limits.BODY_BYTES)
+        if scope["method"] == "PUT" and _FILE_UPLOAD.fullmatch(scope["path"]):
+            limit = limits.KEPT_BYTES
         received, is_data = 0, scope["path"].startswith("/api/")
 
         def check_size(size: int) -> None:

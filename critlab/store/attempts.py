@@ -11,6 +11,7 @@ from critlab.records import (
     Assignment,
     Building,
     Checkpoint,
+    Described,
     Ended,
     Kept,
     Notice,
@@ -120,7 +121,7 @@ def published_paths(connection: Connection, run: str) -> set[str] | None:
 def _apply(
     connection: Connection,
     run: Values,
-    record: Started | Progress | Saved | Kept | Building | Notice,
+    record: Started | Progress | Saved | Kept | Building | Described | Notice,
     dropped: set[str],
 ) -> Values | None:
     """The changes to the run's row, or None if the attempt must start over.
@@ -159,6 +160,11 @@ def _apply(
             saved = record.model_dump(include={"checkpoints", "policies"})
             saved |= {"checkpoint_step": step, "unmeasured": run["unmeasured"] + 1}
             return saved | {"crashes": 0 if advanced else run["crashes"]}
+        case Described():
+            resolved = run["resolved"] | record.resolved
+            return {"resolved": resolved, "provenance": run["provenance"] | record.provenance}
+        case Notice(withdrawn=True):
+            return {"notices": [text for text in run["notices"] if text != storable(record.text)]}
         case Notice():
             return _with_notice(run, record.text)
 
