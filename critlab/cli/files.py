@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Optional
 
 import typer
 from rich.filesize import decimal
@@ -20,10 +20,10 @@ app = typer.Typer()
 def files(
     run: Annotated[str, typer.Argument(help="A run's id.")],
     patterns: Annotated[
-        list[str] | None, typer.Argument(help="Only these, written as in .gitignore.")
+        Optional[list[str]], typer.Argument(help="Only these, written as in .gitignore.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Download them into this folder.")
+        Optional[Path], typer.Option("--output", "-o", help="Download them into this folder.")
     ] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete them from the service.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from critlab.errors import InvalidInput
+
+# Whether this is all of critlab, and not the light client.
+WHOLE = find_spec("critlab.api") is not None
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Optional
 
 import typer
 from rich.filesize import decimal
 
 from critlab.caller import ADMIN
-from critlab.cli.output import AsJson, show, table
+from critlab.cli.output import WHOLE, AsJson, show, table
 from critlab.errors import AccessDenied, InvalidInput, Unavailable
 from critlab.wording import plural
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Target = Annotated[str, typer.Argument(help="A run's id, or a study's name or id.")]
-Search = Annotated[str | None, typer.Option(help="Words of its name, tags or notes.")]
+Search = Annotated[Optional[str], typer.Option(help="Words of its name, tags or notes.")]
 Mine = Annotated[bool, typer.Option("--mine", help="Only your own.")]
 Archived = Annotated[bool, typer.Option("--archived", help="Only the archived ones.")]
 
@@ -61,13 +61,14 @@ def preview_text(found: dict[str, Any]) -> str:
 
 def _preview(file: Path, as_json: bool) -> None:
     """Its own size needs no service. What is new, and what plans may add, does."""
-    from critlab.importers.bundle import is_bundle
-    from critlab.spec import StudySpec
-    from critlab.spec.files import parse_spec, read_mapping
-
-    if is_bundle(file):
+    if file.suffix.lower() == ".zip" or not WHOLE:
         found = connect().preview(file)
         return show(found, as_json, preview_text(found))
+
+    from critlab.spec import StudySpec
+    from critlab.spec.files import parse_spec
+    from critlab.spec_text import read_mapping
+
     spec = parse_spec(read_mapping(file))
     specs = spec.runs() if isinstance(spec, StudySpec) else [spec]
     size = {"runs": len(specs), "total_steps": sum(each.total_steps for each in specs)}
@@ -109,13 +110,13 @@ def submit(
 
 @app.command()
 def runs(
-    study: str | None = None,
-    status: str | None = None,
-    method: str | None = None,
-    env: str | None = None,
-    tag: str | None = None,
+    study: Optional[str] = None,
+    status: Optional[str] = None,
+    method: Optional[str] = None,
+    env: Optional[str] = None,
+    tag: Optional[str] = None,
     search: Search = None,
-    owner: str | None = None,
+    owner: Optional[str] = None,
     mine: Mine = False,
     archived: Archived = False,
     as_json: AsJson = False,
@@ -135,7 +136,7 @@ def runs(
 @app.command()
 def studies(
     search: Search = None,
-    owner: str | None = None,
+    owner: Optional[str] = None,
     mine: Mine = False,
     archived: Archived = False,
     as_json: AsJson = False,
@@ -220,3 +221,15 @@ def delete(
         raise InvalidInput("Nothing was deleted.")
     connect().delete(target)
     print(f"Deleted {target}.")
+
+
+@app.command()
+def delete_code(
+    code: Annotated[str, typer.Argument(help="A snapshot's hash, or its start.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete a snapshot of your code. Its runs keep their results."""
+    if not yes and not typer.confirm(f"Delete the code {code} for good?"):
+        raise InvalidInput("Nothing was deleted.")
+    connect().delete_code(code)
+    print(f"Deleted the code {code}.")

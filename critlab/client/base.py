@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Union
 
 from critlab.client.transport import Transport, route
-from critlab.errors import NotFound
+from critlab.errors import Conflict, NotFound
 from critlab.tokens import saved_token
 
 if TYPE_CHECKING:
@@ -78,13 +78,32 @@ class BaseClient:
         return self._api.everything("studies", search=search, owner=owner, archived=_flag(archived))
 
     def _locate(self, target: Target) -> tuple[str, str]:
+        kind, found = self._find(target)
+        return kind, found["id"]
+
+    def _locate_to_change(self, target: Target) -> tuple[str, str]:
+        kind, found = self._find(target)
+        return kind, _by_its_present_name(target, found) if kind == "studies" else found["id"]
+
+    def _study_to_change(self, study: Target) -> str:
+        return _by_its_present_name(study, self.study(study))
+
+    def _find(self, target: Target) -> tuple[str, Data]:
         if "/" not in key_of(target):
             with contextlib.suppress(NotFound):
-                return "runs", self.run(target)["id"]
+                return "runs", self.run(target)
         with contextlib.suppress(NotFound):
-            return "studies", self.study(target)["id"]
+            return "studies", self.study(target)
         fix = "`critlab runs` and `critlab studies` list them."
         raise NotFound(f"There is no run or study {key_of(target)!r}.", fix)
+
+
+def _by_its_present_name(given: Target, study: Data) -> str:
+    """Gives the study's id. A name that it has given up finds it, but only to be read."""
+    if key_of(given).strip() not in (study["id"], study["name"]):
+        cause = f"The study {key_of(given)!r} is now called {study['name']!r}."
+        raise Conflict(cause, "An old name only reads. Use the new one to change it.")
+    return str(study["id"])
 
 
 def _flag(archived: Archived) -> str | None:

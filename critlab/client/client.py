@@ -31,6 +31,9 @@ OUTAGE_SECONDS = 300
 class Client(Results, Files, OutsideRuns, Lab):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
+    # The last summary that `wait` read, with its study and how many runs had succeeded by then.
+    _summarised: tuple[tuple[str, int], Data] = ("", 0), {}
+
     def submit(self, spec: AnySpec) -> Data:
         """Queue a run or a study, given as a spec, a mapping, or the path of a spec or bundle."""
         found = [self._api.post(*request) for request in requests_for(self._api, spec)]
@@ -52,27 +55,26 @@ class Client(Results, Files, OutsideRuns, Lab):
         study: Target,
         *,
         seeds: int | Sequence[int] | str | None = None,
-        envs: Sequence[str] | None = None,
+        envs: Sequence[str | Mapping[str, Any]] | None = None,
         methods: Sequence[str | Mapping[str, Any]] | None = None,
         preview: bool = False,
     ) -> Data:
         """Add to a study. `seeds` is how many there should be in all, or a list to add."""
-        if methods is not None and not isinstance(methods, str):
-            methods = with_code_sent(self._api, list(methods), None)
+        more = with_code_sent(self._api, {"envs": envs, "methods": methods}, None)
         listed = seeds if isinstance(seeds, int | str | None) else list(seeds)
-        path = route("studies", self.study(study)["id"], "runs/preview" if preview else "runs")
-        return dict(self._api.post(path, {"seeds": listed, "envs": envs, "methods": methods}))
+        path = route("studies", self._study_to_change(study), "runs/preview" if preview else "runs")
+        return dict(self._api.post(path, {"seeds": listed, **more}))
 
-    def confirm(self, study: Target, *, score: str | None = None) -> Data:
-        """Take each method's best arm of a grid to fresh seeds."""
-        return dict(
-            self._api.post(route("studies", self.study(study)["id"], "confirm"), score=score)
-        )
+    def confirm(self, study: Target, *, preview: bool = False, score: str | None = None) -> Data:
+        """Take each method's best arm of a grid, by the study's objective, to fresh seeds."""
+        action = "confirm/preview" if preview else "confirm"
+        path = route("studies", self._study_to_change(study), action)
+        return dict(self._api.post(path, score=score))
 
     def remove_arm(self, study: Target, arm: Target) -> None:
         """Delete an arm's runs. It is given by its id or its label."""
         self._api.send(
-            "DELETE", route("studies", self.study(study)["id"], route("arms", key_of(arm)))
+            "DELETE", route("studies", self._study_to_change(study), route("arms", key_of(arm)))
         )
 
     def wait(self, target: Target, *, timeout: float | None = None, progress: bool = True) -> Data:
@@ -97,24 +99,34 @@ class Client(Results, Files, OutsideRuns, Lab):
 
     def _progress(self, study: Data) -> Group:
         planned = {"tune", "settle"} & (study["spec"] or {}).keys() or study["stage"] != "final"
-        summary = self._api.get(route("studies", study["id"], "summary")) if planned else None
-        plans = plan_lines(study, summary) if summary else []
-        return Group(bars(self.runs(study=study)), *plans, *map(Text, time_left(study)))
+        ended = study["id"], study["counts"].get("succeeded", 0)
+        if planned or (ended[1] and ended != self._summarised[0]):
+            self._summarised = ended, self._api.get(route("studies", study["id"], "summary"))
+        summary = self._summarised[1] if self._summarised[0] == ended else {}
+        plans = plan_lines(study, summary) if planned else []
+        unscored = [note for note in summary.get("notes", []) if note.startswith("No run logs")]
+        return Group(bars(self.runs(study=study)), *plans, *map(Text, unscored + time_left(study)))
 
     def cancel(self, target: Target) -> Data:
-        return dict(self._api.post(route(*self._locate(target), "cancel")))
+        return dict(self._api.post(route(*self._locate_to_change(target), "cancel")))
 
     def retry(self, target: Target, *, cancelled: bool = False) -> Data:
         """Queue a run again, or a study's failed runs; with `cancelled`, its cancelled ones too."""
-        return dict(self._api.post(route(*self._locate(target), "retry"), cancelled=cancelled))
+        return dict(
+            self._api.post(route(*self._locate_to_change(target), "retry"), cancelled=cancelled)
+        )
 
     def extend(self, run: Target, total_steps: int) -> Data:
         """Train a run that has ended, or all the runs of a study, on to more steps."""
-        path = route(*self._locate(run), "extend")
+        path = route(*self._locate_to_change(run), "extend")
         return dict(self._api.post(path, {"total_steps": total_steps}))
 
     def delete(self, target: Target) -> None:
-        self._api.send("DELETE", route(*self._locate(target)))
+        self._api.send("DELETE", route(*self._locate_to_change(target)))
+
+    def delete_code(self, code: str) -> None:
+        """Delete a snapshot, given by its hash or its start. Its runs keep their results."""
+        self._api.send("DELETE", route("code", code))
 
     def policy(self, run: Target, which: Literal["best", "final"] = "best") -> Policy:
         from critlab.policy import Policy

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from critlab.client.base import BaseClient, Data, Target
+from critlab.client.base import BaseClient, Data, Target, key_of
 from critlab.client.transport import route
+from critlab.errors import NotFound
 
 
 class Lab(BaseClient):
@@ -22,8 +24,13 @@ class Lab(BaseClient):
         tags: Sequence[str] | None = None,
         priority: int | None = None,
         archived: bool | None = None,
+        objective: Mapping[str, Any] | None = None,
+        excluded: str | None = None,
     ) -> Data:
-        """Change these of a run or a study, and leave the rest."""
+        """Change these of a run or a study, and leave the rest.
+
+        `excluded` gives the reason to leave a run out of every score, and "" takes that back.
+        """
         listed = tags if isinstance(tags, str | None) else list(tags)
         given = {
             "name": name,
@@ -31,13 +38,21 @@ class Lab(BaseClient):
             "tags": listed,
             "priority": priority,
             "archived": archived,
+            "objective": objective and dict(objective),
+            "excluded": excluded,
         }
         body = {field: value for field, value in given.items() if value is not None}
-        return dict(self._api.send("PATCH", route(*self._locate(target)), body).json())
+        try:
+            path = route(*self._locate_to_change(target))
+        except NotFound:
+            if excluded is None:
+                raise
+            path = route("runs", key_of(target))  # its study remembers a run that was deleted
+        return dict(self._api.send("PATCH", path, body).json())
 
     def drop_checkpoints(self, study: Target) -> Data:
         """Of its succeeded runs, which then cannot be extended. Points and policies stay."""
-        path = route("studies", self.study(study)["id"], "checkpoints")
+        path = route("studies", self._study_to_change(study), "checkpoints")
         return dict(self._api.send("DELETE", path, timeout=3600).json())
 
     def add_token(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -72,7 +73,7 @@ class Transport:
         headers = {"Idempotency-Key": key} if key else {}
         if body is not None:
             headers["Content-Type"] = "application/json"
-            more["content"] = json.dumps(body)  # httpx's own encoder refuses NaN
+            more["content"] = json.dumps(body, default=_plain)  # httpx's own encoder refuses NaN
         more["timeout"] = httpx.Timeout(timeout, connect=5)
         given = {name: value for name, value in (query or {}).items() if value is not None}
         with self._reaching():
@@ -113,6 +114,19 @@ class Transport:
 
     def close(self) -> None:
         self._http.close()
+
+
+def _plain(value: Any) -> Any:
+    """For what a spec that was built in Python, or a date in YAML, may hold."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, (range, set, frozenset, Mapping)):
+        return dict(value) if isinstance(value, Mapping) else sorted(value)
+    if isinstance(value, (os.PathLike, datetime.date)):
+        return str(value)
+    raise errors.InvalidInput(f"{value!r:.60} cannot be sent.", "Give numbers, text and lists.")
 
 
 def _error(response: httpx.Response) -> errors.CritlabError:

@@ -16,7 +16,7 @@ from critlab import limits
 from critlab.code import git, secrets
 from critlab.code.archive import ORIGIN, Snapshot, SourceFile, check_path, check_sizes
 from critlab.errors import InvalidInput
-from critlab.spec.files import read_mapping
+from critlab.spec_text import read_mapping
 
 log = logging.getLogger("critlab")
 
@@ -56,7 +56,9 @@ def collect(folder: Path, spec_file: Path | None = None, exclude: Sequence[str] 
     folder, spec_file = folder.resolve(), spec_file and spec_file.resolve()
     try:
         walk = _Walk(folder, exclude)
-        found = (path for path in walk.files() if path.resolve() != spec_file and not _is_spec(path))
+        found = (
+            path for path in walk.files() if path.resolve() != spec_file and not _is_spec(path)
+        )
         paths = {walk.name(path): path for path in islice(found, 2 * limits.CODE_FILES)}
         _warn("Credential files are not sent", walk.credentials)
         check_sizes({name: path.stat().st_size for name, path in paths.items()})

@@ -13,9 +13,9 @@ class Withheld(Conflict):
 def publishable(artifacts: Artifacts, code: str) -> bytes:
     """Its zip, unless that holds a credential or was deleted."""
     if storage.is_deleted(artifacts, code):
-        raise Withheld(f"The code {code[:12]} is left out, since it was deleted.")
+        raise Withheld(f"The code {code[:12]} was deleted.")
     data = storage.fetch(artifacts, code)
     if where := secrets.first_secret(Snapshot.from_zip(data)):
         fix = f"`critlab delete-code {code[:12]}` removes it from the service."
-        raise Withheld(f"The code {code[:12]} is left out: {where}", fix)
+        raise Withheld(f"The code {code[:12]} is withheld: {where}", fix)
     return data

@@ -7,6 +7,9 @@ from pathlib import Path
 from critlab.artifacts import Artifacts, DamagedFile, File
 from critlab.code.archive import Snapshot
 
+# In place of a snapshot that runs still name, so that a worker does not wait for it to come back.
+_DELETED = "deleted"
+
 
 def folder_of(code: str) -> str:
     return f"code/{code}"
@@ -25,8 +28,19 @@ def store(artifacts: Artifacts, snapshot: Snapshot) -> str:
 def fetch(artifacts: Artifacts, code: str) -> bytes:
     artifacts.require(folder_of(code))
     if (data := _whole_copy(artifacts, code)) is None:
-        raise DamagedFile(f"{folder_of(code)} is damaged")
+        state = "was deleted" if is_deleted(artifacts, code) else "is damaged"
+        raise DamagedFile(f"{folder_of(code)} {state}")
     return data
+
+
+def delete(artifacts: Artifacts, code: str, leave_note: bool) -> None:
+    artifacts.remove_run(folder_of(code))
+    if leave_note:
+        artifacts.write(folder_of(code), _DELETED, b"")
+
+
+def is_deleted(artifacts: Artifacts, code: str) -> bool:
+    return artifacts.paths(folder_of(code)) == [_DELETED]
 
 
 def restore(artifacts: Artifacts, code: str, folder: Path) -> None:

@@ -28,8 +28,8 @@ def get(connection: Connection, code: str) -> SnapshotRecord:
         cause = f"{code[:60]!r} is no hash, and the service never opens a path."
         fix = "Use `critlab submit`, which packs the folder, or send it to POST /code."
         raise InvalidInput(cause, fix, field="code")
-    query = select(snapshots).where(snapshots.c.hash.startswith(code)).limit(2)
-    match connection.execute(query).all():
+    query = select(snapshots.c[SnapshotRecord._fields]).where(snapshots.c.hash.startswith(code))
+    match connection.execute(query.limit(2)).all():
         case [row]:
             return SnapshotRecord._make(row)
         case []:
