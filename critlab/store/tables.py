@@ -250,6 +250,8 @@ snapshots = Table(
     metadata,
     Column("hash", Text, primary_key=True),
     _required("manifest", JSON),
+    Column("owner", Text),  # who first sent it, if that is known
+    _required("released", Boolean, False),  # a run of it was deleted, so it goes with the last one
     _required("created_at", Double),
 )
 

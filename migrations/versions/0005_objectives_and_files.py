@@ -47,6 +47,7 @@ def _add_columns() -> None:
             sa.Column("building", sa.Text),
             _required("unresumed", sa.JSON, "[]"),
         ],
+        "snapshots": [sa.Column("owner", sa.Text), _required("released", sa.Boolean, sa.false())],
         "tokens": [_required("worker", sa.Boolean, sa.false())],
         "workers": [
             sa.Column("holder", sa.Text),
