@@ -43,13 +43,18 @@ def abrupt_end(run: str, status: int | None) -> Ended:
 
 class JobProcess:
     def __init__(
-        self, module: str, job: Job, environment: Mapping[str, str], folder: Path | None = None
+        self,
+        module: str,
+        job: Job,
+        environment: Mapping[str, str],
+        folder: Path | None = None,
+        python: str | None = None,
     ) -> None:
         # Among a user's files, -P keeps one such as random.py from replacing a library's module.
-        python = [sys.executable, "-u", *(["-P"] if job.workspace else [])]
+        program = [python or sys.executable, "-u", *(["-P"] if job.workspace else [])]
         reading, writing = os.pipe()
         self._process = subprocess.Popen(
-            [*python, "-m", module, str(writing)],
+            [*program, "-m", module, str(writing)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
