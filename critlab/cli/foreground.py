@@ -12,7 +12,7 @@ from rich.console import Console
 from critlab.client.progress import bars, display
 from critlab.errors import CritlabError, InvalidInput, suggestion
 from critlab.records import Emit, Job, Record
-from critlab.spec import RunSpec, StudySpec
+from critlab.spec import FIELDS, RunSpec, StudySpec
 from critlab.spec.expansion import FindAlgo, overlaid, with_algo
 from critlab.spec.files import parse_spec, read_flag, read_mapping
 from critlab.spec.run import ParseContext
@@ -33,7 +33,7 @@ def read_spec(file: Path | None, flags: Mapping[str, str | None]) -> tuple[RunSp
             study = parse_spec(written)
             assert isinstance(study, StudySpec)
             written = _run_of(study, file, given.pop("method", None))
-    written = known_fields(written, RunSpec.model_fields)
+    written = known_fields(written, FIELDS)
     beside = (file.parent if file else Path()) / str(written.pop("code", ""))
     folder = Path(given.pop("code", beside))
     fields = overlaid(written, given)
