@@ -47,7 +47,7 @@ def test_mistakes_get_a_message_and_no_traceback(service):
     assert "no run or study" in service.cli("watch", "nothing", status=1)
     assert listening(service.port)
     assert "--port" in service.cli("serve", "--port", service.port, status=1)
-    assert "CRITLAB_LEASE_SECONDS" in service.cli("runs", status=1, CRITLAB_LEASE_SECONDS="soon")
+    assert "CRITLAB_LEASE_SECONDS" in service.cli("serve", status=1, CRITLAB_LEASE_SECONDS="soon")
 
 
 def test_a_policy_is_downloaded_and_gives_its_logged_return(service, trained):
