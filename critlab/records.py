@@ -19,6 +19,7 @@ RUN_FORMAT = 3
 CANNOT_RENDER = 3
 # What {checkpoint_dir} is called, in a command's folder and among the run's files.
 CHECKPOINT_FOLDER = "critlab-checkpoint"
+RECORDED_PACKAGES = ("torch", "numpy", "gymnasium", "mujoco")
 
 Outcome = Literal["succeeded", "failed", "lost", "stopped", "waiting", "crashed"]
 
@@ -207,5 +208,5 @@ def paths_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> se
 @functools.cache
 def package_versions() -> dict[str, str]:
     """What a result depends on, besides its spec and its code."""
-    packages = ("critlab", "torch", "numpy", "gymnasium", "mujoco")
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}
+    versions = {name: version(name) for name in ("critlab", *RECORDED_PACKAGES)}
+    return {"python": platform.python_version()} | versions

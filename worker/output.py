@@ -1,16 +1,21 @@
-"""What a process prints, read as it comes and kept within a bound."""
+"""What a process prints, read as it comes, with secrets masked, and kept within a bound."""
 
 import codecs
 import os
 import threading
+from collections.abc import Callable
 from typing import IO
+
+from critlab.worker.masking import Mask, secret_values
 
 KEPT_BYTES = 256_000  # more than a run's log holds
 
 
 class Output:
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], listener: Callable[[bytes], None] | None = None) -> None:
+        """The `listener` gets all of it, in another thread, and then an empty block."""
         self.total_bytes = 0
+        self._listener = listener
         self._unread = bytearray()
         self._lock = threading.Lock()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -28,9 +33,15 @@ class Output:
         self._reader.join(5)
 
     def _follow(self, stream: IO[bytes]) -> None:
+        mask = Mask(secret_values(os.environ))
         with stream:
-            while data := os.read(stream.fileno(), KEPT_BYTES):
+            while True:
+                data = os.read(stream.fileno(), KEPT_BYTES)
+                if self._listener:
+                    self._listener(data)
                 with self._lock:
-                    self._unread += data
+                    self._unread += mask.feed(data)
                     del self._unread[:-KEPT_BYTES]
                     self.total_bytes += len(data)
+                if not data:
+                    return

@@ -16,6 +16,7 @@ _NAMED = r"(?P<name>[A-Za-z_][\w.-]*)(?:\?(?P<on>[^\s{}:]*)(?::(?P<off>[^\s{}]*)
 _PLACEHOLDER = re.compile(rf"\{{(?P<spelled>\{{[\w.-]+\}})\}}|\{{{_NAMED}\}}")
 _ALONE = re.compile(rf"(?<!\S)\{{{_NAMED}\}}(?!\S)")
 _MARK = "\0"  # before a placeholder that stands alone, which splitting at quotes would not tell
+_PRAGMA = re.compile(r"\s#\s*pragma: allowlist secret\s*$")  # says that it holds no secret
 _SHELL_WORDS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"}
 _NO_SHELL = "No shell reads the command."
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PWD|_PASS$|_AUTH$|WEBHOOK", re.I)
@@ -27,7 +28,7 @@ def names_a_secret(variable: str) -> bool:
 
 def words(command: str) -> list[str]:
     try:
-        found = shlex.split(command.replace("\\\n", " "))
+        found = shlex.split(_PRAGMA.sub("", command).replace("\\\n", " "))
     except ValueError as error:
         raise InvalidInput(f"{error}.", "Check its quotes.", field="command") from None
     if not found:

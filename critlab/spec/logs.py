@@ -16,7 +16,7 @@ _OF_MANY_RUNS = ("method_column", "env_column", "split_seeds")
 _FILE_OPTIONS = [name for name in LogMapping.model_fields if name not in _OF_MANY_RUNS]
 _FIELD = re.compile(r"\{([^{}]*)\}")
 # Thousands may be set off by commas or underscores, as Python's own formats do it.
-_NUMBER = (
+NUMBER = (
     r"(?<![\d.])([-+]?(?:(?:\d{1,3}(?:,\d{3}(?!\d))+|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
     r"|[-+]?(?i:nan|inf)\b)"
 )
@@ -33,7 +33,7 @@ class LinePattern:
             pieces = _FIELD.split(part.strip())
             self.names += [name.strip() for name in pieces[1::2]]
             literals = (r"\s*".join(map(re.escape, re.split(r"\s+", each))) for each in pieces[::2])
-            self._parts.append(re.compile(rf"\s*{_NUMBER}".join(literals).removeprefix(r"\s*")))
+            self._parts.append(re.compile(rf"\s*{NUMBER}".join(literals).removeprefix(r"\s*")))
 
     def read(self, line: str) -> dict[str, float] | None:
         """The numbers by name, if the pattern is found anywhere in the line."""

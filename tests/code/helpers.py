@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import textwrap
 
@@ -20,3 +22,16 @@ def commit_all(folder):
     git(folder, "add", "-A")
     git(folder, "commit", "--allow-empty", "-m", "A commit")
     return git(folder, "rev-parse", "HEAD").strip()
+
+
+def submit(lab, folder, **study):
+    """The study's runs. The folder is gone before any of them has started its code."""
+    base = {"name": folder.parent.name, "code": ".", "envs": ["Pendulum-v1"], "seeds": 1}
+    (folder / "study.json").write_text(json.dumps(base | study))
+    submitted = lab.client.submit(folder / "study.json")
+    shutil.rmtree(folder)
+    return lab.client.runs(study=submitted)
+
+
+def output(lab, run):
+    return lab.http.get(f"runs/{run['id']}/log").text

@@ -4,83 +4,19 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-import textwrap
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
 
-import critlab
-from critlab import InvalidInput, RunSpec
-from critlab.artifacts import Artifacts
-from critlab.code import storage
-from critlab.code.archive import Snapshot, SourceFile
-from critlab.records import Assignment, Job
+from critlab import InvalidInput
 from critlab.settings import Settings
 from critlab.worker.runners.command import run_command
-from critlab.worker.runners.host import host
+from tests.code.attempts import SCORE, START
 from tests.code.helpers import write
 from tests.servers import ROOT, is_gone
 
-START = "import critlab, json, os, signal, subprocess, sys, time\nfrom pathlib import Path\n"
-SCORE = "critlab.log({'eval/return': 1}, 1)\n"
-
-
-class Attempts:
-    """One run, with its records kept as the database would keep them."""
-
-    def __init__(self, folder, source, arguments="", files=(), **fields):
-        self.folder, self.store = folder, folder / "store"
-        files = dict(files) | {"main.py": START + textwrap.dedent(source)}
-        snapshot = Snapshot({name: SourceFile(text.encode()) for name, text in files.items()})
-        code = storage.store(Artifacts(str(self.store)), snapshot)
-        fields = {"command": f"python main.py {arguments}", "env": "Any task"} | fields
-        self.spec = RunSpec(code=code, total_steps=100, **fields).model_dump()
-        self.curves, self.checkpoints, self.step, self.attempt = {}, [], 0, 0
-
-    def job(self, **fields):
-        self.attempt, self.notices, self.stop = self.attempt + 1, [], set()
-        known = {"checkpoints": self.checkpoints, "step": self.step, "metrics": list(self.curves)}
-        assignment = Assignment(run="run", attempt=self.attempt, spec=self.spec, **known)
-        return Job(runs=[assignment], **fields)
-
-    def run(self, stop_when=lambda _: False, **fields):
-        def emit(record):
-            self.take(record)
-            if stop_when(self):
-                self.stop.add("run")
-
-        with tempfile.TemporaryDirectory(dir=self.folder) as workspace:
-            job = self.job(artifacts=str(self.store), workspace=workspace, **fields)
-            host(job, emit, self.stop)
-        return self
-
-    def take(self, record):
-        match record.kind:
-            case "started":
-                last = -1 if record.step is None else record.step
-                for name, curve in self.curves.items():
-                    self.curves[name] = {k: v for k, v in curve.items() if k <= last}
-            case "progress":
-                self.step = record.step
-                for name, last in record.withdrawn.items():
-                    self.curves[name] = {k: v for k, v in self.curves[name].items() if k <= last}
-                for name, step, value in record.points:
-                    self.curves.setdefault(name, {})[step] = value
-            case "saved":
-                self.checkpoints = record.checkpoints
-            case "notice":
-                self.notices.append(record.text)
-            case "ended":
-                self.outcome, self.error = record.outcome, record.error
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    return lambda *arguments, **fields: Attempts(tmp_path, *arguments, **fields)
+pytestmark = pytest.mark.slow
 
 
 def test_log_does_nothing_outside_a_run_and_loads_no_library(tmp_path):
@@ -90,19 +26,9 @@ def test_log_does_nothing_outside_a_run_and_loads_no_library(tmp_path):
         [sys.executable, "-c", source], cwd=tmp_path, env=environment, capture_output=True
     )
     loaded = set(done.stdout.decode().split())
-    assert "critlab.code.points" in loaded
+    assert "critlab" in loaded
     assert not loaded & {"numpy", "pydantic", "httpx"}
     assert (list(tmp_path.iterdir()), done.stderr) == ([], b"")
-
-
-def test_log_takes_array_scalars_and_skips_the_rest_with_one_warning(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("CRITLAB_POINTS_FILE", str(points := tmp_path / "points"))
-    for step in (np.int64(5), 6.0):
-        critlab.log({"a": np.float32(0.5), "text": "high", "row": np.ones(2), "\n": 1}, step)
-    critlab.log({"b": 1}, -1)
-    lines = list(map(json.loads, points.read_text().splitlines()))
-    assert lines == [[["a", 5, 0.5]], [["a", 6, 0.5]], []]
-    assert capsys.readouterr().err.count("is skipped") == 4
 
 
 def test_a_command_gets_its_words_its_threads_and_no_secret(command, monkeypatch, capfd):
@@ -157,10 +83,22 @@ def test_logs_are_read_as_they_grow_but_not_those_that_came_with_the_code(comman
     assert (run.outcome, run.curves) == ("stopped", {"eval/return": {10: 2.5}})
 
 
-def test_a_training_return_is_listed_by_its_own_tag_which_can_be_the_score(command):
+def test_a_training_return_can_be_the_score_and_is_never_called_an_evaluation(command):
     source = "Path('progress.csv').write_text('time/total_timesteps,rollout/ep_rew_mean\\n10,2\\n')"
-    assert "only rollout/ep_rew_mean. Name" in command(source).run().notices[-1]
-    assert command(source, score="rollout/ep_rew_mean").run().curves == {"eval/return": {10: 2}}
+    assert "only rollout/ep_rew_mean." in command(source).run().notices[-1]
+    logged = "critlab.log({'rollout/ep_rew_mean': 2}, 10)"
+    for each in (logged,):
+        run = command(each, score="rollout/ep_rew_mean").run()
+        assert (run.outcome, run.curves, run.notices) == (
+            "succeeded",
+            {"train/return": {10: 2}},
+            [],
+        )
+
+
+def test_returns_at_one_step_are_averaged_and_other_values_replaced(command):
+    source = "for value in (1, 2, 6): critlab.log({'eval/return': value, 'loss': value}, 5)"
+    assert command(source).run().curves == {"eval/return": {5: 3}, "loss": {5: 6}}
 
 
 def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
@@ -178,7 +116,11 @@ def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
 @pytest.mark.parametrize(
     ("source", "fields", "outcome", "message"),
     [
-        ("import no_such", {}, "lost", f"Python, {sys.executable}, has no module no_such."),
+        ("import no_such", {}, "lost", "It has no module no_such.\nGive the method `requirements`"),
+        ("raise RuntimeError('CUDA error: uncorrectable ECC error')", {}, "lost", "GPU failed"),
+        ("open('/dev/full', 'wb', 0).write(b'x')", {}, "lost", "A disk is full"),
+        ("raise RuntimeError('CUDA error: device-side assert')", {}, "failed", "status 1. Its"),
+        ("print('No space left on device'); 1 / 0", {}, "failed", "status 1. Its"),
         (f"{SCORE}1 / 0", {}, "failed", 'main.py", line 4, in <module>\n    1 / 0'),
         (
             "print('a\\nlast words'); sys.exit(3)",
@@ -240,50 +182,6 @@ def test_no_process_outlives_its_run_however_it_hides(command, monkeypatch, tmp_
     assert [
         pid for pid in pids if psutil.pid_exists(pid) and not is_gone(psutil.Process(pid))
     ] == []
-
-
-# Each attempt goes ten steps further, and saves only when it is told to end.
-COUNTER = """
-    state = Path(sys.argv[1], "deep", "count")
-    state.parent.mkdir(exist_ok=True)
-    count = int(state.read_text()) + 10 if state.exists() else 10
-    signal.signal(signal.SIGTERM, lambda *_: (state.write_text(str(count)), sys.exit()))
-    critlab.log({"eval/return": count}, count)
-    time.sleep(600)
-"""
-
-
-def until_step(step):
-    return lambda run: run.curves.get("eval/return", {}).get(step)
-
-
-def test_checkpoint_dir_follows_the_run_and_damage_falls_back(command):
-    run = command(COUNTER, "{checkpoint_dir}")
-    for step in (10, 20, 30):
-        assert (run.run(until_step(step)).outcome, run.notices) == ("stopped", [])
-    assert [each.step for each in run.checkpoints] == [20, 30]
-    (run.store / "run" / run.checkpoints[-1].state["path"]).write_text("damaged")
-    del run.curves["eval/return"][30]
-    run.run(until_step(30))
-    assert "step 30 is lost" in run.notices[0]
-    assert list(run.curves["eval/return"]) == [10, 20, 30]
-
-
-def test_a_command_with_no_checkpoint_dir_starts_again_and_says_so(command):
-    run = command("critlab.log({'eval/return': 1}, os.getpid())")
-    assert run.run().notices == []
-    assert "starts again from step 0" in run.run().notices[0]
-    assert len(run.curves["eval/return"]) == 1
-
-
-@pytest.mark.parametrize("away", ["run", "code", ""])
-def test_a_run_waits_for_a_store_that_is_away_and_loses_nothing(command, tmp_path, away):
-    run = command(COUNTER, "{checkpoint_dir}").run(until_step(10))
-    (run.store / away).rename(tmp_path / "unmounted")
-    assert (run.run().outcome, run.curves) == ("waiting", {"eval/return": {10: 10}})
-    assert "Mount the share" in run.error
-    (tmp_path / "unmounted").rename(run.store / away)
-    assert list(run.run(until_step(20)).curves["eval/return"]) == [10, 20]
 
 
 def test_a_damaged_snapshot_is_not_run_and_submitting_it_again_mends_it(command):

@@ -12,37 +12,12 @@ from playwright.sync_api import expect
 
 from critlab import AccessDenied, InvalidInput
 from critlab.code.packing import pack
-from critlab.spec.files import read_mapping
-from tests.code.helpers import commit_all, write
+from critlab.spec_text import read_mapping
+from tests.code.helpers import commit_all, output, submit, write
 from tests.helpers import QUICK, need_program
 from tests.servers import CRITLAB, ROOT, Lab, is_gone, until
 
 EXAMPLE = ROOT / "examples" / "own-method"
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """A service with one slot. A test that ends its worker starts another."""
-    folder = tmp_path_factory.mktemp("own-code")
-    with Lab(folder, token="secret", lease_seconds=4, checkpoint_seconds=0.4) as lab:
-        lab.set(run_code=True)
-        lab.env["TMPDIR"] = str(write(folder, {"tmp/.keep": ""}) / "tmp")
-        lab.serve()
-        lab.node = lab.worker()
-        yield lab
-
-
-def submit(lab, folder, **study):
-    """The study's runs. The folder is gone before any of them has started its code."""
-    base = {"name": folder.parent.name, "code": ".", "envs": ["Pendulum-v1"], "seeds": 1}
-    (folder / "study.json").write_text(json.dumps(base | study))
-    submitted = lab.client.submit(folder / "study.json")
-    shutil.rmtree(folder)
-    return lab.client.runs(study=submitted)
-
-
-def output(lab, run):
-    return lab.http.get(f"runs/{run['id']}/log").text
 
 
 def workspaces(lab):
@@ -190,7 +165,7 @@ def test_a_run_s_page_shows_its_code_and_submits_it_again(lab, page, tmp_path):
     method = {"command": "python main.py {config.x} {config.y}", "config": {"x": 1, "y": 7.0}}
     write(folder, {"main.py": script})
     (run,) = submit(lab, folder, methods=[method], envs=["My task"], base={"total_steps": 9})
-    page.request.post(f"{lab.url}/api/v1/session", data={"token": "secret"})
+    page.request.post(f"{lab.url}/api/v1/session", data={"token": lab.env["CRITLAB_TOKEN"]})
     page.goto(f"{lab.url}/#/runs/{run['id']}")
     expect(page.locator("#log pre")).to_have_text("<b>ready</b>\n100%")
     for text in (run["code"], f"{commit}, with changes", "main.py 1 7.0", "+import critlab"):

@@ -1,34 +1,45 @@
-"""Trains a user's `agent`, in a trainer that has a local folder for its artifact store."""
+"""Trains an `agent`, or any method on a user's task, in a trainer with a local artifact store."""
 
-import os
 import signal
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+from critlab import limits
 from critlab.artifacts import Artifacts, DamagedFile, File, StoreAway
 from critlab.errors import Unavailable
-from critlab.records import Assignment, Emit, Ended, Job, Notice, Outcome, Saved, Started, files_of
+from critlab.records import Assignment, Ended, Job, Outcome, Progress, Saved, Started, files_of
+from critlab.series import RETURN, TRAIN_RETURN
 from critlab.worker.process import TRAINER, JobProcess, abrupt_end
-from critlab.worker.runners.environment import joined_path, without_secrets
+from critlab.worker.runners.outputs import Outputs, wait_for_store
+from critlab.worker.runners.points_file import PointsFile
+from critlab.worker.runners.reporter import Reporter
+from critlab.worker.runners.workspace import Workspace
 
 TICK_SECONDS = 0.1
+_TRAINERS_METRICS = 100  # names that are left for the trainer's own
 
 
-def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path) -> None:
+def run_agent(
+    job: Job, reporter: Reporter, workspace: Workspace, provenance: Mapping[str, Any]
+) -> None:
+    """The trainer runs in `job.python`, which has the worker's own packages."""
     (assignment,) = job.runs
-    run = assignment.run
+    run, staging = assignment.run, workspace.root / "artifacts"
     files = _Staging(job.store(), assignment, staging / run)
-    environment = without_secrets(os.environ)
-    if job.env_modules:  # which the worker may have found in its own folder
-        environment["PYTHONPATH"] = joined_path(os.environ.get("PYTHONPATH"), os.getcwd())
+    environment = workspace.prepare(job)
+    outputs = Outputs(job.store(), workspace, reporter)
+    logged = _Logged(workspace, reporter, assignment)
     local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
-    trainer = JobProcess(TRAINER, local_job, environment, folder)
+    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
+    is_told = False
     while end is None:
         trainer.run_ended.wait(TICK_SECONDS)
-        if run in stop:
-            stop.clear()
+        if reporter.told_to_stop and not is_told:
+            is_told = True
             trainer.send_line(run)
         status = trainer.exit_status()
         sys.stdout.write(trainer.output.take())
@@ -38,25 +49,82 @@ def run_agent(job: Job, emit: Emit, stop: set[str], folder: Path, staging: Path)
                     end = record
                 case Started():
                     files.release_downloads()
-                    emit(record)
+                    outputs.resumed = record.step is not None
+                    known = record.provenance | provenance
+                    reporter.emit(record.model_copy(update={"provenance": known}))
+                    logged.latest = Progress(
+                        run=run, step=record.step or 0, steps_per_second=0, points=[]
+                    )
+                case Progress():
+                    reporter.emit(record)
+                    logged.note(record)
                 case Saved():
-                    try:
-                        files.publish(record)
-                    except Unavailable as error:
-                        text = f"No checkpoint could be saved. {error}"
-                        outcome: Outcome = "waiting" if isinstance(error, StoreAway) else "lost"
-                        failure = Ended(run=run, outcome=outcome, error=text)
-                        emit(Notice(run=run, text=text))
-                    else:
-                        failure = None
-                        emit(record)
+                    logged.report()
+                    failure = _publish(record, files, outputs, reporter)
                 case _:
-                    emit(record)
+                    reporter.emit(record)
+        if logged.latest:
+            logged.report()
+            outputs.store_rested()
         if end is None and status is not None:
             end = abrupt_end(run, status)
     trainer.kill()
     sys.stdout.write(trainer.output.take())
-    emit(failure if failure and end.outcome == "succeeded" else end)
+    logged.report()
+    if failure and end.outcome == "succeeded":
+        return reporter.emit(failure)
+    if not wait_for_store(reporter, outputs.store_all):
+        return reporter.end("stopped")
+    return reporter.emit(end)
+
+
+def _publish(saved: Saved, files: "_Staging", outputs: Outputs, reporter: Reporter) -> Ended | None:
+    """Gives how the run ends if this is its last checkpoint, and could not be stored."""
+    try:
+        files.publish(saved)
+        outputs.store_for_checkpoint()
+    except Unavailable as error:
+        text = f"No checkpoint could be saved. {error}"
+        outcome: Outcome = "waiting" if isinstance(error, StoreAway) else "lost"
+        reporter.notify(text)
+        return Ended(run=saved.run, outcome=outcome, error=text)
+    reporter.emit(saved)
+    return None
+
+
+class _Logged:
+    """What the code gives to `critlab.log`. It never replaces a metric of the trainer's."""
+
+    def __init__(self, workspace: Workspace, reporter: Reporter, assignment: Assignment) -> None:
+        self.latest: Progress | None = None  # once the trainer has started
+        self._file, self._reporter = PointsFile(workspace.points_file), reporter
+        self._trainers = {RETURN, TRAIN_RETURN}
+        self._own: set[str] = set()
+
+    def note(self, progress: Progress) -> None:
+        self.latest = progress
+        self._trainers.update(name for name, *_ in progress.points)
+
+    def report(self) -> None:
+        while self.latest and (entries := self._file.read()):
+            points = []
+            for entry in entries:
+                if "notice" in entry:
+                    self._reporter.notify(str(entry["notice"])[:500])
+                for name, step, value in entry.get("points", ()):
+                    if stored := self._stored_name(name):
+                        points.append((stored, step, value))
+            if points:
+                self._reporter.emit(self.latest.model_copy(update={"points": points}))
+
+    def _stored_name(self, name: str) -> str | None:
+        name = f"{name} (as logged)" if name in self._trainers else name
+        most = limits.METRICS_PER_RUN - _TRAINERS_METRICS
+        if name not in self._own and len(self._own) >= most:
+            self._reporter.notify(f"Only the first {most} names given to critlab.log are kept.")
+            return None
+        self._own.add(name)
+        return name
 
 
 class _Staging:

@@ -6,122 +6,145 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
-from critlab.code.points import POINTS_FILE
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import (
-    Emit,
-    Ended,
-    Job,
-    Notice,
-    Outcome,
-    Progress,
-    Saved,
-    Started,
-    package_versions,
-)
+from critlab.records import CHECKPOINT_FOLDER, Emit, Job, Outcome, Started
 from critlab.series import TRAIN_RETURN
 from critlab.spec import RunSpec, commands
 from critlab.worker.output import KEPT_BYTES
 from critlab.worker.runners.checkpoint_dir import CheckpointDir
-from critlab.worker.runners.environment import WORKSPACE
 from critlab.worker.runners.logs import Logs
+from critlab.worker.runners.outputs import Outputs, wait_for_store
+from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.script import GRACE_SECONDS, Script
+from critlab.worker.runners.workspace import Workspace
 
 TICK_SECONDS = 0.25
+SCORE_SECONDS = 60  # after which a command that has no score says so
+ADVICE_SECONDS = 5  # between two looks at what it has in place of one
 
 
 def run_command(job: Job, emit: Emit, stop: set[str], folder: Path) -> None:
-    """In the foreground: in `folder` itself, on this terminal, and keeping no checkpoint."""
-    with tempfile.TemporaryDirectory(prefix="critlab-") as workspace:
-        CommandRun(job, emit, stop, folder.resolve(), Path(workspace)).run()
+    """In the foreground: in `folder` itself, on this terminal, and keeping no file."""
+    with tempfile.TemporaryDirectory(prefix="critlab-") as root:
+        workspace = Workspace(Path(root).resolve(), folder.resolve())
+        CommandRun(job, Reporter(job, emit, stop), workspace).run()
 
 
 class CommandRun:
-    def __init__(self, job: Job, emit: Emit, stop: set[str], folder: Path, workspace: Path) -> None:
-        (self._assignment,) = job.runs
-        self._job, self._emit, self._stop, self._folder = job, emit, stop, folder
-        self._run, self._spec = self._assignment.run, RunSpec.stored(self._assignment.spec)
-        self._sent_notices: set[str] = set()
+    """One process of a command, which trains one run or, with `{seeds}`, several."""
+
+    def __init__(
+        self,
+        job: Job,
+        reporter: Reporter,
+        workspace: Workspace,
+        provenance: dict[str, Any] | None = None,
+        task_python: str = sys.executable,
+    ) -> None:
+        self._job, self._reporter, self._workspace = job, reporter, workspace
+        self._provenance = provenance or {}
+        self._spec = RunSpec.stored(job.runs[0].spec)
+        self._variables = workspace.prepare(job, task_python)
+        is_kept = job.workspace and job.artifacts
+        self._outputs = Outputs(job.store(), workspace, reporter) if is_kept else None
         # Within the folder, so that logs which the command writes there are found.
-        self._checkpoint_path = (folder if job.workspace else workspace) / "critlab-checkpoint"
-        self._checkpoint_path.mkdir(exist_ok=True)
+        within = workspace.folder if job.workspace else workspace.root
+        self._checkpoint_path = within / CHECKPOINT_FOLDER
         self._checkpoints = self._restore()
-        kept = self._checkpoints.kept if self._checkpoints else []
-        self._resumed_at = kept[-1].step if kept else None
-        self._step = self._resumed_at or 0
-        self._first_report: tuple[int, float] | None = None
-        self._speed = 0.0
-        self._variables = {WORKSPACE: str(workspace), POINTS_FILE: str(workspace / "points")}
-        earlier = self._assignment.metrics if kept else []
-        self._logs = Logs(folder, workspace / "points", self._spec.score, self._step, earlier)
+        self._resumed_at = self._checkpoints.step if self._checkpoints else None
+        if self._outputs:
+            self._outputs.resumed = self._resumed_at is not None
+        self._logs = Logs(workspace, reporter, self._resumed_at)
+        self._advice: dict[str, str] = {}
+        self._next_advice = time.monotonic() + SCORE_SECONDS
+        self._save_problem = ""
 
     def run(self) -> None:
-        words = commands.fill(self._spec, str(self._checkpoint_path))
+        reporter, printed = self._reporter, self._logs.printed
+        words, listener = self._words(str(self._checkpoint_path)), printed.patterns and printed.feed
         try:
-            script = Script(words, self._job, self._folder, self._variables)
+            script = Script(
+                words, self._job, self._workspace.folder, self._variables, listener or None
+            )
         except InvalidInput as error:
-            return self._end("lost", str(error))
+            return reporter.end("lost", str(error))
         try:
-            self._announce(script)
+            self._announce()
             interruption = self._follow(script)
             if interruption and not script.terminate():
-                self._notify(f"The command was killed, {GRACE_SECONDS} s after it was told to end.")
+                reporter.notify(
+                    f"The command was killed, {GRACE_SECONDS} s after it was told to end."
+                )
         finally:
             status = script.kill()
         if script.printed_bytes > KEPT_BYTES:
-            self._notify(
+            reporter.notify(
                 f"It printed {script.printed_bytes:,} bytes. Only the end of that is kept."
             )
-        self._report(everything=True)
-        self._save_last(was_killed=status < 0)
-        if interruption:
-            return self._end(*interruption)
-        if status:
-            return self._end(*script.failure(status))
-        return self._end_well()
+        ending = interruption or (script.failure(status) if status else None)
+        self._logs.report(everything=True)
+        for run, text in self._advice.items():
+            reporter.withdraw(text, run)
+        if not wait_for_store(reporter, lambda: self._store_last(was_killed=status < 0)):
+            return reporter.end("stopped")
+        if ending:
+            return reporter.end(*ending)
+        for run in list(reporter.runs):
+            self._end_well(run, script)
+        return None
+
+    def _words(self, checkpoint_dir: str) -> list[str]:
+        seeds = [each.spec["seed"] for each in self._job.runs]
+        return commands.fill(self._spec, checkpoint_dir, seeds)
 
     def _restore(self) -> CheckpointDir | None:
-        job, assignment = self._job, self._assignment
-        if "checkpoint_dir" not in commands.placeholders(self._spec.command):
-            if assignment.step:
-                self._notify(
+        job, reporter = self._job, self._reporter
+        had_begun = any(each.step for each in job.runs)
+        if "checkpoint_dir" not in commands.placeholders(job.runs[0].spec["command"]):
+            if had_begun:
+                reporter.notify(
                     "The command starts again from step 0. To resume, it must keep its state in "
                     "{checkpoint_dir}."
                 )
             return None
-        if not (job.workspace and job.artifacts):
+        self._checkpoint_path.mkdir(exist_ok=True)
+        if not self._outputs:
             return None
-        store = job.store()
-        folder = CheckpointDir(self._checkpoint_path, store, assignment, job.checkpoint_seconds)
-        if damage := folder.restore():
-            self._notify(" ".join(damage))
-            self._emit(Saved(run=self._run, checkpoints=folder.kept, policies={}))
-        if assignment.step and not folder.kept:
-            self._notify("The command starts again from step 0: {checkpoint_dir} is empty.")
+        folder = CheckpointDir(self._checkpoint_path, job.store(), reporter, job.checkpoint_seconds)
+        folder.restore()
+        if had_begun and folder.step is None:
+            reporter.notify("The command starts again from step 0: {checkpoint_dir} is empty.")
         return folder
 
-    def _announce(self, script: Script) -> None:
-        provenance = {
-            "host": platform.node(),
-            "device": self._job.device,
-            "threads": self._job.threads,
-            "python": script.python,
-            "versions": package_versions() if script.python == sys.executable else {},
-        }
-        resolved = {"command": shlex.join(script.words)}
-        self._emit(
-            Started(run=self._run, step=self._resumed_at, resolved=resolved, provenance=provenance)
-        )
+    def _announce(self) -> None:
+        job = self._job
+        provenance = {"host": platform.node(), "device": job.device, "threads": job.threads}
+        for run in self._reporter.runs:
+            started = Started(
+                run=run,
+                step=self._resumed_at,
+                resolved={"command": shlex.join(self._words(CHECKPOINT_FOLDER))},
+                provenance=provenance | {"versions": {}} | self._provenance,
+            )
+            self._reporter.emit(started)
 
     def _follow(self, script: Script) -> tuple[Outcome, str | None] | None:
         """Until the command ends, or there is a reason to end it."""
         stall, alive_at, printed = self._job.stall_seconds, time.monotonic(), 0
-        while script.wait(TICK_SECONDS) is None and self._run not in self._stop:
-            if self._report(everything=False) or script.printed_bytes > printed:
+        while script.wait(TICK_SECONDS) is None:
+            if self._reporter.all_told_to_stop:
+                return "stopped", None
+            if self._logs.report(everything=False) or script.printed_bytes > printed:
                 alive_at, printed = time.monotonic(), script.printed_bytes
+            for run in self._reporter.told_to_stop[: len(self._reporter.runs) - 1]:
+                self._let_go(run)
             if self._checkpoints and self._checkpoints.is_due():
                 self._save()
+            if self._outputs:
+                self._outputs.store_rested()
+            self._advise(script)
             if stall and time.monotonic() - alive_at > stall:
                 if not script.has_computed():
                     return "failed", (
@@ -129,70 +152,78 @@ class CommandRun:
                         "nothing (CRITLAB_STALL_SECONDS)."
                     )
                 alive_at = time.monotonic()
-        return ("stopped", None) if self._run in self._stop else None
+        return ("stopped", None) if self._reporter.all_told_to_stop else None
 
-    def _report(self, everything: bool) -> bool:
-        """Whether there were new points."""
-        any_points = False
-        for batch in self._logs.read(everything):
-            points = [
-                (name, step, value)
-                for name, series in batch.points.items()
-                for step, value in zip(series.steps.tolist(), series.values.tolist(), strict=True)
-            ]
-            if points:
-                any_points = True
-                self._advance(max(step for _, step, _ in points))
-            since = -1 if self._resumed_at is None else self._resumed_at
-            progress = Progress(
-                run=self._run,
-                step=min(self._step, self._spec.total_steps),
-                steps_per_second=self._speed,
-                points=points,
-                withdrawn=dict.fromkeys(batch.replaced, since),
-            )
-            self._emit(progress)
-        for text in self._logs.notices:
-            self._notify(text)
-        return any_points
+    def _let_go(self, run: str) -> None:
+        """One seed of several is cancelled. The process goes on for the others."""
+        time.sleep(TICK_SECONDS)  # a worker that stops tells its runs one after another
+        if self._reporter.all_told_to_stop:
+            return
+        try:
+            if self._outputs:
+                self._outputs.store_all(run)
+        except Unavailable as error:
+            self._reporter.notify(f"Its last files could not be stored. {error}", run)
+        self._reporter.end("stopped", run=run)
 
-    def _advance(self, step: int) -> None:
-        if step > self._step:
-            self._step, now = step, time.monotonic()
-            self._first_report = first_step, then = self._first_report or (step, now)
-            self._speed = (step - first_step) / max(now - then, TICK_SECONDS)
+    def _advise(self, script: Script) -> None:
+        is_due = time.monotonic() > self._next_advice
+        if is_due:
+            self._next_advice = time.monotonic() + ADVICE_SECONDS
+        for run in self._reporter.runs:
+            curves = self._logs.curves[run]
+            if curves.can_be_compared and run in self._advice:
+                self._reporter.withdraw(self._advice.pop(run), run)
+            elif is_due and not curves.can_be_compared:
+                text = f"{curves.lack(has_ended=False)} {curves.advice(script.tail)}"
+                if _without_digits(text) != _without_digits(self._advice.get(run, "")):
+                    self._reporter.withdraw(self._advice.get(run, ""), run)
+                    self._reporter.notify(text, run)
+                    self._advice[run] = text
+
+    def _catch_up(self) -> int:
+        assert self._outputs
+        self._logs.report(everything=True)
+        step = self._logs.step
+        self._outputs.store_for_checkpoint()
+        return step
 
     def _save(self) -> None:
         assert self._checkpoints
-
-        def current_step() -> int:
-            self._report(everything=True)
-            return self._step
-
         try:
-            if self._checkpoints.save(current_step):
-                self._emit(Saved(run=self._run, checkpoints=self._checkpoints.kept, policies={}))
+            self._checkpoints.save(self._catch_up)
         except (Unavailable, OSError) as error:
-            self._notify(f"{{checkpoint_dir}} could not be saved. {error}")
+            if not self._save_problem:
+                self._save_problem = f"{{checkpoint_dir}} could not be saved. {error}"
+                self._reporter.notify(self._save_problem)
+        else:
+            self._reporter.withdraw(self._save_problem)
+            self._save_problem = ""
 
-    def _save_last(self, was_killed: bool) -> None:
+    def _store_last(self, was_killed: bool) -> None:
         folder = self._checkpoints
-        if folder and not (was_killed and folder.kept and folder.may_be_cut_short()):
-            self._save()
+        if folder and not (was_killed and folder.step is not None and folder.may_be_cut_short()):
+            try:
+                folder.save(self._catch_up)
+                self._reporter.withdraw(self._save_problem)
+            except OSError as error:  # of the worker's own disk, and its files need none of that
+                self._reporter.notify(f"{{checkpoint_dir}} could not be saved. {error}")
+        if self._outputs:
+            self._outputs.store_all()
 
-    def _end_well(self) -> None:
+    def _end_well(self, run: str, script: Script) -> None:
         """A training return is enough to compare by, unless a `score` was asked for."""
-        problem = self._logs.missing_score()
-        if problem and (self._spec.score or TRAIN_RETURN not in self._logs.names):
-            return self._end("failed", problem)
-        if problem:
-            self._notify(f"{problem} Until then, compare by {TRAIN_RETURN}.")
-        return self._end("succeeded")
+        curves, reporter = self._logs.curves[run], self._reporter
+        if curves.has_score:
+            return reporter.end("succeeded", run=run)
+        lack, advice = curves.lack(has_ended=True), curves.advice(script.tail)
+        if curves.can_be_compared:
+            reporter.notify(f"{lack} So verdicts compare by {TRAIN_RETURN}. {advice}", run)
+            return reporter.end("succeeded", run=run)
+        if fault := script.disk_fault():
+            return reporter.end("lost", f"{lack} {fault}.", run)
+        return reporter.end("failed", f"{lack} {advice}", run)
 
-    def _end(self, outcome: Outcome, error: str | None = None) -> None:
-        self._emit(Ended(run=self._run, outcome=outcome, error=error))
 
-    def _notify(self, text: str) -> None:
-        if text not in self._sent_notices:
-            self._sent_notices.add(text)
-            self._emit(Notice(run=self._run, text=text))
+def _without_digits(text: str) -> str:
+    return "".join(each for each in text if each not in "0123456789.-")

@@ -9,32 +9,45 @@ from pathlib import Path
 from critlab.artifacts import DamagedFile
 from critlab.code import storage
 from critlab.errors import Unavailable
-from critlab.records import Emit, Ended, Job
+from critlab.records import Emit, Job
 from critlab.worker.channel import connect
 from critlab.worker.runners.agent import run_agent
 from critlab.worker.runners.command import CommandRun
+from critlab.worker.runners.reporter import Reporter
+from critlab.worker.runners.workspace import Workspace
 
 
 def host(job: Job, emit: Emit, stop: set[str]) -> None:
     assert job.workspace
-    (assignment,), workspace = job.runs, Path(job.workspace)
-    run, folder = assignment.run, workspace / "code"
+    root, reporter = Path(job.workspace).resolve(), Reporter(job, emit, stop)
     try:
-        folder.mkdir()
-        if code := assignment.spec.get("code"):
-            storage.restore(job.store(), code, folder)
-        if "command" in assignment.spec:
-            CommandRun(job, emit, stop, folder, workspace).run()
-        else:
-            run_agent(job, emit, stop, folder, workspace / "artifacts")
+        _run(job, reporter, Workspace(root, root / "code"))
     except Unavailable as error:
-        emit(Ended(run=run, outcome="waiting", error=str(error)))
+        reporter.end("waiting", str(error))
     except DamagedFile as error:
         text = f"The snapshot {error}. Submit the same code again, which mends it, and retry."
-        emit(Ended(run=run, outcome="lost", error=text))
+        reporter.end("lost", text)
     except OSError as error:
-        text = f"The worker cannot use its folder {workspace}: {error}. TMPDIR names another."
-        emit(Ended(run=run, outcome="lost", error=text))
+        text = (
+            f"The worker cannot use its temporary folder: {error.strerror}. TMPDIR names another."
+        )
+        reporter.end("lost", f"{text}\n{error}")
+
+
+def _run(job: Job, reporter: Reporter, workspace: Workspace) -> None:
+    spec = job.runs[0].spec
+    task_code = spec.get("task", {}).get("code")
+    workspace.folder.mkdir()
+    if code := spec.get("code") or task_code:
+        storage.restore(job.store(), code, workspace.folder)
+    if task_code and task_code != code:
+        (task_folder := workspace.root / "task").mkdir()
+        storage.restore(job.store(), task_code, task_folder)
+        job = job.model_copy(update={"task_folder": str(task_folder)})
+    if "command" in spec:
+        CommandRun(job, reporter, workspace).run()
+    else:
+        run_agent(job.model_copy(update={"python": None}), reporter, workspace, {})
 
 
 if __name__ == "__main__":
