@@ -32,7 +32,7 @@ def run_agent(
     outputs = Outputs(job.store(), workspace, reporter)
     logged = _Logged(workspace, reporter, assignment)
     local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
-    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder)
+    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder, job.python)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
     is_told = False
