@@ -1,6 +1,7 @@
 """Routes of a run's files, which stream both ways."""
 
 import contextlib
+import functools
 import itertools
 import mimetypes
 import uuid
@@ -19,6 +20,7 @@ from critlab.caller import Caller
 from critlab.errors import InvalidInput
 from critlab.records import RunFile, checked_file_name
 from critlab.schemas.files import FileInfo, Files
+from critlab.store import room
 from critlab.studies.operations import files
 
 router = APIRouter(prefix="/runs", tags=["files"])
@@ -67,11 +69,11 @@ def upload_file(
     run: RunId, path: FilePath, request: Request, service: ServiceDep, caller: CallerDep
 ) -> FileInfo:
     """Add a file to a run that trains elsewhere. It replaces one of the same path."""
-    room = service.read(files.room_for, caller, run, checked_file_name(path))
-    files.check_room(int(request.headers.get("content-length", 0)), room)
+    allowed = service.read(files.room_for, caller, run, checked_file_name(path))
+    files.check_room(int(request.headers.get("content-length", 0)), allowed)
     with service.artifacts.receive(run, f"upload-{uuid.uuid4().hex}") as upload:
         for block in _body(request):
-            files.check_room(upload.bytes + len(block), room)
+            files.check_room(upload.bytes + len(block), allowed)
             upload.write(block)
     _publish(service, caller, run, RunFile(name=path, bytes=upload.bytes, file=upload.file))
     return FileInfo(path=path, bytes=upload.bytes)
@@ -79,7 +81,8 @@ def upload_file(
 
 @router.delete("/{run}/files/{path:path}", status_code=204)
 def delete_file(run: RunId, path: FilePath, service: ServiceDep, caller: CallerDep) -> None:
-    service.artifacts.remove(run, service.write(files.remove, caller, run, path))
+    delete = functools.partial(service.write, files.remove, caller, run, path)
+    service.artifacts.remove(run, room.freeing(service.database, delete))
 
 
 def _body(request: Request) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from critlab.spec.own import is_own
+from critlab.spec.own import has_environment, is_own
 from critlab.spec.run import fingerprint
 from critlab.store.tables import workers
 
@@ -15,7 +15,9 @@ EVERYTHING = (
 
 
 def digest(versions: Mapping[str, str], spec: Mapping[str, Any]) -> str | None:
-    """None if they are not known."""
+    """None if they are not known before it trains, as those of its `requirements` are not."""
+    if has_environment(spec):
+        return None
     if not versions or (is_own(spec) and EVERYTHING not in versions):
         return None
     return fingerprint(versions, ignoring=() if is_own(spec) else (EVERYTHING,))

@@ -49,7 +49,7 @@ def totals(connection: Connection, run: str, without: str = "") -> tuple[int, in
 
 
 def has_checkpoint_folder(connection: Connection, run: str) -> bool:
-    query = select(table.c.path).where(table.c.run_id == run, ~table.c.superseded)
+    query = select(table.c.path).where(table.c.run_id == run)
     return connection.scalar(query.where(IN_CHECKPOINT_FOLDER).limit(1)) is not None
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Row, insert, literal, select
 from critlab.artifacts import Artifacts, StoreAway
 from critlab.errors import Unavailable
 from critlab.records import Checkpoint, files_of
-from critlab.store import packages, runs, workers
+from critlab.store import packages, run_files, runs, workers
 from critlab.store.database import Database, Now
 from critlab.store.moves import Move, move
 from critlab.store.queue import NOT_BACKING_OFF, TO_BE_COPIED
@@ -79,18 +79,23 @@ def _copy(database: Database, artifacts: Artifacts, copy: RunRow) -> None:
         if not move(connection, Move.CLAIM, which, **lease, **claimed):
             return
         source = _source(connection, copy)
+        kept = run_files.of_run(connection, source.id) if source else []
     mine = (table.c.id == copy.id) & (table.c.attempt == copy.attempt + 1)
     problem = None
     try:
         if source:
             checkpoints = map(Checkpoint.model_validate, source.checkpoints)
-            for file in files_of(checkpoints, source.policies).values():
+            stored = files_of(checkpoints, source.policies).values()
+            for file in [*stored, *map(run_files.file_of, kept)]:
                 artifacts.copy(source.id, file, copy.id)
     except Unavailable as error:
         problem = error
     with database.write() as connection:
         now = _source(connection, copy)
-        if source and now and now.checkpoints != source.checkpoints:  # they were dropped meanwhile
+        has_changed = source and now and now.checkpoints != source.checkpoints
+        if has_changed or (
+            now and run_files.of_run(connection, now.id) != kept
+        ):  # some were dropped
             move(connection, Move.HAND_BACK, mine)
         elif now and isinstance(problem, StoreAway):
             retry_at = Now() + WAITING_SECONDS
@@ -120,3 +125,4 @@ def _adopt(connection: Connection, mine: ColumnElement[bool], copy: RunRow, sour
         points = select(literal(copy.id), *chunks.c["name", "until", "points"])
         points = points.where(chunks.c.run_id == source.id)
         connection.execute(insert(chunks).from_select(chunks.c.keys(), points))
+        run_files.copy(connection, source.id, copy.id)
