@@ -1,6 +1,7 @@
 """One run's checkpoints: safetensors files, with the replay buffer in append-only segments."""
 
 import json
+from collections import Counter
 from typing import Any, NamedTuple
 
 import safetensors.numpy
@@ -28,6 +29,7 @@ class Checkpoints:
         self._artifacts = artifacts
         self._run, self._attempt = assignment.run, assignment.attempt
         self.kept = list(assignment.checkpoints)
+        self._written: Counter[str] = Counter()
 
     def save(self, state: State, replay: Replay, member: int) -> None:
         """Write the state, and the transitions that no earlier segment holds."""
@@ -74,4 +76,7 @@ class Checkpoints:
     def _write(self, step: int, name: str, data: bytes) -> File:
         if self.kept:  # or the run's folder would be made afresh where the store was mounted
             self._artifacts.require(self._run)
-        return self._artifacts.write(self._run, f"{self._attempt}-{step}-{name}.safetensors", data)
+        stem = f"{self._attempt}-{step}-{name}"
+        self._written[stem] += 1  # a file is never rewritten, though a step may be saved twice
+        again = f".{self._written[stem]}" if self._written[stem] > 1 else ""
+        return self._artifacts.write(self._run, f"{stem}{again}.safetensors", data)

@@ -8,7 +8,7 @@ from critlab.methods.presets import PRESETS
 from critlab.schemas.catalogue import Env, Method, Preset, Worker
 from critlab.schemas.common import Page
 from critlab.spec import RunSpec
-from critlab.spec.envs import BUILT_IN
+from critlab.spec.envs import BUILT_IN, KNOWN
 from critlab.store import runs, workers
 from critlab.studies.views import moment, run_views
 
@@ -35,7 +35,7 @@ def list_envs(service: ServiceDep) -> Page[Env]:
         known_workers, reported = workers.known(connection), workers.reported_envs(connection)
     items = []
     for env in sorted({*BUILT_IN, *reported}):
-        observations, actions = BUILT_IN.get(env, (None, None))
+        observations, actions = KNOWN.get(env, (None, None))[:2]
         sizes = {"observation_size": observations, "action_size": actions}
         count = len(workers.capable(known_workers, env)[0])
         items.append(Env(id=env, built_in=env in BUILT_IN, workers=count, **sizes))

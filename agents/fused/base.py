@@ -19,7 +19,7 @@ from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.replay import Batch, Transition
 from critlab.agents.streams import Sampler, gaussian
 from critlab.policy import Array
-from critlab.spec.envs import check_buffer
+from critlab.spec.envs import check_buffer, transition_bytes
 
 SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
 
@@ -31,7 +31,7 @@ class OffPolicyLearner(Learner):
     def __init__(self, setup: Setup, outputs: int, critics: int, start: Initialiser) -> None:
         spec = setup.spec
         capacity = min(spec.buffer_size, spec.total_steps)
-        check_buffer(capacity, setup.observation_size, setup.action_size)
+        check_buffer(capacity * transition_bytes(setup.observation_size, setup.action_size))
         super().__init__(setup, capacity)
         sizes = [setup.observation_size, *setup.hidden, outputs]
         self.actor = Mlp.initial(setup, "actor", sizes, start)

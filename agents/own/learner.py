@@ -12,12 +12,13 @@ from critlab import limits
 from critlab.agents.learner import BaseLearner, Diagnostics, Setup
 from critlab.agents.own import randomness, state
 from critlab.agents.own.loading import algo_of, load_class
+from critlab.agents.own.placement import moved_from_cpu
 from critlab.agents.own.policies import AgentCaller, own_policy
 from critlab.agents.replay import Batch, Replay, Transition
 from critlab.agents.streams import Streams, generator
 from critlab.errors import InvalidInput
 from critlab.policy import Array, Policy
-from critlab.spec.envs import check_buffer
+from critlab.spec.envs import check_buffer, transition_bytes
 from critlab.spec.values import MetricName, parse
 
 PLAIN_BUFFER_SIZE = 1_000_000  # for a class that has no `buffer_size` setting
@@ -63,7 +64,7 @@ class OwnLearner(BaseLearner):
         spec, sizes = setup.spec, (setup.observation_size, setup.action_size)
         (seed,) = setup.seeds
         capacity = min(spec.buffer_size or PLAIN_BUFFER_SIZE, spec.total_steps)
-        check_buffer(capacity, *sizes)
+        check_buffer(capacity * transition_bytes(*sizes))
         super().__init__(setup, capacity)
         kind = load_class(spec.agent, Path.cwd())
         if algo_of(kind) != spec.algo:
@@ -122,8 +123,13 @@ class OwnLearner(BaseLearner):
 
     def restore(self, member: int, arrays: dict[str, Array], values: dict[str, Any]) -> None:
         device = self.setup.device
-        self.agent.load_state_dict(state.unpack(values["agent"], arrays, device))
-        randomness.set_state(state.unpack(values["generators"], arrays, device), device)
+        saved, generators = (
+            state.unpack(values[name], arrays, device) for name in ("agent", "generators")
+        )
+        if device != "cpu" and "cuda" not in generators:
+            saved = moved_from_cpu(saved, self.agent.state_dict(), device)
+        self.agent.load_state_dict(saved)
+        randomness.set_state(generators, device)
 
     def parameter_counts(self) -> dict[str, int]:
         parts = self.agent.named_children() if isinstance(self.agent, nn.Module) else []

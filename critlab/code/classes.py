@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-_REFERENCE = {f"critlab.reference.{name}": name.lower() for name in ("DDPG", "TD3", "SAC")}
+_REFERENCE = {f"critlab.reference.{name}": name.lower() for name in ("DDPG", "TD3", "SAC", "PPO")}
 _DEPTH = 50  # of imports and bases; it also ends cycles
 
 Dotted = tuple[str, ...]  # a.b.c; a relative import starts with one "" for each of its dots

@@ -71,6 +71,7 @@ PPO = Method(
     variant="vanilla",
     learner="critlab.agents.on_policy.ppo:Ppo",
     colour="#4477AA",
+    takes_discrete=True,
     settings={
         **LOOP,
         "hidden": [64, 64],

@@ -10,7 +10,8 @@ from critlab.spec.values import keyword
 
 # The fields of every run. Any other applies only where the method's declaration has it.
 _UNIVERSAL = frozenset(
-    {"method", "env", "seed", "total_steps", "device", "name", "tags", "priority", "resources"}
+    {"method", "env", "task", "seed", "total_steps"}
+    | {"device", "resources", "name", "tags", "priority"}
 )
 
 
@@ -83,10 +84,23 @@ def does_not_apply(field: str, method: Method) -> InvalidInput:
     elif method is own.COMMAND:
         fix = "Put it under `config`, and in the command as {config.NAME}."
     elif method is own.PLAIN_AGENT:
-        fix = "Derive the class from DDPG, TD3 or SAC there, or put the value under `config`."
+        fix = "Derive the class from DDPG, TD3, SAC or PPO there, or put the value under `config`."
     elif users := [name for name, each in METHODS.items() if field in each.settings]:
         fix = f"Remove it, or use one of {', '.join(users)}."
     else:
         for_agents = field in own.PLAIN_AGENT.settings
         fix = f"It is for a method with {'code of its own' if for_agents else 'a `command`'}."
     return InvalidInput(f"This setting does not apply to {method.label}.", fix, field=field)
+
+
+def check_spaces(method: Method, label: str, task: str, discrete: bool, images: bool) -> None:
+    """Refuse a method that cannot take a task's spaces, and name those that can."""
+    if (discrete and not method.takes_discrete) or (images and not method.takes_images):
+        able = [name for name, each in METHODS.items() if each.takes_discrete and not images]
+        bases = "PPO" if discrete else "DDPG, TD3, SAC or PPO"
+        able.append(f"an `agent` that derives from {bases} of critlab.reference, or from nothing")
+        if images and not method.takes_images:
+            cause = f"{task} has image observations, and {label} takes vectors."
+        else:
+            cause = f"{task} has discrete actions, and {label} needs continuous actions."
+        raise InvalidInput(cause, f"Use {' or '.join(able)}.", field="env")

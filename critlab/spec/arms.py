@@ -10,7 +10,9 @@ from critlab.spec.applying import applies, method_of
 from critlab.spec.expansion import overlaid
 from critlab.spec.run import BOOKKEEPING, RunSpec
 
-_NOT_SETTINGS = frozenset({"method", "algo", "variant", "env", "seed", *BOOKKEEPING})
+_NOT_SETTINGS = frozenset(
+    {"method", "algo", "variant", "env", "task", "tasks", "seed", *BOOKKEEPING}
+)
 # In an outside run's config, `algo`, `variant` and `preset` mean whatever its script says.
 _NOT_OUTSIDE_SETTINGS = frozenset({"env", "seed", "name", "tags", "device"})
 

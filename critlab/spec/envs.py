@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from critlab import limits
 from critlab.errors import InvalidInput, suggestion
 
 TORCS = "critlab/Torcs-v0"
 
-# Observation and action sizes. A test holds them to the real environments.
-BUILT_IN = {
+
+class KnownSpaces(NamedTuple):
+    """What a method must be able to take. The size of discrete actions is their count."""
+
+    observation_size: int
+    action_size: int
+    discrete: bool = False
+    images: bool = False
+
+
+_CONTINUOUS = {
     "Ant-v4": (27, 8),
     "Ant-v5": (105, 8),
     "HalfCheetah-v4": (17, 6),
@@ -39,25 +48,52 @@ BUILT_IN = {
     TORCS: (29, 3),
 }
 _DISCRETE = {
-    "acrobot",
-    "blackjack",
-    "cartpole",
-    "cliffwalking",
-    "frozenlake",
-    "lunarlander",
-    "mountaincar",
-    "taxi",
+    "Acrobot-v1": (6, 3),
+    "Blackjack-v1": (45, 2),
+    "CartPole-v0": (4, 2),
+    "CartPole-v1": (4, 2),
+    "CliffWalking-v1": (48, 4),
+    "CliffWalkingSlippery-v1": (48, 4),
+    "FrozenLake-v1": (16, 4),
+    "FrozenLake8x8-v1": (64, 4),
+    "MountainCar-v0": (2, 3),
+    "Taxi-v4": (500, 6),
 }
-_NO_LOADING = "A request never chooses a module or a file to load."
-_OWN_TASKS = "Register your own task in a module, and name that in a worker's CRITLAB_ENV_MODULES."
+# A test holds these to the real environments.
+BUILT_IN = {env: KnownSpaces(*sizes) for env, sizes in _CONTINUOUS.items()}
+BUILT_IN |= {env: KnownSpaces(*sizes, discrete=True) for env, sizes in _DISCRETE.items()}
+# Gymnasium registers these too, but a worker has them only with Box2D or JAX.
+OPTIONAL = {
+    "BipedalWalker-v3": KnownSpaces(24, 4),
+    "BipedalWalkerHardcore-v3": KnownSpaces(24, 4),
+    "CarRacing-v3": KnownSpaces(96 * 96 * 3, 3, images=True),
+    "LunarLander-v3": KnownSpaces(8, 4, discrete=True),
+    "LunarLanderContinuous-v3": KnownSpaces(8, 2),
+    "phys2d/CartPole-v0": KnownSpaces(4, 2, discrete=True),
+    "phys2d/CartPole-v1": KnownSpaces(4, 2, discrete=True),
+    "phys2d/Pendulum-v0": KnownSpaces(3, 1),
+    "tabular/Blackjack-v0": KnownSpaces(3, 2, discrete=True),
+    "tabular/CliffWalking-v0": KnownSpaces(1, 4, discrete=True),
+}
+KNOWN = BUILT_IN | OPTIONAL
+
+_NO_LOADING = "An argument of a registered task never chooses a module or a file to load."
+_OWN_TASKS = (
+    "Give a task of your own as file.py:function, and one of a package as package:Id-v0, or name "
+    "the module that registers it in a worker's CRITLAB_ENV_MODULES."
+)
 
 
 def _stem(env: str) -> str:
     return re.sub(r"-v\d+$", "", env.lower())
 
 
-_BY_LOWERCASE = {env.lower(): env for env in BUILT_IN}
-_VERSIONS = {_stem(env): [e for e in BUILT_IN if _stem(e) == _stem(env)] for env in BUILT_IN}
+_BY_LOWERCASE = {env.lower(): env for env in KNOWN}
+_VERSIONS = {_stem(env): [e for e in KNOWN if _stem(e) == _stem(env)] for env in KNOWN}
+
+
+def is_id(text: str) -> bool:
+    return bool(re.fullmatch(r"([\w-]+/)?\w[\w.-]*", text, re.ASCII))
 
 
 def proper_case(env: str) -> str:
@@ -66,13 +102,9 @@ def proper_case(env: str) -> str:
 
 def spelled(env: str) -> str:
     """The id in its proper case. An id that is not built in may be a lab's own, and passes."""
-    if not re.fullmatch(r"([\w-]+/)?\w[\w.-]*", env, re.ASCII):
-        raise InvalidInput(f"{env!r} is not a task id. {_NO_LOADING}", _OWN_TASKS)
-    stem = _stem(env)
-    if stem in _DISCRETE:
-        cause = f"{env} has discrete actions, and critlab needs continuous actions."
-        raise InvalidInput(cause, "Try Pendulum-v1 or InvertedPendulum-v5.")
-    env, versions = proper_case(env), _VERSIONS.get(stem)
+    if not is_id(env):
+        raise InvalidInput(f"{env!r} is not a task id.", _OWN_TASKS)
+    env, versions = proper_case(env), _VERSIONS.get(_stem(env))
     if versions and env not in versions:
         cause = f"{env} is not a version that runs on today's Gymnasium and MuJoCo."
         raise InvalidInput(cause, f"Use {' or '.join(versions)}.")
@@ -81,7 +113,7 @@ def spelled(env: str) -> str:
 
 def resolve(env: str, reported: Iterable[str]) -> str:
     """The id among the built-in tasks and those that workers report."""
-    known = [*BUILT_IN, *reported]
+    known = [*KNOWN, *reported]
     matches = [name for name in known if name.lower() == env.lower()]
     if not matches:
         fix = suggestion(env, known, _OWN_TASKS)
@@ -90,6 +122,7 @@ def resolve(env: str, reported: Iterable[str]) -> str:
 
 
 def plain_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Those that anyone may give to a registered task, with no right to run code."""
     for key, value in kwargs.items():
         items = value if isinstance(value, list) else [value]
         if not re.fullmatch(r"[A-Za-z]\w{0,63}", key, re.ASCII) or len(items) > 1000:
@@ -98,7 +131,14 @@ def plain_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
         if names_a_file or key in ("id", "entry_point") or not all(map(_plain, items)):
             cause = f"Only finite numbers, booleans and single words are passed on. {_NO_LOADING}"
             raise InvalidInput(cause, _OWN_TASKS, field=key)
-        if key in ("render_mode", "disable_env_checker"):
+        if key == "render_mode":
+            raise InvalidInput("critlab sets this itself.", "Remove it.", field=key)
+    return usable_kwargs(kwargs)
+
+
+def usable_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
+    for key, value in kwargs.items():
+        if key == "disable_env_checker" or (key == "render_mode" and value != "rgb_array"):
             raise InvalidInput("critlab sets this itself.", "Remove it.", field=key)
         if key == "max_episode_steps" and not (type(value) is int and value > 0):
             raise InvalidInput("An episode needs an end.", "Give a count above 0.", field=key)
@@ -109,8 +149,7 @@ def transition_bytes(observation_size: int, action_size: int) -> int:
     return 4 * (2 * observation_size + action_size + 3)
 
 
-def check_buffer(transitions: int, observation_size: int, action_size: int) -> None:
-    size = transitions * transition_bytes(observation_size, action_size)
+def check_buffer(size: int) -> None:
     what = "bytes of replay buffer"
     limits.check(size, limits.BUFFER_BYTES, what, "Lower buffer_size.", "buffer_size")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
 from critlab.methods.own import PASSED_ON
-from critlab.spec import values
+from critlab.spec import tasks, values
 from critlab.spec.applying import applies, method_of, passes_on, received
 from critlab.spec.own import is_own
 from critlab.spec.run import BOOKKEEPING, ParseContext, RunSpec, fingerprint
@@ -28,6 +28,7 @@ FindAlgo = Callable[[Settings], str | None]
 class ArmSpec(NamedTuple):
     on_tasks: list[RunSpec]
     search: Search | None  # if it is to be tuned
+    spec: dict[str, Any]  # without task and seed, and with the entries of its tasks under `tasks`
 
 
 def overlaid(*layers: Settings) -> dict[str, Any]:
@@ -60,6 +61,7 @@ class Expansion:
         self._study = study
         self._parse_context = ParseContext(edition, code_is_read=find_algo is not None)
         self._find_algo = find_algo
+        self._envs = list({tasks.name_of(each): each for each in study.envs}.values())
         space = study.tune.space if study.tune else {}
         self._shared = {"base": study.base, "grid": study.grid, "tune.space": space}
 
@@ -77,7 +79,7 @@ class Expansion:
         for entry, grid in zip(entries, grids, strict=True):
             for choice in itertools.product(*grid.values()):
                 arm = self._arm(entry, dict(zip(grid, choice, strict=True)))
-                settings = fingerprint(arm.on_tasks[0].model_dump(), ignoring=BOOKKEEPING)
+                settings = fingerprint(arm.spec, ignoring=BOOKKEEPING)
                 arms[settings, json.dumps(arm.search)] = arm
         return list(arms.values())
 
@@ -110,11 +112,11 @@ class Expansion:
         }
 
     def _arm(self, entry: Settings, point: Settings) -> ArmSpec:
-        study = self._study
-        envs, context = list(dict.fromkeys(study.envs)), {**study.base, **point}
+        study, envs, context = self._study, self._envs, {**self._study.base, **point}
         space = self._varied(self._shared["tune.space"], entry, context)
         if not study.tune or not space:
-            return ArmSpec([self._spec(entry, env, point, {}) for env in envs], None)
+            specs = [self._spec(entry, env, point, {}) for env in envs]
+            return ArmSpec(specs, None, self._of_arm(specs[0], entry, point, {}))
         # A command may name a value that only the space gives.
         given = overlaid(study.base, entry, point)
         lacking = {k for k in space if _is_config(k) and value_of(given, k) is None}
@@ -125,9 +127,20 @@ class Expansion:
         def with_value(field: str, value: Any) -> RunSpec:
             return self._spec(entry, envs[0], point, stand_ins | {field: value})
 
-        return ArmSpec(specs, search_of(study.tune, space, untuned, with_value))
+        search = search_of(study.tune, space, untuned, with_value)
+        return ArmSpec(specs, search, self._of_arm(specs[0], entry, point, stand_ins))
 
-    def _spec(self, entry: Settings, env: str, point: Settings, tried: Settings) -> RunSpec:
+    def _of_arm(
+        self, first: RunSpec, entry: Settings, point: Settings, tried: Settings
+    ) -> dict[str, Any]:
+        """What the arm's runs share. `first` is its run on the first task."""
+        if isinstance(env := self._envs[0], dict) and "total_steps" in env:
+            first = self._spec(entry, env | {"total_steps": None}, point, tried)
+        spec = first.model_dump(exclude={"env", "task", "seed"})
+        defined = {each["name"]: each for each in self._envs if isinstance(each, dict)}
+        return spec | ({"tasks": defined} if defined else {})
+
+    def _spec(self, entry: Settings, env: tasks.Entry, point: Settings, tried: Settings) -> RunSpec:
         context = {**self._study.base, **point, **tried}
         layers = {
             "base": self._applicable(self._study.base, entry, context),
@@ -144,7 +157,9 @@ class Expansion:
             field = (first.field or "").partition(".")[0]
             sources = [part for part, layer in layers.items() if field in overlaid(layer)]
             where = f"{['base', *sources][-1]}.{first.field}"
-            where = f"envs.{self._study.envs.index(env)}" if field == "env" else where
+            if field in ("env", "task"):
+                place = list(map(tasks.name_of, self._envs)).index(tasks.name_of(env))
+                where = f"envs.{place}{(first.field or '').removeprefix(field)}"
             raise InvalidInput.of([Problem(where, first.cause, first.fix)]) from None
 
     def _check_reach(self, entries: Sequence[Settings]) -> None:

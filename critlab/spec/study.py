@@ -10,9 +10,11 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.methods import EDITION, parse_label
 from critlab.methods.built_in import METHOD_LIST
-from critlab.spec import envs, own, values
+from critlab.spec import own, tasks, values
 from critlab.spec.applying import method_of
 from critlab.spec.expansion import SPLIT, ArmSpec, Expansion, FindAlgo
+from critlab.spec.kinds import FIELDS
+from critlab.spec.objective import Objective
 from critlab.spec.plans import Settle, Tune
 from critlab.spec.run import RunSpec
 from critlab.spec.shared import AXES, shared_settings, varied_settings
@@ -25,7 +27,7 @@ def _method(value: Any) -> Any:
         return parse_label(value).label
     if not isinstance(value, Mapping):
         raise InvalidInput("This is not a method.", METHOD_LIST)
-    given = values.known_fields(value, RunSpec.model_fields)
+    given = values.known_fields(value, FIELDS)
     naming = {
         name: given.pop(name) for name in list(given) if AXES.get(name) in ("methods", "code")
     }
@@ -60,10 +62,22 @@ def _grid(given: dict[str, Any]) -> dict[str, Any]:
     return grid
 
 
+def _distinct_tasks(entries: list[tasks.Entry]) -> list[tasks.Entry]:
+    by_name: dict[str, tasks.Entry] = {}
+    for entry in entries:
+        if by_name.setdefault(name := tasks.name_of(entry), entry) != entry:
+            raise InvalidInput(f"Two different tasks are called {name}.", "Give each a `name`.")
+    return list(by_name.values())
+
+
 _Many = Field(min_length=1, max_length=limits.RUNS_PER_STUDY)
 Method = Annotated[str | dict[str, Any], BeforeValidator(_method)]
 Methods = Annotated[list[Method], _Many, Listed]
-Envs = Annotated[list[Annotated[Name, AfterValidator(envs.proper_case)]], _Many, Listed]
+Env = Annotated[
+    str | dict[str, Any],
+    BeforeValidator(tasks.plain_entry, json_schema_input_type=Name | tasks.TaskEntry),
+]
+Envs = Annotated[list[Env], _Many, Listed, AfterValidator(_distinct_tasks)]
 Seeds = Annotated[
     list[Seed], _Many, BeforeValidator(_seeds, json_schema_input_type=int | list[int])
 ]
@@ -92,19 +106,23 @@ class StudySpec(BaseModel):
 
     name: Name = Field(description="Submitting the same name again adds the runs that are new.")
     code: own.Code | None = Field(
-        None, description="The folder of your own methods, or the hash that POST /code gave it."
+        None,
+        description="The folder of your methods and tasks, or its hash from POST /code.",
     )
     exclude: Annotated[list[Name], Field(max_length=200), Listed] | None = Field(
         None, description="Patterns, as in .gitignore, of files to leave out of the snapshot."
     )
     methods: Methods = Field(description="Labels such as TD3-MC, or {method, settings of its own}.")
-    envs: Envs = Field(description="Task ids.")
+    envs: Envs = Field(description="Task ids, or {env, name, wrappers, ...}.")
     seeds: Seeds = Field([0, 1, 2, 3, 4], description="A count, or a list of seeds.")
     base: Annotated[dict[str, Any], AfterValidator(shared_settings)] = Field(
         {}, description="RunSpec fields for every run."
     )
     grid: Annotated[dict[str, Any], AfterValidator(_grid)] = Field(
         {}, description="RunSpec fields, each with the list of values to try."
+    )
+    objective: Objective | None = Field(
+        None, description="The study's question. By default the final mean of eval/return."
     )
     tune: Tune | None = None
     settle: Settle | None = None
@@ -120,6 +138,8 @@ class StudySpec(BaseModel):
     def _check_runs(self) -> Self:
         if self.settle:
             self.settle.check_batch(len(set(self.seeds)))
+        if self.objective:
+            self.objective.with_goal()
         self.arms()
         return self
 

@@ -14,7 +14,8 @@ from critlab.analysis.costs import Cost, Precedent
 from critlab.schemas.common import ACTIVE
 from critlab.series import EMPTY
 from critlab.spec.envs import transition_bytes
-from critlab.spec.own import is_own
+from critlab.spec.kinds import runs_code
+from critlab.spec.tasks import needed_env
 from critlab.store import arms, metrics, plans, queue, runs, studies, workers
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
@@ -114,13 +115,10 @@ def _bytes(work: Work, precedent: Precedent) -> float | None:
 
 def _slots(connection: Connection, work: Sequence[Work]) -> int:
     known_workers, slots = workers.known(connection), {}
-    needs = {
-        (None if "command" in spec else spec["env"], is_own(spec), spec["device"] == "cuda")
-        for _, spec, _ in work
-    }
+    needs = {(needed_env(spec), runs_code(spec), spec["device"] == "cuda") for _, spec, _ in work}
     for env, code, gpu in needs:
         for worker in workers.capable(known_workers, env)[0]:
-            if (worker.runs_code or not code) and (worker.gpus or not gpu):
+            if (worker.runs_code or not code) and (worker.gpus or worker.launcher or not gpu):
                 slots[worker.name] = worker.slots
     return sum(slots.values())
 

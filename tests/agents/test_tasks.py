@@ -10,12 +10,14 @@ from critlab.spec.envs import BUILT_IN, TORCS
 from tests.agents.helpers import small_spec, spec_of, train_one
 
 
-@pytest.mark.parametrize("env", [env for env in BUILT_IN if env != TORCS])
+@pytest.mark.parametrize(
+    "env", [env for env in BUILT_IN if env != TORCS and not BUILT_IN[env].discrete]
+)
 def test_every_built_in_task_steps_and_has_its_listed_sizes(env, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     task = Task(spec_of("TD3", env=env))
     task.reset(0)
-    assert (len(task.step(task.low)[0]), task.action_size) == BUILT_IN[env]
+    assert (len(task.step(task.low)[0]), task.action_size) == BUILT_IN[env][:2]
     assert not task.lacks_time_limit
     assert not list(tmp_path.iterdir())  # no MUJOCO_LOG.TXT
 

@@ -43,7 +43,7 @@ def drive(env, steps, seed=0, before_step=None):
 def test_it_passes_gymnasiums_checks():
     with gymnasium.make(TORCS) as env:
         check_env(env.unwrapped)
-        assert (*env.observation_space.shape, *env.action_space.shape) == BUILT_IN[TORCS]
+        assert (*env.observation_space.shape, *env.action_space.shape) == BUILT_IN[TORCS][:2]
 
 
 @pytest.mark.parametrize("seed", range(3))
