@@ -21,17 +21,20 @@ if TYPE_CHECKING:
     from critlab.code.points import log
     from critlab.policy import load_policy
     from critlab.spec import RunSpec, StudySpec
+    from critlab.tracking.media import Image, Video
 
 __all__ = [
     "AccessDenied",
     "Client",
     "Conflict",
     "CritlabError",
+    "Image",
     "InvalidInput",
     "NotFound",
     "RunSpec",
     "StudySpec",
     "Unavailable",
+    "Video",
     "load_policy",
     "log",
 ]
@@ -39,8 +42,10 @@ __all__ = [
 # Loaded on first use, so that a robot that only runs a policy needs no HTTP client.
 _MODULES = {
     "Client": "client",
+    "Image": "tracking.media",
     "RunSpec": "spec",
     "StudySpec": "spec",
+    "Video": "tracking.media",
     "load_policy": "policy",
     "log": "code.points",
 }

@@ -10,11 +10,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import KVWriter
 
 from critlab.client.logger import RunLogger
-from critlab.series import RETURN, TRAIN_RETURN
 
 __all__ = ["CritlabCallback"]
 
-_RENAMED = {"eval/mean_reward": RETURN, "eval/mean_ep_length": "eval/length"}
+_RENAMED = {"eval/mean_reward": "eval/return", "eval/mean_ep_length": "eval/length"}
 _STEP = "time/total_timesteps"
 # For each run, the model that it last logged, and the run's step at which that one's count is 0.
 _COUNTS: weakref.WeakKeyDictionary[RunLogger, tuple[weakref.ref[Any], int]]
@@ -27,7 +26,7 @@ class _Writer(KVWriter):
         self.offset = 0
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
-        numbers = {k: v for k, v in key_values.items() if isinstance(v, int | float | np.number)}
+        numbers = {k: v for k, v in key_values.items() if isinstance(v, (int, float, np.number))}
         numbers |= {_STEP: numbers[_STEP] + self.offset} if _STEP in numbers else {}
         self._run.log({_RENAMED.get(k, k): v for k, v in numbers.items()}, self.offset + step)
 
@@ -60,7 +59,7 @@ class CritlabCallback(BaseCallback):
         step = self._writer.offset + self.num_timesteps
         for info in self.locals["infos"]:
             if "episode" in info:
-                self._run.log({TRAIN_RETURN: info["episode"]["r"]}, step)
+                self._run.log({"train/return": info["episode"]["r"]}, step)
         return True
 
     def _on_training_end(self) -> None:

@@ -13,6 +13,7 @@ from rich.text import Text
 from critlab.client.base import Data, Target, key_of
 from critlab.client.files import Files
 from critlab.client.lab import Lab
+from critlab.client.logger import Logging
 from critlab.client.outside import OutsideRuns
 from critlab.client.progress import bars, display, plan_lines, time_left
 from critlab.client.results import Results
@@ -28,7 +29,7 @@ POLL_SECONDS = 0.5
 OUTAGE_SECONDS = 300
 
 
-class Client(Results, Files, OutsideRuns, Lab):
+class Client(Results, Files, Logging, OutsideRuns, Lab):
     """A critlab service; by default the one at CRITLAB_URL, with CRITLAB_TOKEN."""
 
     # The last summary that `wait` read, with its study and how many runs had succeeded by then.
@@ -61,7 +62,7 @@ class Client(Results, Files, OutsideRuns, Lab):
     ) -> Data:
         """Add to a study. `seeds` is how many there should be in all, or a list to add."""
         more = with_code_sent(self._api, {"envs": envs, "methods": methods}, None)
-        listed = seeds if isinstance(seeds, int | str | None) else list(seeds)
+        listed = seeds if seeds is None or isinstance(seeds, (int, str)) else list(seeds)
         path = route("studies", self._study_to_change(study), "runs/preview" if preview else "runs")
         return dict(self._api.post(path, {"seeds": listed, **more}))
 

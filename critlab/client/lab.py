@@ -31,7 +31,7 @@ class Lab(BaseClient):
 
         `excluded` gives the reason to leave a run out of every score, and "" takes that back.
         """
-        listed = tags if isinstance(tags, str | None) else list(tags)
+        listed = tags if tags is None or isinstance(tags, str) else list(tags)
         given = {
             "name": name,
             "notes": notes,

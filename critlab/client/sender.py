@@ -1,163 +1,128 @@
-"""Sends one process's points of a run in the background, and keeps them through an outage."""
+"""The thread that delivers a journal while its script runs."""
 
 from __future__ import annotations
 
-import csv
-import itertools
-import json
-import logging
-import math
-import os
 import threading
 import time
-from collections import deque
-from pathlib import Path
 
-from critlab.client.transport import Transport, route
+from critlab.client import unsent
+from critlab.client.delivery import Delivery, Warnings
+from critlab.client.journal import Journal
+from critlab.client.transport import Transport
 from critlab.errors import CritlabError, Unavailable
-from critlab.importers.cells import guarded
-from critlab.schemas.outside import UNSENT_FILE, ExternalRun, Finish
-
-log = logging.getLogger("critlab")
 
 SEND_SECONDS = 1.0
-BATCH = 50_000
+# An exit waits this long after the service's last answer, and at least the second of these.
+PATIENCE_SECONDS, LEAST_SECONDS = 10.0, 3.0
 # `send_now` may hold up a script for this long at first, and then for this share of its time.
 WAIT_SECONDS, WAIT_SHARE = 5.0, 0.05
 
-Point = tuple[str, int, float]
-
 
 class Sender:
-    def __init__(self, api: Transport, request: ExternalRun, key: str) -> None:
-        self._api, self._request = api, request
-        self.key = key  # with which any process opens the same run
-        self.run: str | None = None
-        self.resumed_at = 0
-        self.is_closed = False
-        self._lease = math.inf
-        self._points: deque[Point] = deque()
-        self._warned: set[str] = set()
-
-    def copy(self) -> Sender:
-        """For another process: with no points, and not started."""
-        other = Sender(self._api, self._request, self.key)
-        other.run, other.resumed_at = self.run, self.resumed_at
-        return other
-
-    def open(self) -> str:
-        if self.run is None:
-            body = self._request.model_dump(mode="json", exclude_defaults=True)
-            opened = self._api.send("POST", "runs/external", body, key=self.key).json()
-            self.run, self._lease = str(opened["id"]), opened["lease_seconds"]
-            self.resumed_at = opened["step"]
-            if warning := opened.get("warning"):
-                self.warn(warning)
-        return self.run
-
-    def start(self, heartbeat: bool) -> None:
-        self._wake, self._sent = threading.Event(), threading.Condition()
+    def __init__(self, api: Transport, journal: Journal, warn: Warnings) -> None:
+        self._api = api.copy()  # the script may close its client before its run
+        self._journal, self._warn = journal, warn
+        self.delivery = Delivery(self._api, journal, warn)
+        self.delivery.opened = journal.header.get("opened", {})
+        self._is_part = journal.header["is_part"]
+        self._is_finished = False
+        self._wake, self._tried = threading.Event(), threading.Condition()
+        self._asked = self._answered = 0  # calls of `send_now`, and the last that was served
+        self._closing_until: float | None = None
         self._started, self._waited = time.monotonic(), 0.0
-        self._thread = threading.Thread(
-            target=self._send_until_closed, args=[heartbeat], daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name="critlab", daemon=True)
+
+    def open(self) -> None:
+        if not self.delivery.opened:
+            if not self._is_part:
+                unsent.send_left_behind(self._api, self._journal, self._warn)
+            self.delivery.open()
+
+    def start(self) -> None:
         self._thread.start()
 
-    def add(self, name: str, step: int, value: float) -> None:
-        self._points.append((name, step, value))
+    def abandon(self) -> None:
+        self._journal.remove()
+        self._release()
 
     def send_now(self) -> None:
         """Wait until the points are stored, or warn that they are not yet."""
         began = time.monotonic()
         allowed = WAIT_SECONDS + WAIT_SHARE * (began - self._started) - self._waited
-        if allowed > SEND_SECONDS / 10:
-            with self._sent:
+        with self._tried:
+            self._asked = asked = self._asked + 1
+            if allowed > SEND_SECONDS / 10:
                 self._wake.set()
-                self._sent.wait_for(lambda: not self._points, allowed)
-            self._waited += time.monotonic() - began
-        if self._points:
-            self.warn(
+                self._tried.wait_for(lambda: self._answered >= asked, allowed)
+        self._waited += time.monotonic() - began
+        if self._answered < asked:
+            self._warn(
                 "This child process logs faster than its points are stored. Call `finish` on the "
-                "run before it ends: if it is killed, as a pool's workers are, the last are lost."
+                f"run before it ends: if it is killed, the last stay in {self._journal.path}."
             )
 
-    def close(self, end: Finish | None, timeout: float) -> None:
-        if self.is_closed:
-            return None
-        self.is_closed = True
+    def close(self, timeout: float) -> None:
+        """It waits for as long as the service answers, or for `timeout` if that is away."""
+        began = time.monotonic()
+        self._closing_until = began + timeout
         self._wake.set()
-        self._thread.join()
-        deadline = time.monotonic() + timeout
-        while True:
-            try:
-                if self._points:
-                    self._flush()
-                if end:
-                    self._api.post(route("runs", self.open(), "finish"), end.model_dump())
-                return None
-            except (CritlabError, RuntimeError) as failure:  # httpx's, for a closed client
-                self.warn(str(failure))
-                if not isinstance(failure, Unavailable) or time.monotonic() > deadline:
-                    return self._save_the_rest(end)
-                time.sleep(SEND_SECONDS)
+        least = began + max(timeout, LEAST_SECONDS)
+        while self._thread.is_alive():
+            left = max(least, self.delivery.answered_at + PATIENCE_SECONDS) - time.monotonic()
+            if left <= 0:
+                return self._say_what_is_left()
+            self._thread.join(left)
+        return None
 
-    def warn(self, text: str, about: str | None = None) -> None:
-        if (about or text) not in self._warned:
-            self._warned.add(about or text)
-            log.warning("critlab: %s", text)
-
-    def _send_until_closed(self, heartbeat: bool) -> None:
-        while True:
-            self._wake.wait(min(SEND_SECONDS, self._lease / 4))
+    def _run(self) -> None:
+        while self._closing_until is None:
+            self._wake.wait(min(SEND_SECONDS, self.delivery.opened.get("lease_seconds", 30) / 4))
             self._wake.clear()
-            if self.is_closed:
-                return
-            try:
-                if heartbeat or self._points:
-                    self._flush()
-            except (CritlabError, RuntimeError) as error:
-                self.warn(f"{error} Points are kept.")
-            with self._sent:
-                self._sent.notify_all()
+            asked = self._asked
+            self._journal.touch()
+            self._try()
+            with self._tried:
+                self._answered = asked
+                self._tried.notify_all()
+        while isinstance(error := self._try(), Unavailable):
+            if time.monotonic() > self._closing_until:
+                break
+            time.sleep(SEND_SECONDS)
+        if error or self.delivery.has_more():
+            self._say_what_is_left()
+        else:
+            self._journal.remove()
+        self._release()
 
-    def _flush(self) -> None:
-        """A point leaves the queue once it is stored. Sent twice, it replaces itself."""
-        run = self.open()
-        while True:
-            batch = list(itertools.islice(self._points.copy(), BATCH))
-            body = {
-                name: {"steps": list(points), "values": list(points.values())}
-                for name, points in _by_metric(batch).items()
-            }
-            self._api.post(route("runs", run, "metrics"), body)  # if empty, it is the heartbeat
-            for _ in batch:
-                self._points.popleft()
-            if len(batch) < BATCH:
-                return
-
-    def _save_the_rest(self, end: Finish | None) -> None:
-        if not self._points:
-            return None
-        path = Path(f"{UNSENT_FILE}{self.key[:8]}-{os.getpid()}.csv").resolve()
-        run = self._request
-        labels = {"run": self.run or self.key, "method": run.method, "env": run.env}
-        labels |= {"seed": str(run.seed), "status": end.status if end else "running"}
-        labels |= {"settings": json.dumps(run.config)}
-        count = len(self._points)
+    def _try(self) -> Exception | None:
+        delivery, is_last = self.delivery, self._closing_until is not None
         try:
-            with path.open("a", newline="", encoding="utf-8") as file:
-                writer = csv.writer(file)
-                writer.writerow([*labels, "metric", "step", "value"])
-                for name, points in _by_metric(list(self._points)).items():
-                    cells = list(map(guarded, [*labels.values(), name]))
-                    writer.writerows([*cells, *point] for point in sorted(points.items()))
-        except OSError as error:
-            return self.warn(f"{count:,} points could be neither sent nor saved: {error}")
-        return self.warn(f"{count:,} unsent points are in {path}, for `critlab import`.")
+            self.open()
+            delivery.send(heartbeat=not (is_last or self._is_part or self._is_finished))
+            while (is_last or delivery.end) and delivery.has_more():
+                delivery.send()
+            if delivery.end and not self._is_finished:
+                delivery.finish()
+                self._is_finished = True
+        except (CritlabError, OSError) as error:
+            self._warn(f"{error} {self.kept()}", about=type(error).__name__)
+            return error
+        return None
 
+    def kept(self) -> str:
+        if self._journal.problem:
+            return "Points are kept in memory alone."
+        return f"Points are kept in {self._journal.path}."
 
-def _by_metric(points: list[Point]) -> dict[str, dict[int, float]]:
-    found: dict[str, dict[int, float]] = {}
-    for name, step, value in points:
-        found.setdefault(name, {})[step] = value
-    return found
+    def _say_what_is_left(self) -> None:
+        path = self._journal.path
+        self._warn(
+            f"The service does not have all of this run. The next run in {path.parent} sends the "
+            f"rest, and so does `critlab import {path}`."
+        )
+        if self._journal.problem:
+            self._warn(f"The points that {path} could not take are lost: {self._journal.problem}.")
+
+    def _release(self) -> None:
+        self._journal.close()
+        self._api.close()

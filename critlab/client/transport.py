@@ -50,6 +50,10 @@ class Transport:
     def __reduce__(self) -> tuple[Any, ...]:
         return Transport, (self.url, self._token)
 
+    def copy(self) -> Transport:
+        """With connections of its own."""
+        return Transport(self.url, self._token)
+
     @property
     def _http(self) -> httpx.Client:
         """This process's own: a forked child must not talk on its parent's connections."""
@@ -113,7 +117,8 @@ class Transport:
         return [item for page in pages for item in page["items"]][::-1]
 
     def close(self) -> None:
-        self._http.close()
+        if client := self._clients.get(os.getpid()):
+            client.close()
 
 
 def _plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, update
 
 from critlab.schemas.outside import ExternalRun, Finish
-from critlab.series import Series
+from critlab.series import EMPTY, Series
 from critlab.store import attempts, metrics, runs
 from critlab.store.database import Now, storable
 from critlab.store.moves import ENDINGS, Move, change, move
@@ -46,7 +46,11 @@ def resume(connection: Connection, row: RunRecord, run: ExternalRun, lease: floa
     which = table.c.id == row.id
     move(connection, Move.EXTEND, which)
     move(connection, Move.CLAIM, which)
-    values = {"attempt": row.attempt + 1, "total_steps": run.total_steps or row.total_steps}
+    values: dict[str, Any] = {
+        "attempt": row.attempt + 1,
+        "total_steps": run.total_steps or row.total_steps,
+    }
+    values["unresumed"] = row.metrics
     change(
         connection, which, import_id=None, lease_seconds=lease, lease_until=Now() + lease, **values
     )
@@ -61,6 +65,17 @@ def add_points(connection: Connection, row: RunRecord, points: Mapping[str, Seri
         change(connection, table.c.id == row.id, **changes)
 
 
+def fill_gaps(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> None:
+    """Add an earlier attempt's points, up to the step at which a later attempt took over."""
+    stored = metrics.read_run(connection, row.id, list(points))
+    before = {}
+    for name, series in points.items():
+        steps = stored.get(name, EMPTY).steps
+        later = steps[steps >= series.steps[0]] if len(series.steps) else []
+        before[name] = series.where(series.steps < later[0]) if len(later) else series
+    add_points(connection, row._replace(unresumed=[]), before)
+
+
 def report(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> None:
     """Store the points of a script that is alive, and renew its lease."""
     if row.status != "running":
@@ -71,15 +86,21 @@ def report(connection: Connection, row: RunRecord, points: Mapping[str, Series])
 
 def _store(connection: Connection, row: RunRecord, points: Mapping[str, Series]) -> dict[str, Any]:
     """Returns what changes in the run's row."""
-    changes = metrics.write(connection, row.id, row.metrics, points)
-    step = max([row.step, *(int(s.steps[-1]) for s in points.values() if len(s.steps))])
-    return changes and changes | {"step": step}
+    rewound = metrics.rewind(connection, row.id, row.unresumed, points)
+    changes = rewound | metrics.write(connection, row.id, row.metrics, points)
+    ends = metrics.read_run(connection, row.id) if rewound else points
+    steps = [int(series.steps[-1]) for series in ends.values() if len(series.steps)]
+    return changes and changes | {"step": max(steps if rewound else [row.step, *steps])}
 
 
 def end(connection: Connection, row: RunRecord, how: Finish) -> None:
     which = table.c.id == row.id
     move(connection, Move.REVIVE, which)
     move(connection, ENDINGS[how.status], which, error=how.error and storable(how.error))
+
+
+def vanish(connection: Connection, row: RunRecord) -> None:
+    move(connection, Move.FAIL, table.c.id == row.id, error=VANISHED, lost=True)
 
 
 def fail_vanished(connection: Connection) -> None:

@@ -83,17 +83,6 @@ def test_logging_rides_out_a_server_that_starts_late_and_restarts(lab):
     assert [each["status"] for each in lab.client.runs()] == ["succeeded"]
 
 
-def test_points_that_no_server_takes_are_saved_to_be_imported(service, lab, monkeypatch):
-    monkeypatch.chdir(lab.folder)
-    run = lab.client.start_run(**RUN)
-    run.log({"eval/return": 4}, 10)
-    run.finish(timeout=0)
-    (imported,) = service.client.import_files(lab.folder.glob("critlab-unsent-*"), study="rescued")[
-        "run_ids"
-    ]
-    assert service.curves(imported) == {"eval/return": {10: 4}}
-
-
 def test_a_script_that_vanishes_does_not_stay_running_and_a_token_is_needed(tmp_path):
     with Lab(tmp_path, lease_seconds=2, token="secret") as lab:
         lab.serve()

@@ -4,10 +4,11 @@ import functools
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from critlab import InvalidInput
-from critlab.client import sender
+from critlab import Image, InvalidInput
+from critlab.client import journal, sender
 from critlab.client.config import as_setting
 from tests.helpers import get, post
 
@@ -89,8 +90,7 @@ def test_a_second_job_resumes_the_run_or_is_warned(service, caplog):
         assert warning in caplog.text
 
 
-def test_unsent_points_join_their_run(service, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
+def test_unsent_points_join_their_run(service, tmp_path):
     run = service.client.start_run(study="joined", **RUN)
     service.client.cancel(run.id)
     run.log({"eval/return": 4}, 10)
@@ -99,17 +99,72 @@ def test_unsent_points_join_their_run(service, monkeypatch, tmp_path):
     assert service.curves(run.id) == {"eval/return": {10: 4}}
 
 
-def test_episodes_that_end_at_one_step_are_averaged(service, monkeypatch):
-    monkeypatch.setattr(sender, "BATCH", 2)
-    with service.client.start_run(study="episodes", **RUN) as run:
+@pytest.mark.parametrize("name", ["train/return", "eval/return"])
+def test_values_of_a_return_at_one_step_are_averaged(service, monkeypatch, caplog, name):
+    monkeypatch.setattr(journal, "_READ_BYTES", 16)  # so that each is sent by itself
+    with service.client.start_run(study=name.replace("/", " "), **RUN) as run:
         for value in (10, 20, 60):
-            run.log({"train/return": value}, 800)
-        post(
-            service.http,
-            f"runs/{run.id}/metrics",
-            {"train/return": {"steps": [9, 9], "values": [1, 3]}},
-        )
-    assert service.curves(run.id) == {"train/return": {9: 2, 800: 30}}
+            run.log({name: value}, 800)
+        post(service.http, f"runs/{run.id}/metrics", {name: {"steps": [9, 9], "values": [1, 3]}})
+    assert (service.curves(run.id), caplog.text) == ({name: {9: 2, 800: 30}}, "")
+
+
+def test_a_resumed_job_that_goes_back_leaves_one_curve(service):
+    for steps, value in [((10, 20, 30, 40), 1), ((25, 35), 2)]:
+        with service.client.start_run(study="one curve", **RUN, resume=True) as run:
+            for step in steps:
+                run.log({"a": value}, step)
+    assert service.curves(run.id) == {"a": {10: 1, 20: 1, 25: 2, 35: 2}}
+    assert service.client.run(run.id)["step"] == 35
+
+
+def test_nested_values_media_and_files_arrive(service, tmp_path):
+    (tmp_path / "model.pt").write_bytes(b"weights")
+    with service.client.start_run(study="media", **RUN) as run:
+        run.log({"loss": {"actor": 1}, "view": Image(np.zeros((2, 2)))}, 5)
+        run.save("model.pt")
+    assert service.curves(run.id) == {"loss/actor": {5: 1}}
+    found = service.client.files(run.id, "out")
+    assert sorted(each["path"] for each in found) == ["media/view/5.png", "model.pt"]
+    assert (tmp_path / "out/model.pt").read_bytes() == b"weights"
+
+
+ENDINGS = {
+    "pass": "succeeded",
+    "sys.exit(0)": "succeeded",
+    "exit()": "succeeded",
+    "with contextlib.suppress(SystemExit): sys.exit(2)": "succeeded",
+    "sys.exit('the loss is NaN')": "failed",
+    "raise SystemExit(3)": "failed",
+    "early_exit(1)": "failed",
+    "1 / 0": "failed",
+}
+
+
+def test_a_script_without_a_with_succeeds_only_if_its_process_does(service):
+    start = (
+        "import contextlib, sys, critlab\nearly_exit = sys.exit\nrun = critlab.Client().start_run"
+    )
+    scripts = [f"{start}(study='exits', method={end!r}, env='E')\n{end}" for end in ENDINGS]
+    for script in scripts:
+        subprocess.run([sys.executable, "-c", script], env=service.env, capture_output=True)
+    runs = {run["method"]: run for run in service.client.runs(study="exits")}
+    assert {end: run["status"] for end, run in runs.items()} == ENDINGS
+    assert runs["sys.exit('the loss is NaN')"]["error"] == "SystemExit: the loss is NaN"
+
+
+def test_a_frame_keeps_arms_apart(service):
+    for seed, (rate, value) in enumerate([(0.1, 1), (0.1, 3), (0.2, 10)]):
+        config = {"lr": rate, "gamma": 0.99, "step": rate}
+        with service.client.start_run(study="frame", **RUN | {"seed": seed}, config=config) as run:
+            run.log({"eval/return": value}, 10)
+    frame = service.client.metrics_frame("frame")
+    assert frame.groupby("lr")["value"].mean().to_dict() == {0.1: 2, 0.2: 10}
+    assert sorted(frame.groupby("arm")["value"].mean()) == [2, 10]
+    assert (set(frame["stage"]), set(frame["step"])) == ({"final"}, {10})
+    assert "config.step" in frame
+    assert "gamma" not in frame
+    assert service.client.metrics_frame("frame", "absent").empty
 
 
 def test_a_second_learn_follows_the_first(service, caplog):

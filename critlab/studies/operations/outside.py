@@ -21,10 +21,7 @@ def start(connection: Connection, caller: Caller, run: ExternalRun, lease: float
     study = studies.obtain(connection, run.study, caller.name)
     caller.require_owner(study.owner, f"The study {study.name!r}")
     (arm,) = arms.for_outside_runs(connection, study.id, [(run.method, run.config)])
-    same_seed = (
-        (table.c.method == run.method) & (table.c.env == run.env) & (table.c.seed == run.seed)
-    )
-    earlier = runs.find(connection, studies.members(study.id), table.c.external, same_seed)
+    earlier = _with_its_seed(connection, study.id, run)
     twins = [row for row in earlier if row.arm_id == arm]
     if run.resume and twins:
         key = twins[-1].id
@@ -34,6 +31,25 @@ def start(connection: Connection, caller: Caller, run: ExternalRun, lease: float
         key = external.create(connection, study, arm, run, lease)
     warning = _warning(run, earlier, twins)
     return OpenedRun(**dict(run_view(connection, key)), lease_seconds=lease, warning=warning)
+
+
+def overtaken(connection: Connection, run: ExternalRun, step: int) -> OpenedRun | None:
+    """The run that a job would resume, if that has since got past the job's last step.
+
+    The job is then an earlier attempt, which 0 stands for, and must not replace later points.
+    """
+    if not (run.resume and (study := studies.find(connection, run.study))):
+        return None
+    twins = [row for row in _with_its_seed(connection, study.id, run) if row.spec == run.config]
+    if not twins or twins[-1].step <= step:
+        return None
+    found = dict(run_view(connection, twins[-1].id)) | {"attempt": 0}
+    return OpenedRun(**found, lease_seconds=external.SILENT_SECONDS)
+
+
+def _with_its_seed(connection: Connection, study: str, run: ExternalRun) -> list[RunRecord]:
+    same = (table.c.method == run.method) & (table.c.env == run.env) & (table.c.seed == run.seed)
+    return runs.find(connection, studies.members(study), table.c.external, same)
 
 
 def _warning(run: ExternalRun, earlier: list[RunRecord], twins: list[RunRecord]) -> str | None:
@@ -52,6 +68,27 @@ def log(connection: Connection, caller: Caller, key: str, points: Mapping[str, S
         fix = "Start a new run, or go on with this one by `resume`."
         raise Conflict(f"Run {key} has ended as {row.status}.", fix)
     external.report(connection, row, points)
+
+
+def log_late(
+    connection: Connection, caller: Caller, key: str, points: Mapping[str, Series], attempt: int
+) -> None:
+    """The points that an attempt left on disk. They join its run however that has ended."""
+    row = _owned_outside_run(connection, caller, key)
+    (external.add_points if attempt == row.attempt else external.fill_gaps)(connection, row, points)
+
+
+def finish_late(
+    connection: Connection, caller: Caller, key: str, end: Finish | None, attempt: int
+) -> Run:
+    """An attempt that left no `end` was killed. One that has been resumed ends nothing."""
+    row = _owned_outside_run(connection, caller, key)
+    if attempt == row.attempt and external.is_open(row):
+        if end:
+            external.end(connection, row, end)
+        else:
+            external.vanish(connection, row)
+    return run_view(connection, key)
 
 
 def finish(connection: Connection, caller: Caller, key: str, end: Finish) -> Run:
