@@ -36,8 +36,8 @@ def _video(connection: Connection, key: str) -> Video:
     run, row = runs.get(connection, key), videos.get(connection, key)
     if row is None:
         return Video(status="none")
-    capable, otherwise = workers.capable(workers.known(connection), run.env)
-    waiting = otherwise if row.status == "queued" and not capable else None
+    is_queued = row.status == "queued"
+    waiting = workers.why_no_video(workers.known(connection), run) if is_queued else None
     video = Video(status=row.status, policy=row.policy, error=row.error, waiting=waiting)
     if row.status == "ready" and row.run_step is not None:  # an older video has no steps
         video.step, video.outdated = row.policy_step, run.step > row.run_step

@@ -113,7 +113,7 @@ def drop_checkpoints(database: Database, artifacts: Artifacts, caller: Caller, k
 def deleting_study(
     database: Database, artifacts: Artifacts, caller: Caller, key: str, delete: Callable[[], Result]
 ) -> Result:
-    """Call `delete`. If the disk is too full for so large a transaction, go piece by piece first."""
+    """Call `delete`. If the disk is too full for so large a transaction, go piece by piece."""
     try:
         return room.freeing(database, delete)
     except OperationalError as error:
