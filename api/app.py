@@ -30,6 +30,7 @@ from critlab.api.responses import map_errors
 from critlab.api.service import Service
 from critlab.schemas.common import ErrorBody
 from critlab.settings import VERSION, Settings
+from critlab.store import room
 from critlab.studies import reconciler, reuse
 from critlab.studies.operations import disk
 
@@ -39,11 +40,13 @@ _PARTS = (runs, files, external, imports, policies, comparisons, studies, code, 
 def create_app(settings: Settings) -> FastAPI:
     service = Service(settings)
     migrations.require_current(service.database)
+    room.keep_reserve(service.database)
     # Each has a thread, so that a slow store or receiver holds up nothing else.
     periodic_tasks: list[Callable[[], None]] = [
         reconciler.Reconciler(service.database, settings).tick,
         partial(reuse.copy_due, service.database, service.artifacts, seconds=2),
         partial(disk.measure_due, service.database, service.artifacts),
+        partial(room.keep_reserve, service.database),
         *notifying.periodic_tasks(service),
     ]
 

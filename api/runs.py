@@ -51,7 +51,7 @@ def delete_run(
     run: RunId, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
 ) -> None:
     """Stop it, and delete it with its points and files."""
-    background.add_task(service.remove_files, service.write(run_actions.remove, caller, run))
+    background.add_task(service.remove_files, service.free(run_actions.remove, caller, run))
 
 
 @router.post("/{run}/cancel")

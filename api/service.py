@@ -15,7 +15,7 @@ from critlab.artifacts import Artifacts
 from critlab.caller import Caller
 from critlab.schemas.common import TEXT as TEXT
 from critlab.settings import Settings
-from critlab.store import queue, requests, tokens
+from critlab.store import queue, requests, room, tokens
 from critlab.store.database import Database
 
 if TYPE_CHECKING:
@@ -55,6 +55,10 @@ class Service:
         """In one transaction: all of it happens, or none."""
         with self.database.write() as connection:
             return operation(connection, *args, **kwargs)
+
+    def free(self, operation: Operation[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+        """As `write`, for a transaction that frees room, and so must work on a full disk."""
+        return room.freeing(self.database, lambda: self.write(operation, *args, **kwargs))
 
     def wake_workers(self) -> None:
         self.broker.wake_for(self.read(queue.newest_devices))

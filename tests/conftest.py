@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 from critlab import migrations
 from critlab.api.app import create_app
 from critlab.settings import Settings
+from critlab.store import room
 from critlab.store.database import Database
 from tests.helpers import need_program
 from tests.servers import Lab, Postgres, Redis, until
@@ -31,6 +32,12 @@ def pytest_collection_modifyitems(items):
         uses = {*item.fixturenames, str(chosen.get("settings"))}
         if uses & SLOW_FIXTURES and not item.get_closest_marker("quick"):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def small_reserve(monkeypatch):
+    """Hundreds of tests start an API, and each would write the whole reserve to the disk."""
+    monkeypatch.setattr(room, "RESERVE_BYTES", 2**20)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import { Writer, useSession } from "../session.js";
 import { ExtendDialog } from "../study/arms.js";
 import { Smoothing, smoothingOf } from "../study/controls.js";
 import { Code, Log } from "./code.js";
+import { Files, Packages } from "./files.js";
 import { Policy } from "./policy.js";
 
 // Nested values become rows of their own.
@@ -77,7 +78,8 @@ export function RunPage({ id, view }) {
     "Time left": duration(run.seconds_left),
     Started: moment(run.started_at),
   };
-  const record = { id: run.id, attempt: run.attempt, ...(run.worker && { worker: run.worker }), ...run.provenance };
+  const { packages, ...provenance } = run.provenance;
+  const record = { id: run.id, attempt: run.attempt, ...(run.worker && { worker: run.worker }), ...provenance };
   return html`<${Title} text=${title}>
       <${Status} status=${run.status} /><${Archived} of=${run} /><${Tags} of=${run} list="runs" />
       <div class="row grow end"><${Actions} run=${run} /></div>
@@ -94,6 +96,8 @@ export function RunPage({ id, view }) {
     <//>
     ${ownCode && log && html`<${Log} title="Output" text=${log} />`}
     ${ownCode && html`<${Code} run=${run} />`}
+    ${(ownCode || run.external) && html`<${Files} run=${run} />`}
+    <${Packages} run=${run} />
     ${run.policies.length > 0 && html`<${Policy} run=${run} />`}
     <div class="columns">
       ${Object.entries({ Spec: run.spec, Resolved: run.resolved, Provenance: record }).map(
