@@ -17,6 +17,7 @@ from critlab.schemas.common import TEXT as TEXT
 from critlab.settings import Settings
 from critlab.store import queue, requests, room, tokens
 from critlab.store.database import Database
+from critlab.studies.operations import code
 
 if TYPE_CHECKING:
     from critlab.dispatch import Broker
@@ -69,6 +70,10 @@ class Service:
                 self.artifacts.remove_run(run)
             except Exception as error:  # each store has errors of its own
                 log.warning("The files of deleted run %s stay: %s", run, error)
+        try:
+            code.delete_unused(self.database, self.artifacts)
+        except Exception as error:  # the next deletion tries again
+            log.warning("Snapshots that no run uses stay: %s", error)
 
 
 async def _service(request: Request) -> Service:

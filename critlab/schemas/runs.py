@@ -46,6 +46,7 @@ class Run(BaseModel):
     trial: int | None = Field(None, description="Its number, if it is a trial of tuning.")
     tuned: list[str] = Field([], description="The fields of its spec that tuning has set.")
     code: str | None = Field(None, description="The hash of the user's code that it runs.")
+    runs_code: bool = Field(False, description="Whether its method or its task is submitted code.")
     reused_from: str | None = Field(None, description="The run that it is a copy of.")
     external: bool = Field(description="Whether it was trained outside critlab.")
     spec: dict[str, Any] = Field(description="Every default filled in; an outside run's config.")

@@ -10,8 +10,11 @@ from critlab.errors import NotFound
 from critlab.records import RUN_FORMAT
 from critlab.schemas.common import ACTIVE, Status
 from critlab.schemas.runs import Stage
+from critlab.spec.kinds import runs_code
 from critlab.spec.resources import Needs
 from critlab.spec.run import pack_key
+from critlab.spec.tasks import needed_env, task_code
+from critlab.store import snapshots
 from critlab.store.database import Now
 from critlab.store.folding import folded, sort_key
 from critlab.store.moves import Move, change, move
@@ -105,9 +108,9 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
         "spec": spec,
         "pack_key": pack_key(spec),
         "command": "command" in spec,
-        "task_code": spec.get("task", {}).get("code"),
-        "runs_code": "agent" in spec or "command" in spec,
-        "needs_env": None if "command" in spec else spec["env"],
+        "task_code": task_code(spec),
+        "runs_code": runs_code(spec),
+        "needs_env": needed_env(spec),
     }
 
 
@@ -204,6 +207,7 @@ def lengthen(connection: Connection, run: RunRecord, total_steps: int, requeue: 
 
 def remove(connection: Connection, which: ColumnElement[bool]) -> list[str]:
     """A worker that is training one of them finds its row gone, and stops."""
+    snapshots.release(connection, which)
     return list(connection.scalars(delete(runs).where(which).returning(runs.c.id)))
 
 

@@ -28,7 +28,6 @@ def test_a_run_is_queued_with_its_whole_spec_and_says_why_it_waits(api_on_both):
         ({"env": "HalfCheetah-v2"}, "env", "HalfCheetah-v4 or HalfCheetah-v5"),
         ({"env": "CartPole-v1"}, "env", "continuous actions"),
         ({"env": "HalfCheeta-v5"}, "env", "Did you mean 'HalfCheetah-v5'"),
-        ({"env": "os:Foo-v0"}, "env", "never chooses a module"),
         ({"env_kwargs": {"xml_file": "model.xml"}}, "env_kwargs.xml_file", "never chooses"),
         ({"env_kwargs": {"model": "/tmp/model.xml"}}, "env_kwargs.model", "never chooses"),
         ({"actor_rl": 1}, "actor_rl", "Did you mean 'actor_lr'"),

@@ -1,5 +1,5 @@
 import { html } from "../lib.js";
-import { Action } from "../acting.js";
+import { Action, Download } from "../acting.js";
 import { url } from "../api.js";
 import { Archive, Archived, EditDialog, Notes, Tags } from "../filing.js";
 import { duration, isActive, moment, number, runTitle, runsCode, text } from "../format.js";
@@ -33,7 +33,7 @@ function Actions({ run }) {
   const ended = !isActive(run) && !run.external;
   return html`<${Writer} of=${run}>
     ${isActive(run) && html`<${Action} key="cancel" label="Cancel" doing="Cancelling…" work=${post("cancel")} />`}
-    <${Writer} code=${runsCode(run)}>
+    <${Writer} code=${run.runs_code}>
       ${ended && run.status !== "succeeded" && html`<${Action} label="Retry" doing="Retrying…" work=${post("retry")} />`}
       ${ended && run.checkpoint_step != null && html`<button onClick=${() => open("extend")}>Extend</button>`}
     <//>
@@ -52,6 +52,11 @@ function Health({ health }) {
   return health.active
     ? html`<p class="note">The meta-critic is active. ${sizes}</p>`
     : html`<p class="warning">The meta-critic has been inactive since step ${number(health.inactive_since)}. ${sizes}</p>`;
+}
+
+function Task({ task }) {
+  const tools = task.code && html`<${Download} class="button" href=${url(`code/${task.code}/archive`)} label="Download its code" />`;
+  return html`<${Card} title="Task" id="task" tools=${tools}><${Facts} facts=${flat(task)} /><//>`;
 }
 
 export function RunPage({ id, view }) {
@@ -79,6 +84,8 @@ export function RunPage({ id, view }) {
     Started: moment(run.started_at),
   };
   const { packages, ...provenance } = run.provenance;
+  const task = run.external ? null : run.spec.task;
+  const spec = Object.fromEntries(Object.entries(run.spec).filter(([name]) => !(task && name === "task")));
   const record = { id: run.id, attempt: run.attempt, ...(run.worker && { worker: run.worker }), ...provenance };
   return html`<${Title} text=${title}>
       <${Status} status=${run.status} /><${Archived} of=${run} /><${Tags} of=${run} list="runs" />
@@ -96,11 +103,12 @@ export function RunPage({ id, view }) {
     <//>
     ${ownCode && log && html`<${Log} title="Output" text=${log} />`}
     ${ownCode && html`<${Code} run=${run} />`}
+    ${task && html`<${Task} task=${task} />`}
     ${(ownCode || run.external) && html`<${Files} run=${run} />`}
     <${Packages} run=${run} />
     ${run.policies.length > 0 && html`<${Policy} run=${run} />`}
     <div class="columns">
-      ${Object.entries({ Spec: run.spec, Resolved: run.resolved, Provenance: record }).map(
+      ${Object.entries({ Spec: spec, Resolved: run.resolved, Provenance: record }).map(
         ([heading, values]) =>
           Object.keys(values).length > 0 && html`<${Card} title=${heading}><${Facts} facts=${flat(values)} /><//>`,
       )}
