@@ -18,10 +18,10 @@ from critlab.errors import (
 
 if TYPE_CHECKING:
     from critlab.client import Client
-    from critlab.code.points import log
     from critlab.policy import load_policy
     from critlab.spec import RunSpec, StudySpec
     from critlab.tracking.media import Image, Video
+    from critlab.tracking.points import log
 
 __all__ = [
     "AccessDenied",
@@ -47,7 +47,7 @@ _MODULES = {
     "StudySpec": "spec",
     "Video": "tracking.media",
     "load_policy": "policy",
-    "log": "code.points",
+    "log": "tracking.points",
 }
 
 

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from critlab.client.base import BaseClient
 from critlab.client.config import run_request
 from critlab.client.delivery import Warnings
-from critlab.client.exits import Ending, UnseenExit
 from critlab.client.journal import FOLDER, Entry, Journal, folder
 from critlab.client.sender import Sender
 from critlab.client.transport import Transport
 from critlab.code.secrets import masked
 from critlab.errors import InvalidInput, Unavailable
+from critlab.tracking.exits import Ending, UnseenExit
 from critlab.tracking.values import is_averaged, sort_out
 
 if TYPE_CHECKING:
