@@ -3,6 +3,7 @@
 import contextlib
 import platform
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 
 from critlab.agents.fused.products import sparse_kernel
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import Emit, Job, Notice, package_versions
+from critlab.records import Emit, Job, package_versions
 
 GPU_FIX = (
     "Install a torch that is built for this card and driver (see pytorch.org/get-started), "
@@ -18,11 +19,18 @@ GPU_FIX = (
 )
 
 
+_FIXES = {
+    "out of memory|busy": "See in `nvidia-smi` what else holds the card.",
+    "C compiler|Python\\.h|[Tt]riton": "Unset TORCH_DISABLE_NATIVE_JIT, or install gcc.",
+    "ECC|launch failure|unknown error": "See `nvidia-smi`, and the kernel's log.",
+}
+
+
 def with_fix(cause: object) -> str:
     """Later lines of torch's errors are advice on debugging torch."""
     line = str(cause).strip().partition("\n")[0].rstrip(".")
-    busy = re.search("out of memory|busy", line)
-    return f"{line}. {'See in `nvidia-smi` what else holds the card.' if busy else GPU_FIX}"
+    fix = next((fix for signs, fix in _FIXES.items() if re.search(signs, line)), GPU_FIX)
+    return f"{line}. {fix}"
 
 
 def device_problem(device: str) -> str | None:
@@ -35,21 +43,27 @@ def device_problem(device: str) -> str | None:
     return None
 
 
-def on_working_device(job: Job, emit: Emit) -> Job:
-    """The job, moved to the CPU if its GPU fails and its runs may train anywhere."""
-    if job.device == "cpu" or not (problem := device_problem(job.device)):
-        return job
-    if any(each.spec["device"] == "cuda" for each in job.runs):
+def require_device(job: Job) -> None:
+    """A worker then tests the card itself, and hands the runs back if it has died."""
+    if job.device != "cpu" and (problem := device_problem(job.device)):
         raise Unavailable(f"The GPU cannot be used: {problem}")
-    for each in job.runs:
-        emit(Notice(run=each.run, text=f"Training on the CPU, since the GPU fails: {problem}"))
-    return job.model_copy(update={"device": "cpu"})
 
 
 def choose_device(wanted: str) -> str:
-    if wanted == "cuda" and not torch.cuda.is_available():
+    """For a run in the foreground."""
+    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+        return "cpu"
+    if not torch.cuda.is_available():
         raise InvalidInput("torch finds no GPU here.", "Use cpu or auto.", field="device")
-    return "cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu"
+    if wanted == "auto" and (problem := device_problem("cuda")):
+        print(f"Training on the CPU, since the GPU fails: {problem}", file=sys.stderr)
+        return "cpu"
+    return "cuda"
+
+
+def on_working_device(job: Job, emit: Emit) -> Job:
+    require_device(job)
+    return job
 
 
 @contextlib.contextmanager

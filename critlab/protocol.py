@@ -6,10 +6,11 @@ makes the same calls over HTTP, and the API hands them to that same coordinator.
 
 # ruff: noqa: RUF012 (it cannot see that these are pydantic models, which copy their defaults)
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import IO, Annotated, Any, Literal, Protocol
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from critlab.artifacts import File
 from critlab.records import Assignment, Message, Record
@@ -112,7 +113,8 @@ class VideoRequest(Message):
     run: Key
     lease: float
     run_step: int
-    spec: dict[str, Any] = {}
+    policy_step: int = 0  # which the worker reads from the policy
+    task: dict[str, Any] = {}  # of the run's spec
 
 
 class Inquiry(Message):
@@ -132,6 +134,7 @@ class Demand(Message):
     site: str  # tells this service and token from any other
     packs: list[Pack]  # in the queue's order
     claimed_jobs: list[str]  # that have taken their runs, at the same instant
+    live_jobs: int  # it falls when one ends, which is the time to ask Slurm for the next
 
 
 class Coordinator(Protocol):
@@ -162,21 +165,41 @@ class Coordinator(Protocol):
 
     def video_policy(self, request: VideoRequest) -> bytes: ...
 
+    def video_code(self, request: VideoRequest, code: str) -> bytes: ...
+
     def finish_video(self, request: VideoRequest, video: bytes | str) -> None:
         """With the MP4, or with why there is none."""
 
     def demand(self, inquiry: Inquiry) -> Demand: ...
 
 
+# The calls that go as JSON, each with the types of its argument and of its answer.
+CALLS: dict[str, tuple[Any, Any]] = {
+    "announce": (Description, Welcome),
+    "claim": (Offer, list[Assignment]),
+    "report": (list[Report], list[Receipt]),
+    "claim_video": (Key, VideoRequest | None),
+    "demand": (Inquiry, Demand),
+}
+_NAMES_NO_FILE = ("spec", "resolved", "provenance", "points")  # and may hold anything of a user's
+
+
+@functools.cache
+def codec(kind: Any) -> TypeAdapter[Any]:
+    """A point that is not finite stays so."""
+    is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
+    return TypeAdapter(kind, config=None if is_model else ConfigDict(ser_json_inf_nan="constants"))
+
+
 def files_in(value: object) -> Iterator[File]:
     """The stored files that an assignment or a record names, at any depth."""
     if isinstance(value, BaseModel):
-        value = {} if getattr(value, "kind", None) in ("progress", "started") else dict(value)
+        value = dict(value)
     if isinstance(value, Mapping):
         if isinstance(value.get("path"), str) and isinstance(value.get("crc32"), int):
             yield File(path=value["path"], crc32=value["crc32"])
             return
-        value = [each for name, each in value.items() if name != "spec"]
+        value = [each for name, each in value.items() if name not in _NAMES_NO_FILE]
     if isinstance(value, list | tuple):
         for each in value:
             yield from files_in(each)

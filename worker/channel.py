@@ -16,6 +16,8 @@ import threading
 from critlab.records import Emit, Job, Record
 from critlab.worker.tree import ProcessTree
 
+STAGE = "CRITLAB_STAGE"  # the folder that stands in for the artifact store, if one does
+
 
 def connect() -> tuple[Job, Emit, set[str]]:
     """The job, where its records go, and the runs that have been told to stop."""
@@ -34,8 +36,8 @@ def connect() -> tuple[Job, Emit, set[str]]:
 
     def leave() -> None:
         ProcessTree(os.getpid(), job.workspace).kill()
-        if job.workspace:
-            shutil.rmtree(job.workspace, ignore_errors=True)
+        for folder in filter(None, [job.workspace, os.environ.get(STAGE)]):
+            shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     def listen() -> None:

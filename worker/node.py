@@ -1,241 +1,321 @@
-"""One worker process: its slots, its heartbeat, and what it does when woken."""
+"""One worker process: it announces itself, and fills its free slots with runs until it stops.
 
-import contextlib
-import functools
+It looks for work by itself. A wake-up from the broker only makes it look sooner.
+"""
+
 import logging
+import math
 import os
 import platform
-import tempfile
+import secrets
 import threading
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from critlab import migrations
-from critlab.artifacts import Artifacts
-from critlab.code import storage
-from critlab.dispatch import CPU_QUEUE, GPU_QUEUE, Broker
-from critlab.errors import Unavailable
-from critlab.records import RUN_FORMAT, Assignment, Ended, Job
+from critlab.agents import gpus
+from critlab.errors import CritlabError, Unavailable
+from critlab.protocol import Capacity, Coordinator, Description, Offer, Welcome
+from critlab.records import RUN_FORMAT, Assignment, Job
 from critlab.settings import VERSION, Settings
-from critlab.store import attempts, files, queue, runs, workers
-from critlab.store.database import WORKER_CONNECTIONS, Database, reason_for
-from critlab.studies import reconciler
+from critlab.spec.resources import Needs
 from critlab.worker import recording
 from critlab.worker.packages import reported_versions
 from critlab.worker.packs import PackSizes
 from critlab.worker.resources import Resources
-from critlab.worker.slots import Slot, SlotPool, slot_pools
-from critlab.worker.supervisor import Supervisor
+from critlab.worker.shutdown import Shutdown
+from critlab.worker.slots import Booking, Slots, Vacancy
+from critlab.worker.slurm.allocation import Allocation
+from critlab.worker.supervisor import Supervisor, Surroundings
 
 log = logging.getLogger(__name__)
 
-PRUNE_SECONDS = 600
-IDLE_GPU_SECONDS = 0.5
+LOOK_SECONDS = 1
+BEAT_SECONDS = 5
+RETIRED_SECONDS = 600  # after which a card that failed is tried again
+PATIENCE_SECONDS = 120  # of a worker that exits when idle, with a service that is away
+FAREWELL_SECONDS = 2
 
 
-@contextlib.contextmanager
-def _with_workspace(job: Job) -> Iterator[Job]:
-    if not job.runs[0].has_code:
-        yield job
-        return
-    with tempfile.TemporaryDirectory(prefix="critlab-run-", ignore_cleanup_errors=True) as folder:
-        yield job.model_copy(update={"workspace": folder})
+@dataclass(frozen=True)
+class Limits:
+    max_runs: int | None = None  # a pack counts as one
+    idle_seconds: float | None = None
+    only: Needs | None = None  # what its Slurm job was asked for
 
 
 class Node:
     def __init__(
-        self, settings: Settings, broker: Broker, resources: Resources, slots: int
+        self,
+        settings: Settings,
+        coordinator: Coordinator,
+        resources: Resources,
+        slots: int | None,
+        limits: Limits,
     ) -> None:
-        self.name = f"{platform.node()}-{os.getpid()}"
-        self.settings, self.broker, self.resources, self.slots = settings, broker, resources, slots
+        self._settings, self._coordinator = settings, coordinator
+        self._resources, self._limits = resources, limits
+        self._slot_count = slots or resources.slots_for(limits.max_runs)
+        self._slots = Slots(resources.gpus, self._slot_count, settings)
         self._python = settings.find_python() if settings.run_code else None
         self._versions = reported_versions(settings.run_code, self._python)
-        self._artifacts = Artifacts(settings.artifact_root)
-        self.database = Database(settings, WORKER_CONNECTIONS)
-        migrations.upgrade(self.database, only_if_empty=True)
-        # Wake-ups on the shared queues may reach a worker that lacks the task. So each worker
-        # also has a queue of its own, on which it wakes itself for the runs that it can serve.
-        self.own_queue = f"worker.{self.name}"
-        self.queues = [self.own_queue, CPU_QUEUE, *([GPU_QUEUE] if resources.gpus else [])]
-        self.stopping = threading.Event()
-        self._stopped = threading.Event()
-        self._pools = slot_pools(resources, slots, settings)
-        self.threads = sum(len(pool.slots) for pool in self._pools)
+        self._allocation = Allocation.of_this_process()
+        in_job = f"-job{self._allocation.job}" if self._allocation else ""
+        self.name = f"{platform.node()}{in_job}-{os.getpid()}"
+        self.shutdown, self.finished = Shutdown(), threading.Event()
+        self.error: CritlabError | None = None  # that made it stop
         self._pack_sizes = PackSizes(settings.pack_size)
-        self._can_be_woken = True
-        self._announcing, self._announced_idle_gpus = threading.Lock(), 0
-        self._version_problem: str | None = None
-        self._store_problem: str | None = None
-        self._reconciler = reconciler.Reconciler(self.database, settings)
-        self._check_version()
+        self._welcome: Welcome | None = None
+        self._claim_keys: dict[bool, str] = {}
+        self._jobs: list[threading.Thread] = []
+        self._taken = 0
+        self._busy_at = time.monotonic()
+        self._look, self._beat = threading.Event(), threading.Event()
+        self._announcing = threading.Lock()
         if resources.gpu_problem:
             instead = "" if resources.gpus else "This worker trains on the CPU. "
             log.warning("%s%s", instead, resources.gpu_problem)
 
     def start(self) -> None:
-        beat = min(self.settings.lease_seconds / 4, 5)
-        reconciler.repeat(self._announce, beat, self._stopped)
-        reconciler.repeat(self._reconcile, reconciler.TICK_SECONDS, self.stopping)
-        reconciler.repeat(self._wake_if_needed, 1, self.stopping)
-        reconciler.repeat(self._announce_idle_gpus, IDLE_GPU_SECONDS, self._stopped)
-        reconciler.repeat(self._record_video, 1, self.stopping)
-        reconciler.repeat(self.broker.prune, PRUNE_SECONDS, self.stopping)
+        self._busy_at = time.monotonic()
+        video_seconds = LOOK_SECONDS if self._coordinator.shared_store else BEAT_SECONDS
+        self._repeat(self._announce, self._beat_seconds, self._beat)
+        self._repeat(self._record_video, lambda: video_seconds)
+        self._repeat(self._try_retired_gpus, lambda: RETIRED_SECONDS)
+        threading.Thread(target=self._work, daemon=True).start()
 
-    def stop(self) -> None:
-        self.stopping.set()
-        self._stopped.set()
+    @property
+    def is_welcome(self) -> bool:
+        """Whether the service would give it runs, when it last answered."""
+        return self._welcome is not None and not self._welcome.problem
+
+    def wake(self) -> None:
+        self._look.set()
+
+    def stop(self, error: CritlabError | None = None) -> None:
+        """Have the runs checkpointed and handed back. `finished` tells when they are."""
+        self.error = self.error or error
+        self.shutdown.request(self._settings.stop_seconds)
+        self.wake()
+
+    def _repeat(
+        self,
+        work: Callable[[], None],
+        seconds: Callable[[], float],
+        sooner: threading.Event | None = None,
+    ) -> None:
+        def loop() -> None:
+            last_error = None
+            while not self.finished.is_set():
+                last_error = self._try(work, last_error)
+                pause.wait(seconds())
+                pause.clear()
+
+        pause = sooner or threading.Event()
+        threading.Thread(target=loop, daemon=True).start()
+
+    def _try(self, work: Callable[[], None], last_error: str | None) -> str | None:
+        """An outage is logged once, and waited out. A refusal stops the worker."""
         try:
+            work()
+        except CritlabError as error:
+            if not isinstance(error, Unavailable):
+                self.stop(error)
+            elif str(error) != last_error:
+                log.warning("Will try again. %s", error)
+            return str(error)
+        except Exception as error:
+            if str(error) != last_error:
+                log.exception("Will try again.")
+            return str(error)
+        return None
+
+    def _work(self) -> None:
+        last_error = None
+        while not self.shutdown.requested.is_set():
+            self._look.clear()
+            was_idle = self._slots.is_idle
+            last_error = self._try(self._fill_slots, last_error)
+            if self._allocation and (seconds := self._allocation.seconds_to_hand_back()):
+                log.info("The job's time is nearly up, so its runs go back to the queue.")
+                self.shutdown.request(max(seconds, self._settings.stop_seconds), at_time_limit=True)
+            elif was_idle and self._slots.is_idle and self._is_done(last_error):
+                break
+            else:
+                self._look.wait(LOOK_SECONDS)
+        self.stop()
+        self._beat.set()
+        while any(job.is_alive() for job in self._jobs) and self.shutdown.seconds_left > 0:
+            time.sleep(0.05)
+        farewell = threading.Thread(target=self._say_farewell, daemon=True)
+        farewell.start()
+        farewell.join(FAREWELL_SECONDS)
+        self.finished.set()
+
+    def _is_done(self, last_error: str | None) -> bool:
+        """Of a worker that trains nothing."""
+        if not self._may_take_more:
+            return True
+        idle, allowed = time.monotonic() - self._busy_at, self._limits.idle_seconds
+        if allowed is None or idle < allowed:
+            return False
+        if self._welcome is None or last_error:
+            if idle < PATIENCE_SECONDS:
+                return False
+            self.error = Unavailable(f"The service was away for {idle:.0f} s.")
+        elif self._welcome.problem:
+            self.error = Unavailable(f"This worker takes no run. {self._welcome.problem}")
+        log.info("No run waits for this worker, so it ends.")
+        return True
+
+    @property
+    def _may_take_more(self) -> bool:
+        is_stopping = self.shutdown.requested.is_set()
+        return self._taken < (self._limits.max_runs or math.inf) and not is_stopping
+
+    def _fill_slots(self) -> None:
+        if self._welcome is None:
             self._announce()
-        except SQLAlchemyError:
-            log.warning("The database did not hear that this worker has stopped.")
+        while self._may_take_more and self.is_welcome:
+            if not any(map(self._fill, self._slots.vacancies())):
+                return
 
-    def train_next(self) -> None:
-        """The Celery task: claim a job, if there is one, and see it through."""
-        try:
-            for pool in self._pools:
-                with pool.take() as slot:
-                    if slot and (job := self._claim(pool, slot)):
-                        return self._train(job, slot)
-        except SQLAlchemyError as error:
-            log.warning("The database does not answer: %s", reason_for(error))
+    def _fill(self, vacancy: Vacancy) -> bool:
+        key = self._claim_keys.setdefault(vacancy.on_gpu, secrets.token_hex(8))
+        runs = self._coordinator.claim(self._offer(vacancy, key))
+        del self._claim_keys[vacancy.on_gpu]
+        if runs and (booking := self._slots.book(vacancy.on_gpu, Needs.of(runs[0].spec))):
+            self._taken += 1
+            job = threading.Thread(target=self._train, args=[runs, booking], daemon=True)
+            self._jobs = [*filter(threading.Thread.is_alive, self._jobs), job]
+            job.start()
+            self._announce_change(booking)
+        return bool(runs)
 
-    def _train(self, job: Job, slot: Slot) -> None:
-        ids, began = ", ".join(each.run for each in job.runs), time.monotonic()
-        log.info("Training %s on %s.", ids, job.device)
-        with _with_workspace(job) as job:
-            supervisor = Supervisor(
-                job, slot.gpu, self.database, self.settings, self.stopping, self._pack_sizes
-            )
-            problem = self.resources.gpu_problem
-            if problem and not slot.gpu and job.runs[0].spec["device"] == "auto":
-                supervisor.notify(f"Training on the CPU. {problem}")
-            supervisor.run()
-        log.info("Done with %s after %.0f s.", ids, time.monotonic() - began)
+    def _offer(self, vacancy: Vacancy, key: str) -> Offer:
+        only, time_left = self._limits.only, {"seconds": self._seconds_left()}
+        # Slurm has given such a job what the run asks for, however this machine counts it.
+        total, free = (Capacity(), Capacity()) if only else (vacancy.total, vacancy.free)
+        return Offer(
+            worker=self.name,
+            key=key,
+            devices=vacancy.devices,
+            yields_to_gpus=not (vacancy.on_gpu or only) and "auto" in vacancy.devices,
+            total=total if only else total.model_copy(update=time_left),
+            free=free if only else free.model_copy(update=time_left),
+            only=only,
+            packs=self._pack_sizes.limits(vacancy.on_gpu, vacancy.memory_bytes),
+        )
 
-    def _claim(self, pool: SlotPool, slot: Slot) -> Job | None:
-        settings = self.settings
-        pack_size = functools.partial(self._pack_sizes.largest, slot)
-        claimed: list[Assignment] = []
-        while not claimed:
-            if self.stopping.is_set() or self._check_version() or self._check_store():
-                return None
-            with self.database.write() as connection:
-                which = pool.servable(connection)
-                found = queue.claim(connection, self.name, which, settings.lease_seconds, pack_size)
-            if not found:
-                return None
-            claimed = [each for each in found if not self._must_wait(each)]
-        return Job(
-            runs=claimed,
-            device="cuda" if slot.gpu else "cpu",
-            threads=slot.threads,
-            artifacts=settings.artifact_root,
-            artifacts_marked=True,
-            environments=settings.environments_dir,
+    def _seconds_left(self) -> int | None:
+        left = self._allocation.seconds_left() if self._allocation else math.inf
+        return None if left == math.inf else max(0, int(left // 60 * 60))
+
+    def _train(self, runs: list[Assignment], booking: Booking) -> None:
+        settings, ids, began = self._settings, ", ".join(x.run for x in runs), time.monotonic()
+        job = Job(
+            runs=runs,
+            device="cuda" if booking.gpus else "cpu",
+            threads=booking.threads,
             checkpoint_seconds=settings.checkpoint_seconds,
             env_modules=settings.modules,
             python=self._python,
+            environments=settings.environments_dir,
             stall_seconds=settings.stall_seconds,
         )
-
-    def _must_wait(self, assignment: Assignment) -> bool:
-        """Hands back a run whose files are out of reach, before a process is started for it."""
+        log.info("Training %s on %s.", ids, job.device)
         try:
-            if assignment.checkpoints:
-                self._artifacts.require(assignment.run)
-            if code := assignment.spec.get("code"):
-                self._artifacts.require(storage.folder_of(code))
-        except Unavailable as error:
-            end = Ended(run=assignment.run, outcome="waiting", error=str(error))
-            with self.database.write() as connection:
-                attempts.report(connection, assignment, [end], "", self.settings)
-            return True
-        return False
+            supervisor = Supervisor(job, booking.gpus, self._surroundings())
+            problem = self._gpu_problem
+            if problem and not booking.gpus and booking.needs.device == "auto":
+                supervisor.notify(f"Training on the CPU. {problem}")
+            supervisor.run()
+            log.info("Done with %s after %.0f s.", ids, time.monotonic() - began)
+        except Exception:
+            log.exception("The worker has dropped %s.", ids)
+        finally:
+            self._busy_at = time.monotonic()
+            self._slots.release(booking)
+            self._announce_change(booking)
+            self.wake()
 
-    def _check_version(self) -> str | None:
-        with self.database.read() as connection:
-            problem = migrations.mismatch(connection)
-        if problem and problem != self._version_problem:
-            log.error("This worker (critlab %s) takes no run. %s", VERSION, problem)
-        self._version_problem = problem
-        return problem
+    def _surroundings(self) -> Surroundings:
+        assert self._welcome
+        return Surroundings(
+            self._coordinator,
+            self._settings,
+            self.shutdown,
+            min(self._coordinator.report_seconds, self._welcome.lease_seconds / 4),
+            {"slurm_job": self._allocation.job} if self._allocation else {},
+            self._pack_sizes.halve,
+            self._check_gpus,
+        )
 
-    def _check_store(self) -> str | None:
-        problem = None
-        try:
-            if not self._artifacts.require_root(lambda: files.known_folders(self.database)):
-                self._artifacts.mark()
-        except Unavailable as error:
-            problem = str(error)
-        if problem != self._store_problem:
-            text = f"takes no run. {problem}" if problem else "has its artifact store again."
-            log.warning("This worker %s", text)
-            self._store_problem = problem
-            self._announce()
-        return problem
+    def _check_gpus(self, ids: str) -> str | None:
+        dead = {each: problem for each in ids.split(",") if (problem := gpus.gpu_problem(each))}
+        for each, problem in dead.items():
+            log.error("GPU %s is retired: %s", each, problem)
+        self._slots.retired = self._slots.retired | dead
+        return next(iter(dead.values()), None)
+
+    def _try_retired_gpus(self) -> None:
+        for each in self._slots.retired:
+            if not gpus.gpu_problem(each):
+                log.info("GPU %s works again.", each)
+                self._slots.retired = {k: v for k, v in self._slots.retired.items() if k != each}
 
     @property
-    def _problem(self) -> str | None:
-        return self._version_problem or self._store_problem
-
-    def _announce(self) -> None:
-        self._check_version()
-        with self._announcing:  # or an earlier description might be stored last
-            description = self._description()
-            alive = 0 if self._stopped.is_set() else max(self.settings.lease_seconds, 2)
-            with self.database.write() as connection:
-                workers.announce(connection, description, alive)
-            self._announced_idle_gpus = description["idle_gpus"]
-
-    def _announce_idle_gpus(self) -> None:
-        """Sooner than the heartbeat, since workers with no GPU hold back while there are any."""
-        if self._idle_gpus() != self._announced_idle_gpus:
-            self._announce()
-
-    def _idle_gpus(self) -> int:
-        takes_runs = self._can_be_woken and not (self._problem or self.stopping.is_set())
-        return self._pools[0].free if self.resources.gpus and takes_runs else 0
-
-    def _reconcile(self) -> None:
-        if not self._version_problem:
-            self._reconciler.tick()
-
-    def _wake_if_needed(self) -> None:
-        if self._store_problem:
-            self._check_store()
-        pools = [pool for pool in self._pools if pool.free]
-        if self._problem or not pools:
-            return
-        with self.database.read() as connection:
-            waiting = sum(runs.count(connection, p.servable(connection), p.free) for p in pools)
-        if waiting:
-            try:
-                self.broker.wake(self.own_queue, waiting)
-            except Exception:
-                self._can_be_woken = False
-                raise
-        self._can_be_woken = True
+    def _gpu_problem(self) -> str | None:
+        retired = [f"GPU {each} is retired: {why}" for each, why in self._slots.retired.items()]
+        return " ".join(filter(None, [self._resources.gpu_problem, *retired])) or None
 
     def _record_video(self) -> None:
-        if not self._problem:
-            recording.serve_request(self.database, self.settings, self.resources.envs)
+        if self.is_welcome and not self.shutdown.requested.is_set():
+            recording.serve_request(self._coordinator, self.name, self._settings)
 
-    def _description(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "host": platform.node(),
-            "version": VERSION,
-            "versions": self._versions,
-            "format": RUN_FORMAT,
-            "slots": self.slots,
-            "envs": self.resources.envs,
-            "missing": self.resources.missing,
-            "gpus": [gpu.name for gpu in self.resources.gpus],
-            "idle_gpus": self._idle_gpus(),
-            "gpu_problem": self.resources.gpu_problem,
-            "runs_code": self.settings.run_code,
-            "problem": self._problem,
-        }
+    def _beat_seconds(self) -> float:
+        if self._welcome is None or self._welcome.problem:
+            return LOOK_SECONDS
+        return min(self._welcome.lease_seconds / 4, BEAT_SECONDS)
+
+    def _announce_change(self, booking: Booking) -> None:
+        """Sooner than the heartbeat, since others hold back while this worker has an idle GPU."""
+        if booking.gpus or not self._may_take_more:
+            self._beat.set()
+
+    def _announce(self, stopped: bool = False) -> None:
+        with self._announcing:  # or an earlier description might be stored last
+            before = self._welcome and self._welcome.problem
+            self._welcome = self._coordinator.announce(self._description(stopped))
+            if stopped:
+                self.finished.set()
+        if (problem := self._welcome.problem) != before:
+            log.warning("This worker %s", f"takes no run. {problem}" if problem else "takes runs.")
+            self.wake()
+
+    def _say_farewell(self) -> None:
+        try:
+            self._announce(stopped=True)
+        except CritlabError:
+            log.warning("The service did not hear that this worker has stopped.")
+
+    def _description(self, stopped: bool) -> Description:
+        takes_runs = self._may_take_more
+        more = {"seconds": self._seconds_left(), "takes_runs": takes_runs}
+        return Description(
+            name=self.name,
+            host=platform.node(),
+            version=VERSION,
+            versions=self._versions,
+            format=RUN_FORMAT,
+            slots=self._slot_count,
+            envs=self._resources.envs,
+            missing=self._resources.missing,
+            gpus=[gpu.name for gpu in self._resources.gpus if gpu.id not in self._slots.retired],
+            idle_gpus=self._slots.idle_gpu_slots if takes_runs and not self._limits.only else 0,
+            gpu_problem=self._gpu_problem,
+            runs_code=self._settings.run_code,
+            capacity=self._slots.capacity().model_copy(update=more),
+            job=self._allocation.job if self._allocation else None,
+            stopped=stopped or self.finished.is_set(),
+        )

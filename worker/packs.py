@@ -1,13 +1,15 @@
 """How many seeds a slot trains as one pack: as many as are wanted, if they fit its memory."""
 
-from typing import Any
-
-from critlab.agents.memory import run_bytes
+from critlab.protocol import PackLimits
 from critlab.records import Job
 from critlab.spec.run import pack_key
-from critlab.worker.slots import Slot
 
 GPU_PACK_SIZE = 8
+REMEMBERED = 100  # kinds of run, which every offer carries
+
+
+def wanted_size(setting: int | None, on_gpu: bool) -> int:
+    return setting or (GPU_PACK_SIZE if on_gpu else 1)
 
 
 class PackSizes:
@@ -15,19 +17,14 @@ class PackSizes:
 
     def __init__(self, wanted: int | None) -> None:
         self._wanted = wanted
-        self._learnt: dict[tuple[bool, str], int] = {}
+        self._learnt: dict[bool, dict[str, int]] = {False: {}, True: {}}
 
-    def largest(self, slot: Slot, spec: dict[str, Any]) -> int:
-        size = self._wanted or (GPU_PACK_SIZE if slot.gpu else 1)
-        if size > 1 and (needed := run_bytes(spec)):
-            size = min(size, slot.memory_bytes // needed)
-        return max(1, min(size, self._learnt.get(_kind(bool(slot.gpu), spec), size)))
+    def limits(self, on_gpu: bool, memory_bytes: int) -> PackLimits:
+        size = wanted_size(self._wanted, on_gpu)
+        return PackLimits(size=size, memory_bytes=memory_bytes, halved=self._learnt[on_gpu])
 
     def halve(self, job: Job) -> None:
         """For runs like those of this job, which ran out of memory."""
-        kind, half = _kind(job.device == "cuda", job.runs[0].spec), (len(job.runs) + 1) // 2
-        self._learnt[kind] = min(half, self._learnt.get(kind, half))
-
-
-def _kind(on_gpu: bool, spec: dict[str, Any]) -> tuple[bool, str]:
-    return on_gpu, pack_key(spec)
+        on_gpu, key, half = job.device == "cuda", pack_key(job.runs[0].spec), -(-len(job.runs) // 2)
+        learnt = self._learnt[on_gpu] | {key: min(half, self._learnt[on_gpu].get(key, half))}
+        self._learnt[on_gpu] = dict(list(learnt.items())[-REMEMBERED:])

@@ -29,6 +29,10 @@ def cores() -> int:
 
 def memory_bytes() -> int:
     limits = [psutil.virtual_memory().total]
+    if given := int(os.environ.get("SLURM_MEM_PER_NODE") or 0):  # 0 is all of it
+        limits.append(given * 2**20)
+    if given := int(os.environ.get("SLURM_MEM_PER_CPU") or 0):
+        limits.append(given * 2**20 * cores())
     for group in _groups("memory"):
         limits += _numbers(group, "memory.max", "memory.limit_in_bytes")
     return min(limits)

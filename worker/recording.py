@@ -1,39 +1,46 @@
 """Videos of policies, drawn without a display."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import tempfile
-import uuid
-from collections.abc import Collection
 from pathlib import Path
 
-from critlab.artifacts import Artifacts, DamagedFile
-from critlab.errors import CritlabError, Unavailable
+from critlab.code.archive import Snapshot
+from critlab.errors import Conflict, CritlabError, Unavailable
 from critlab.policy import Policy
+from critlab.protocol import Coordinator
 from critlab.records import CANNOT_RENDER
 from critlab.settings import Settings
-from critlab.store import videos
-from critlab.store.database import Database
+from critlab.worker.runners.environment import joined_path, without_secrets
 
+RECORDING_SECONDS = 300  # for each backend, within the request's lease
 _BACKENDS = ("egl", "osmesa") if sys.platform == "linux" else ("cgl",)
 
 
-def record(policy: bytes, modules: list[str]) -> bytes:
-    """An MP4, by the first OpenGL backend that works."""
-    chosen = os.environ.get("MUJOCO_GL")
+def record(
+    policy: bytes, modules: list[str], folder: Path | None = None, python: str | None = None
+) -> bytes:
+    """An MP4, by the first OpenGL backend that works. `folder` holds the code of its task."""
+    chosen, environment = os.environ.get("MUJOCO_GL"), without_secrets(os.environ)
+    if folder and modules:  # which the worker may have found in its own folder
+        environment["PYTHONPATH"] = joined_path(os.environ.get("PYTHONPATH"), os.getcwd())
+    # Among a user's files, -P keeps one such as random.py from replacing a library's module.
+    program = [python or sys.executable, *(["-P"] if folder else [])]
     failures = []
-    with tempfile.TemporaryDirectory() as folder:
-        source, video = Path(folder, "policy"), Path(folder, "video.mp4")
+    with tempfile.TemporaryDirectory() as scratch:
+        source, video = Path(scratch, "policy"), Path(scratch, "video.mp4")
         source.write_bytes(policy)
-        command = [sys.executable, "-m", "critlab.agents.video", str(source), str(video), *modules]
+        command = [*program, "-m", "critlab.agents.video", str(source), str(video), *modules]
         for backend in [chosen] if chosen else _BACKENDS:
             result = subprocess.run(
                 command,
-                env=os.environ | {"MUJOCO_GL": backend, "SDL_VIDEODRIVER": "dummy"},
+                cwd=folder,
+                env=environment | {"MUJOCO_GL": backend, "SDL_VIDEODRIVER": "dummy"},
                 capture_output=True,
                 errors="replace",
-                timeout=videos.LEASE_SECONDS / 2,
+                timeout=RECORDING_SECONDS,
             )
             last_line = result.stderr.strip().rpartition("\n")[2]
             if result.returncode == 0:
@@ -45,28 +52,22 @@ def record(policy: bytes, modules: list[str]) -> bytes:
     raise Unavailable(f"Nothing here can draw without a display ({'; '.join(failures)}).", fix)
 
 
-def serve_request(database: Database, settings: Settings, envs: Collection[str]) -> None:
+def serve_request(coordinator: Coordinator, worker: str, settings: Settings) -> None:
     """Record one wanted video. This takes no slot, since all may be busy for days."""
-    with database.read() as connection:
-        wanted = videos.wanted(connection, envs)
-    if wanted is None:
+    if (request := coordinator.claim_video(worker)) is None:
         return
-    run, artifacts = wanted.run_id, Artifacts(settings.artifact_root)
-    with database.write() as connection:
-        lease = videos.claim(connection, run)
-    if lease is None:
-        return
-    result: videos.Recording | str
+    result: bytes | str
     try:
-        policy = artifacts.read(run, wanted.policies[wanted.policy])
-        step = Policy.from_bytes(policy).info["step"]
-        video = record(policy, settings.modules)
-        file = artifacts.write(run, f"video-{uuid.uuid4().hex}.mp4", video)
-        result = videos.Recording(file, step, wanted.step)
-    except (CritlabError, DamagedFile, KeyError, OSError, subprocess.TimeoutExpired) as error:
+        policy = coordinator.video_policy(request)
+        request = request.model_copy(update={"policy_step": Policy.from_bytes(policy).info["step"]})
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            if code := request.task.get("code"):
+                Snapshot.from_zip(coordinator.video_code(request, code)).write_to(Path(folder))
+            result = record(policy, settings.modules, Path(folder) if code else None)
+    except (CritlabError, KeyError, OSError, subprocess.TimeoutExpired) as error:
         result = str(error)
-    with database.write() as connection:
-        stored = videos.finish(connection, run, lease, result)
-    written = None if isinstance(result, str) else result.file
-    if unused := wanted.file if stored else written:
-        artifacts.remove(run, [unused["path"]])
+    with contextlib.suppress(Conflict):  # it has been asked for anew, or its run is deleted
+        try:
+            coordinator.finish_video(request, result)
+        except CritlabError as error:
+            coordinator.finish_video(request, str(error))

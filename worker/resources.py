@@ -20,9 +20,9 @@ class Resources:
     gpus: list[Gpu]  # those that work
     gpu_problem: str | None  # why the others do not
 
-    @property
-    def default_slots(self) -> int:
-        return len(self.gpus) or quotas.cores()
+    def slots_for(self, max_runs: int | None) -> int:
+        """By default. A worker that takes few runs gives them all its cores."""
+        return len(self.gpus) or min(quotas.cores(), max_runs or sys.maxsize)
 
 
 def probe(settings: Settings) -> Resources:

@@ -1,22 +1,22 @@
-"""A worker's slots, and which runs each kind of slot takes.
+"""A worker's slots: which runs each kind takes, and how many a run's `resources` take up.
 
 A GPU slot takes `cuda` and `auto` runs. Each has a CPU slot beside it for `cpu` runs, which would
 otherwise keep the GPU idle. A worker with no GPU takes an `auto` run only while no idle GPU could.
+
+The slots of one kind share the cores and the memory evenly. A run that asks for more than a share
+takes several slots, and one that asks for GPUs takes every slot of its cards.
 """
 
-import contextlib
+import math
 import threading
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, true
-
+from critlab.agents.gpus import Gpu
+from critlab.protocol import Capacity, Device
 from critlab.settings import Settings
-from critlab.store import queue, workers
-from critlab.store.tables import runs
+from critlab.spec.resources import MIB, Needs
 from critlab.worker import quotas
-from critlab.worker.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -26,57 +26,106 @@ class Slot:
     memory_bytes: int  # its share of the GPU's, or else of the machine's
 
 
-class SlotPool:
-    """Slots of one kind."""
+@dataclass(frozen=True)
+class Vacancy:
+    """The free slots of one kind."""
 
-    def __init__(
-        self, slots: list[Slot], which: ColumnElement[bool], yields_to_gpus: bool = False
-    ) -> None:
-        self.slots, self._which, self._yields_to_gpus = slots, which, yields_to_gpus
-        self._free, self._lock = slots.copy(), threading.Lock()
+    on_gpu: bool
+    devices: tuple[Device, ...]
+    total: Capacity
+    free: Capacity
+    memory_bytes: int  # for a pack, in the slot that would be taken
+
+
+@dataclass(frozen=True, eq=False)
+class Booking:
+    slots: list[Slot]
+    needs: Needs
+    gpus: str | None  # for CUDA_VISIBLE_DEVICES
 
     @property
-    def free(self) -> int:
-        return len(self._free)
+    def threads(self) -> int:
+        return self.needs.cpus or self.slots[0].threads
 
-    @contextlib.contextmanager
-    def take(self) -> Iterator[Slot | None]:
-        """One of the least busy device, so that every GPU has a job before any has two."""
+
+class Slots:
+    def __init__(self, gpus: list[Gpu], count: int, settings: Settings) -> None:
+        self._cores, self._mebibytes = quotas.cores(), quotas.memory_bytes() // MIB
+        share, memory = max(1, self._cores // count), quotas.memory_bytes() // count
+        placed = [gpus[index % len(gpus)] for index in range(count)] if gpus else []
+        self._on_gpus = [
+            Slot(gpu.id, settings.threads or share, gpu.free_bytes // placed.count(gpu))
+            for gpu in placed
+        ]
+        threads = settings.threads or (max(1, share // 2) if gpus else share)
+        self._on_cpus = [Slot(None, threads, memory)] * count
+        self._bookings: list[Booking] = []
+        self._lock = threading.RLock()
+        self.retired: dict[str, str] = {}  # why each card is not used for now
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._bookings
+
+    @property
+    def idle_gpu_slots(self) -> int:
+        return len(self._free(on_gpu=True))
+
+    def capacity(self) -> Capacity:
+        cards = {slot.gpu for slot in self._working(on_gpu=True)}
+        return Capacity(cpus=self._cores, gpus=len(cards), mebibytes=self._mebibytes)
+
+    def vacancies(self) -> list[Vacancy]:
+        """That of the GPUs comes first."""
         with self._lock:
-            busy = Counter(self.slots) - Counter(self._free)
-            if slot := min(self._free, key=busy.__getitem__, default=None):
-                self._free.remove(slot)
-        try:
-            yield slot
-        finally:
-            if slot:
-                with self._lock:
-                    self._free.append(slot)
+            return [self._vacancy(on_gpu) for on_gpu in (True, False) if self._free(on_gpu)]
 
-    def servable(self, connection: Connection) -> ColumnElement[bool]:
-        which = self._which
-        for envs, runs_code in workers.with_idle_gpus(connection) if self._yields_to_gpus else []:
-            # A run that has been waiting for its files goes to whoever can reach them.
-            theirs = (runs.c.device == "auto") & runs.c.error.is_(None)
-            which &= (theirs & queue.servable(envs, True, runs_code)).is_not(true())
-        return which
+    def book(self, on_gpu: bool, needs: Needs) -> Booking | None:
+        """None if the last free card has died since its vacancy was offered."""
+        with self._lock:
+            if not (free := self._free(on_gpu)):
+                return None
+            cards = self._idle_cards()[: needs.gpus] if on_gpu else []
+            free.sort(key=lambda slot: slot.gpu not in cards)
+            part = max(needs.cpus / self._cores, needs.mebibytes / self._mebibytes)
+            count = math.ceil(round(part * len(self._working(on_gpu)), 6))
+            slots = free[: max(1, count, sum(slot.gpu in cards for slot in free))]
+            gpus = ",".join(cards) or slots[0].gpu
+            self._bookings.append(booking := Booking(slots, needs, gpus))
+            return booking
 
+    def release(self, booking: Booking) -> None:
+        with self._lock:
+            self._bookings.remove(booking)
 
-def slot_pools(resources: Resources, count: int, settings: Settings) -> list[SlotPool]:
-    """The GPU slots come first, if there are any."""
-    gpus = resources.gpus
-    which = queue.servable(resources.envs, bool(gpus), settings.run_code)
-    share, memory = max(1, quotas.cores() // count), quotas.memory_bytes() // count
-    if not gpus:
-        slots = [Slot(None, settings.threads or share, memory)] * count
-        return [SlotPool(slots, which, yields_to_gpus=True)]
-    placed = [gpus[index % len(gpus)] for index in range(count)]
-    on_gpus = [
-        Slot(gpu.id, settings.threads or share, gpu.free_bytes // placed.count(gpu))
-        for gpu in placed
-    ]
-    beside = [Slot(None, settings.threads or max(1, share // 2), memory)] * count
-    return [
-        SlotPool(on_gpus, which & (runs.c.device != "cpu")),
-        SlotPool(beside, which & (runs.c.device == "cpu")),
-    ]
+    def _vacancy(self, on_gpu: bool) -> Vacancy:
+        free, total = self._free(on_gpu), self.capacity()
+        count, working = len(free), len(self._working(on_gpu))
+        spare_cores = self._cores - sum(each.needs.cpus for each in self._bookings)
+        spare_memory = self._mebibytes - sum(each.needs.mebibytes for each in self._bookings)
+        available = Capacity(
+            cpus=max(0, min(self._cores * count // working, spare_cores)),
+            gpus=len(self._idle_cards()),
+            mebibytes=max(0, min(self._mebibytes * count // working, spare_memory)),
+        )
+        devices: tuple[Device, ...] = (
+            ("cuda", "auto") if on_gpu else ("cpu",) if total.gpus else ("cpu", "auto")
+        )
+        return Vacancy(on_gpu, devices, total, available, free[0].memory_bytes)
+
+    def _working(self, on_gpu: bool) -> list[Slot]:
+        slots = self._on_gpus if on_gpu else self._on_cpus
+        return [slot for slot in slots if slot.gpu not in self.retired]
+
+    def _busy(self) -> Counter[Slot]:
+        with self._lock:
+            return Counter(slot for booking in self._bookings for slot in booking.slots)
+
+    def _free(self, on_gpu: bool) -> list[Slot]:
+        """Those of the least busy card first, so that every GPU has a job before any has two."""
+        busy = self._busy()
+        return sorted((Counter(self._working(on_gpu)) - busy).elements(), key=busy.__getitem__)
+
+    def _idle_cards(self) -> list[str]:
+        busy = self._busy()
+        return list(dict.fromkeys(x.gpu for x in self._working(True) if x.gpu and not busy[x]))

@@ -1,179 +1,221 @@
-"""Sees one job through: stores its records, renews its leases, and passes on cancels."""
+"""Sees one job through: starts its runner, passes on records and cancels, and judges its end."""
 
 import contextlib
-import logging
 import os
-import threading
+import re
+import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from critlab.artifacts import Artifacts
-from critlab.records import Assignment, Ended, Job, Notice, Record
+from critlab.errors import Conflict, CritlabError, NotFound
+from critlab.protocol import Coordinator, Lease
+from critlab.records import Ended, Job, Notice, Record, Saved, Started
 from critlab.settings import Settings
-from critlab.store import attempts
-from critlab.store.database import Database, reason_for
-from critlab.worker.packs import PackSizes
+from critlab.worker.channel import STAGE
 from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
+from critlab.worker.reporter import Reporter
 from critlab.worker.runners.environment import WORKSPACE
+from critlab.worker.shutdown import Shutdown
+from critlab.worker.stage import Stage
 
-log = logging.getLogger(__name__)
-
-TICK_SECONDS = 0.5
+TICK_SECONDS = 0.25
 STACK_SECONDS = 0.5  # for a hung trainer to print where it stands
-SHUTDOWN_SECONDS = 60  # for a checkpoint, and for a database that is away
+LAST_REPORT_SECONDS = 3  # of a shutdown, which are kept for handing the runs back
+SUSPICION_SECONDS = 5  # a trainer that goes on for so long after an error has a working card
 
 
-@contextlib.contextmanager
-def _logging_cleanup_errors(run: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # each store has errors of its own, and none is worth a run
-        log.warning("Old files of run %s stay for now: %s", run, error)
+@dataclass(frozen=True)
+class Surroundings:
+    """What every job of a worker shares."""
 
-
-@dataclass
-class _LeasedRun:
-    """A run that is still ours, with what the database has not taken yet."""
-
-    assignment: Assignment
-    records: list[Record] = field(default_factory=list)
-    output: str = ""
-    ended: bool = False
-    told_to_stop: bool = False
+    coordinator: Coordinator
+    settings: Settings
+    shutdown: Shutdown
+    report_seconds: float
+    provenance: dict[str, str]  # to add to each run's own
+    halve_packs: Callable[[Job], None]
+    check_gpus: Callable[[str], str | None]  # it retires those that have died, and says why
 
 
 class Supervisor:
-    def __init__(
-        self,
-        job: Job,
-        gpu: str | None,
-        database: Database,
-        settings: Settings,
-        stopping: threading.Event,
-        pack_sizes: PackSizes,
-    ) -> None:
-        self._job, self._database, self._settings = job, database, settings
-        self._stopping, self._pack_sizes = stopping, pack_sizes
-        self._artifacts = Artifacts(settings.artifact_root)
-        self._leased = {each.run: _LeasedRun(each) for each in job.runs}
-        environment = os.environ | thread_environment(job.threads)
-        environment["CUDA_VISIBLE_DEVICES"] = gpu or ""
-        if job.workspace:
-            environment[WORKSPACE] = job.workspace
-        self._trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
-        self._last_error: str | None = None
+    def __init__(self, job: Job, gpus: str | None, around: Surroundings) -> None:
+        self._job, self._gpus, self._around, self._shutdown = job, gpus, around, around.shutdown
+        self._reporter = Reporter(around.coordinator, job.runs, around.report_seconds)
+        self._put: Callable[[Record], None] = self._reporter.put
+        self._training = {each.run for each in job.runs}
+        self._told_to_stop: set[str] = set()
+        self._first_checkpoints = {
+            each.run: each.checkpoints[-1].step if each.checkpoints else 0 for each in job.runs
+        }
+        self._advanced: set[str] = set()  # the runs that have a new checkpoint
+        self._suspect_ends: list[Ended] = []  # that the GPU may be to blame for
+        self._suspected_at = 0.0
 
     def notify(self, text: str) -> None:
-        for run, leased in self._leased.items():
-            leased.records.append(Notice(run=run, text=text))
+        for run in self._training:
+            self._put(Notice(run=run, text=text))
 
     def run(self) -> None:
-        deadline = None
-        try:
-            while self._leased:
-                self._trainer.run_ended.wait(min(TICK_SECONDS, self._settings.lease_seconds / 4))
-                self._trainer.run_ended.clear()
-                if self._stopping.is_set():
-                    deadline = deadline or time.monotonic() + SHUTDOWN_SECONDS
-                overdue = deadline is not None and time.monotonic() > deadline
-                self._collect(overdue)
-                for leased in list(self._leased.values()):
-                    self._store(leased)
-                if overdue:
-                    break
-        finally:
-            self._trainer.kill()
-        for assignment in self._job.runs:
-            with _logging_cleanup_errors(assignment.run):
-                self._sweep(assignment)
+        with contextlib.ExitStack() as folders:
+            folders.callback(self._reporter.abandon)
+            stage = None
+            try:
+                job, stage = self._prepare(folders)
+                if stage:
+                    stage.fetch(self._is_wanted)
+                if self._is_wanted():
+                    self._follow(job)
+                self._end_all(Ended(run="", outcome="stopped"))
+            except (CritlabError, OSError) as error:
+                self._end_all(_setback(error))
+            self._await_reports(until=LAST_REPORT_SECONDS)
+            for run in stage.close() if stage else ():
+                self._reporter.put(Ended(run=run, outcome="stopped"))
+            self._await_reports(until=0)
+        for each in self._job.runs if self._shutdown.seconds_left > 0 else ():
+            self._around.coordinator.sweep(Lease(run=each.run, attempt=each.attempt))
 
-    def _collect(self, overdue: bool) -> None:
-        trainer = self._trainer
-        status = trainer.exit_status()
-        hung = (
-            status is None
-            and time.monotonic() - trainer.last_record_at > self._settings.stall_seconds
-        )
+    def _prepare(self, folders: contextlib.ExitStack) -> tuple[Job, Stage | None]:
+        def folder(prefix: str) -> str:
+            made = tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
+            return folders.enter_context(made)
+
+        job, stage, coordinator = self._job, None, self._around.coordinator
+        if job.runs[0].has_code:
+            job = job.model_copy(update={"workspace": folder("critlab-run-")})
+        if not (store := coordinator.shared_store):
+            store = folder("critlab-stage-")
+            stage = Stage(Path(store), job.runs, coordinator, self._reporter)
+            self._put = stage.put
+        return job.model_copy(update={"artifacts": store, "artifacts_marked": not stage}), stage
+
+    def _is_wanted(self) -> bool:
+        return not (self._shutdown.requested.is_set() or self._training <= self._reporter.to_stop)
+
+    def _await_reports(self, until: float) -> None:
+        """Or until a shutdown has only so many seconds left."""
+        while self._shutdown.seconds_left > until and not self._reporter.done.wait(TICK_SECONDS):
+            pass
+
+    def _follow(self, job: Job) -> None:
+        environment = os.environ | thread_environment(job.threads)
+        environment["CUDA_VISIBLE_DEVICES"] = self._gpus or ""
+        if job.workspace:
+            environment[WORKSPACE] = job.workspace
+        if job.artifacts and not job.artifacts_marked:
+            environment[STAGE] = job.artifacts
+        trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
+        try:
+            while self._training:
+                trainer.run_ended.wait(TICK_SECONDS)
+                trainer.run_ended.clear()
+                self._pass_on_stops(trainer)
+                self._collect(trainer)
+        finally:
+            trainer.kill()
+        self._settle_suspicion(self._gpus and self._suspect_ends and self._gpu_problem())
+
+    def _pass_on_stops(self, trainer: JobProcess) -> None:
+        stopping = self._shutdown.requested.is_set()
+        unwanted = {run for run in self._training if stopping or run in self._reporter.to_stop}
+        for run in unwanted - self._told_to_stop:
+            trainer.send_line(run)
+        self._told_to_stop |= unwanted
+        self._training = set(filter(self._reporter.holds, self._training))
+
+    def _collect(self, trainer: JobProcess) -> None:
+        status, stall = trainer.exit_status(), self._around.settings.stall_seconds
+        hung = status is None and time.monotonic() - trainer.last_record_at > stall
         if hung:
             trainer.ask_for_stack()
             time.sleep(STACK_SECONDS)
-        if hung or overdue:
+        if is_cut := hung or self._shutdown.seconds_left < LAST_REPORT_SECONDS:
             trainer.kill()
-        while trainer.records:
-            record = trainer.records.popleft()
-            if leased := self._leased.get(record.run):
-                leased.records += self._split_if_too_large(record)
-                leased.ended |= isinstance(record, Ended)
-        if all(leased.ended for leased in self._leased.values()):
+        records = [trainer.records.popleft() for _ in range(len(trainer.records))]
+        if self._training <= {each.run for each in records if isinstance(each, Ended)}:
             trainer.kill()  # which also brings in the last of its output
-        output = trainer.output.take()
-        for run, leased in self._leased.items():
-            leased.output = (leased.output + output)[-attempts.LOG_CHARACTERS :]
-            if not leased.ended and (hung or overdue or status is not None):
-                leased.records.append(self._hung(run) if hung else abrupt_end(run, status))
-                leased.ended = True
+        self._reporter.add_output(trainer.output.take())
+        for record in records:
+            self._take(record)
+        if hung:
+            error = (
+                f"The trainer hung: no progress for {stall:g} s (CRITLAB_STALL_SECONDS). "
+                "The log shows where it stood."
+            )
+            self._end_all(Ended(run="", outcome="failed", error=error), suspect=True)
+        elif is_cut or status is not None:
+            self._end_all(abrupt_end("", status))
+        if self._training and time.monotonic() - self._suspected_at > SUSPICION_SECONDS:
+            self._settle_suspicion(None)
 
-    def _split_if_too_large(self, record: Record) -> list[Record]:
-        """Only a run that trains alone fails for want of memory."""
-        size = len(self._job.runs)
-        if not (isinstance(record, Ended) and record.out_of_memory and size > 1):
-            return [record]
-        self._pack_sizes.halve(self._job)
-        text = f"A pack of {size} ran out of memory, so the run goes on in a smaller one."
-        return [Notice(run=record.run, text=text), Ended(run=record.run, outcome="stopped")]
+    def _take(self, record: Record) -> None:
+        if record.run not in self._training:
+            return None
+        match record:
+            case Ended():
+                return self._end(record)
+            case Started() if self._around.provenance:
+                provenance = record.provenance | self._around.provenance
+                record = record.model_copy(update={"provenance": provenance})
+            case Saved(checkpoints=[*_, last]) if last.step > self._first_checkpoints[record.run]:
+                self._advanced.add(record.run)
+        return self._put(record)
 
-    def _hung(self, run: str) -> Ended:
-        error = (
-            f"The trainer hung: no progress for {self._settings.stall_seconds:g} s "
-            "(CRITLAB_STALL_SECONDS). The log shows where it stood."
-        )
-        return Ended(run=run, outcome="failed", error=error)
+    def _end_all(self, end: Ended, suspect: bool = False) -> None:
+        for run in sorted(self._training):
+            self._end(end.model_copy(update={"run": run}), suspect)
 
-    def _store(self, leased: _LeasedRun) -> None:
-        run = leased.assignment.run
-        if self._stopping.is_set():
-            self._tell_to_stop(leased)
-        try:
-            with self._database.write() as connection:
-                receipt = attempts.report(
-                    connection, leased.assignment, leased.records, leased.output, self._settings
-                )
-        except SQLAlchemyError as error:
-            last_error = reason_for(error)
-            if last_error != self._last_error:
-                log.warning(
-                    "Holding the records of %s until the database takes them: %s", run, last_error
-                )
-            self._last_error = last_error
-            return
-        leased.records, leased.output, self._last_error = [], "", None
-        if receipt is None:
-            log.info("Run %s is no longer this attempt's; stopping it.", run)
+    def _end(self, end: Ended, suspect: bool = False) -> None:
+        self._training.remove(run := end.run)
+        if end.out_of_memory and (size := len(self._job.runs)) > 1:
+            # Only a run that trains alone fails for want of memory.
+            self._around.halve_packs(self._job)
+            text = f"A pack of {size} ran out of memory, so the run goes on in a smaller one."
+            self._hand_back(run, text)
+        elif self._gpus and (suspect or _may_be_the_gpus_fault(end)):
+            self._suspect_ends.append(end)
+            self._suspected_at = time.monotonic()
+        elif (
+            end.outcome == "stopped" and self._shutdown.at_time_limit and run not in self._advanced
+        ):
+            # As a crash it is counted, so that a run which cannot resume does not go on for ever.
+            error = "Its Slurm job met its time limit, with no new checkpoint. Ask for more `time`."
+            self._put(Ended(run=run, outcome="crashed", error=error))
         else:
-            with _logging_cleanup_errors(run):
-                self._artifacts.remove(run, receipt.dropped_paths)
-        if receipt is None or receipt.cancel_requested or receipt.ended:
-            self._tell_to_stop(leased)
-        if receipt is None or receipt.ended:
-            del self._leased[run]
+            self._put(end)
 
-    def _tell_to_stop(self, leased: _LeasedRun) -> None:
-        if not leased.told_to_stop:
-            leased.told_to_stop = True
-            self._trainer.send_line(leased.assignment.run)
+    def _gpu_problem(self) -> str | None:
+        assert self._gpus
+        return None if self._shutdown.requested.is_set() else self._around.check_gpus(self._gpus)
 
-    def _sweep(self, assignment: Assignment) -> None:
-        """Delete what this attempt and earlier ones wrote, but never got to publish."""
-        run = assignment.run
-        with self._database.write() as connection:
-            kept = attempts.published_paths(connection, run)
-        if kept is None:
-            self._artifacts.remove_run(run)
-            return
-        earlier = tuple(f"{attempt}-" for attempt in range(1, assignment.attempt + 1))
-        self._artifacts.remove(
-            run, {path for path in self._artifacts.paths(run) if path.startswith(earlier)} - kept
-        )
+    def _settle_suspicion(self, gpu_problem: object) -> None:
+        ends, self._suspect_ends = self._suspect_ends, []
+        for end in ends:
+            if gpu_problem:
+                self._hand_back(
+                    end.run, f"Its GPU died, so the run goes on elsewhere. {gpu_problem}"
+                )
+            else:
+                self._put(end)
+
+    def _hand_back(self, run: str, why: str) -> None:
+        self._put(Notice(run=run, text=why))
+        self._put(Ended(run=run, outcome="stopped"))
+
+
+def _may_be_the_gpus_fault(end: Ended) -> bool:
+    names_it = end.outcome == "failed" and re.search("CUDA|GPU|cuDNN|CUBLAS", end.error or "")
+    return bool(names_it or end.outcome in ("lost", "crashed"))
+
+
+def _setback(error: CritlabError | OSError) -> Ended:
+    """How runs end that could not be started."""
+    if isinstance(error, OSError):
+        text = f"The worker could not start it: {error}. TMPDIR names the folder that it works in."
+        return Ended(run="", outcome="crashed", error=text)
+    if isinstance(error, Conflict):  # one of the pack is no longer ours
+        return Ended(run="", outcome="stopped")
+    outcome = "lost" if isinstance(error, NotFound) else "waiting"
+    return Ended(run="", outcome=outcome, error=str(error))

@@ -1,6 +1,7 @@
 """Commands that run the service."""
 
 import contextlib
+import json
 import logging
 import os
 import platform
@@ -16,7 +17,7 @@ import typer
 from critlab import loading, tokens
 from critlab.cli import serving
 from critlab.cli.output import AsJson
-from critlab.errors import Unavailable
+from critlab.errors import InvalidInput, Unavailable
 from critlab.settings import Settings, load_settings
 
 app = typer.Typer()
@@ -116,24 +117,71 @@ def worker(
     slots: Annotated[
         int | None, typer.Option(min=1, help="Runs at once; one per GPU or core.")
     ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Work through this API alone, with CRITLAB_TOKEN.")
+    ] = None,
+    max_runs: Annotated[
+        int | None, typer.Option(min=1, help="Exit after so many runs; a pack counts as one.")
+    ] = None,
+    exit_when_idle: Annotated[
+        float | None, typer.Option(min=0, help="Exit after so many seconds without a run.")
+    ] = None,
     data_dir: DataDir = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only check that one on this host is alive.")
     ] = False,
     run_code: RunCode = False,
+    only: Annotated[str | None, typer.Option(hidden=True)] = None,
     with_parent: WithParent = False,
 ) -> None:
     """Train queued runs. On SIGTERM or Ctrl-C they are checkpointed and handed back."""
     settings = _settings(data_dir, run_code)
+    if check and url is not None:
+        fix = "Use `critlab doctor --url`, or see the Workers page."
+        raise InvalidInput("--check reads the database.", fix)
     if check:
         _check_worker(settings)
         return
     if with_parent:
         serving.stop_with_parent()
     with loading.without_gc():
-        from critlab.worker.celery import run_worker
+        from critlab.spec.resources import Needs
+        from critlab.worker.node import Limits
 
-    run_worker(slots)
+        limits = Limits(max_runs, exit_when_idle, Needs(*json.loads(only)) if only else None)
+        if url is None:
+            from critlab.worker.celery import run_worker
+        else:
+            from critlab.worker import standalone
+
+    if url is None:
+        run_worker(slots, limits)
+    else:
+        standalone.run_worker(url, settings, slots, limits)
+
+
+@app.command()
+def slurm(
+    options: Annotated[
+        list[str] | None, typer.Argument(help="For sbatch, after --: --partition gpu, say.")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The service, as the nodes reach it; or CRITLAB_URL.")
+    ] = None,
+    max_jobs: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Pending and running, together.")
+    ] = 10,
+    run_code: RunCode = False,
+    logs: Annotated[Path, typer.Option(help="For the jobs' output.")] = Path("critlab-slurm"),
+) -> None:
+    """On a login node: ask Slurm for a job for each run that waits. It needs a worker's token."""
+    settings = _settings(None, run_code)
+    if url is None and "url" not in settings.model_fields_set:
+        fix = "Give the address at which the cluster's nodes reach the service."
+        raise InvalidInput("A value is required.", fix, field="--url")
+    from critlab.worker.slurm.process import run_launcher
+
+    run_launcher(settings.url if url is None else url, settings, max_jobs, options or [], logs)
 
 
 @app.command()

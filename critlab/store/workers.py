@@ -88,20 +88,33 @@ def awaited_by_others(connection: Connection, name: str) -> tuple[str, ...]:
     return tuple(sorted(set(connection.scalars(_AWAITED, {"name": name}))))
 
 
-def jobs_that_have_claimed(connection: Connection, holder: str | None) -> list[str]:
-    query = select(workers.c.job).where(workers.c.has_claimed, workers.c.job.is_not(None))
-    return list(connection.scalars(query.where(workers.c.holder.is_not_distinct_from(holder))))
+def jobs_that_have_claimed(connection: Connection, holder: str | None) -> dict[str, bool]:
+    """Slurm's, each with whether its worker is still alive."""
+    query = select(workers.c.job, _ALIVE).where(workers.c.has_claimed, workers.c.job.is_not(None))
+    query = query.where(workers.c.holder.is_not_distinct_from(holder)).order_by(workers.c.job)
+    return {job: bool(alive) for job, alive in connection.execute(query)}
 
 
-def with_idle_gpus(connection: Connection) -> list[tuple[list[str], bool]]:
-    """The tasks of those that would start a run on a GPU now, and whether they run code.
+class IdleGpus(NamedTuple):
+    """What a worker would start on a GPU now."""
 
-    Workers that are alike in both come once.
-    """
-    ready = (workers.c.alive_until > Now()) & (workers.c.format >= RUN_FORMAT)
-    query = select(workers.c.envs, workers.c.runs_code).where(ready, workers.c.idle_gpus > 0)
-    kinds = {(tuple(envs), runs_code) for envs, runs_code in connection.execute(query)}
-    return [(list(envs), runs_code) for envs, runs_code in kinds]
+    envs: tuple[str, ...]
+    runs_code: bool
+    capacity: Capacity  # of one of its slots
+
+
+_WITH_IDLE_GPUS = select(*workers.c["envs", "runs_code", "capacity", "slots"]).where(
+    _IS_ALIVE, workers.c.format >= RUN_FORMAT, workers.c.idle_gpus > 0
+)
+
+
+def with_idle_gpus(connection: Connection) -> tuple[IdleGpus, ...]:
+    """Workers that are alike come once."""
+    kinds = []
+    for envs, runs_code, capacity, slots in connection.execute(_WITH_IDLE_GPUS):
+        shares = {k: capacity[k] // max(slots, 1) for k in ("cpus", "mebibytes") if capacity.get(k)}
+        kinds.append(IdleGpus(tuple(envs), runs_code, Capacity(**capacity | shares)))
+    return tuple(dict.fromkeys(kinds))
 
 
 def reported_envs(connection: Connection) -> set[str]:

@@ -66,14 +66,13 @@ def test_a_probe_that_crashes_costs_only_the_gpus(monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU works")
-def test_where_the_gpu_fails_a_run_trains_on_the_cpu_unless_it_asked_for_cuda():
-    anywhere, bound = (
-        train_one(small_spec("TD3", total_steps=60, device=device), device="cuda")
-        for device in ("auto", "cuda")
-    )
-    assert (anywhere.outcome, anywhere.started.provenance["device"]) == ("succeeded", "cpu")
-    assert anywhere.notices[0].startswith("Training on the CPU, since the GPU fails: ")
-    assert (bound.outcome, machine.GPU_FIX in bound.error) == ("lost", True)
+def test_where_the_gpu_fails_a_job_ends_and_a_foreground_run_takes_the_cpu(monkeypatch, capsys):
+    ended = train_one(small_spec("TD3", total_steps=60), device="cuda")
+    assert (ended.outcome, machine.GPU_FIX in ended.error) == ("lost", True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(machine, "device_problem", lambda _: "It is too old.")
+    assert [machine.choose_device(each) for each in ("auto", "cuda")] == ["cpu", "cuda"]
+    assert "since the GPU fails: It is too old." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("where", ["fused.mlp.Mlp.initial", "fused.critics.Critics.update"])

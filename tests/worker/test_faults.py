@@ -8,7 +8,7 @@ import sys
 import psutil
 
 from tests.helpers import need_program, quick
-from tests.servers import Lab, Postgres, Share, is_gone, until
+from tests.servers import Lab, Postgres, Share, is_gone, listening, until
 from tests.worker.helpers import LONG, assert_whole, under_way
 
 TRAINER = "critlab.worker.trainer"
@@ -59,6 +59,8 @@ def test_kill_9_of_the_whole_service_and_then_ctrl_c(single):
     up = single.serve("--workers", 1, command="up")
     further(single, run, 2)
     children = up.children()
+    assert up.children(TRAINER)
+    assert up.children("critlab worker")
     os.killpg(up.popen.pid, signal.SIGINT)
     assert up.popen.wait(90) == 0
     assert all(map(is_gone, children))
@@ -120,10 +122,11 @@ def test_redis_postgres_and_the_api_restart_mid_run(tmp_path, redis):
         until(lambda: "Holding the records" in worker.output)
         api.stop()
         postgres.start()
-        redis.process.start()
         lab.serve_here()
         assert_whole(lab, first, [1])
-        assert_whole(lab, second, [1])
+        assert_whole(lab, second, [1])  # which it has started with no broker to wake it
+        redis.process.start()
+        until(lambda: listening(redis.port))
         assert lab.http.get(f"{lab.url}/healthz").is_success
         assert not any(
             "word)s" in each.output or "word%29s" in each.output for each in lab.processes

@@ -7,11 +7,13 @@ import pytest
 
 from critlab import RunSpec
 from critlab.agents.gpus import Gpu
+from critlab.coordinator import pack_size
 from critlab.settings import Settings
+from critlab.spec.resources import Needs
 from critlab.worker import quotas
 from critlab.worker.packs import PackSizes
 from critlab.worker.resources import Resources
-from critlab.worker.slots import Slot, slot_pools
+from critlab.worker.slots import Slots
 from tests.helpers import QUICK, quick
 from tests.servers import until
 
@@ -58,9 +60,9 @@ JOB = {"membership": "0::/slurm/job_7/step_0", "slurm/job_7/step_0/cpu.max": "ma
 def test_slots_and_threads_follow_the_quota(cgroups, files, cores):
     cgroups(files)
     resources = Resources([], {}, [], None)
-    assert resources.default_slots == cores
-    (pool,) = slot_pools(resources, 2, Settings())
-    assert [slot.threads for slot in pool.slots] == [max(1, cores // 2)] * 2
+    assert (resources.slots_for(None), resources.slots_for(max_runs=1)) == (cores, 1)
+    slots = Slots([], 2, Settings())
+    assert [slots.book(False, Needs()).threads for _ in range(2)] == [max(1, cores // 2)] * 2
 
 
 def test_a_slurm_job_keeps_to_its_cores_and_memory(cgroups, monkeypatch):
@@ -71,11 +73,41 @@ def test_a_slurm_job_keeps_to_its_cores_and_memory(cgroups, monkeypatch):
 
 def test_slots_share_the_gpus_and_the_least_busy_goes_first():
     gpus = [Gpu("2", "H100", 80 * GIB, None), Gpu("GPU-abc", "A10", 22 * GIB, None)]
-    on_gpus, beside = slot_pools(Resources([], {}, gpus, None), 3, Settings())
-    assert [slot.gpu for slot in beside.slots] == [None] * 3
-    with on_gpus.take() as a, on_gpus.take() as b, on_gpus.take() as c, on_gpus.take() as none:
-        taken = [(slot.gpu, slot.memory_bytes // GIB) for slot in (a, b, c)]
-        assert (taken, none) == ([("2", 40), ("GPU-abc", 22), ("2", 40)], None)
+    slots, taken = Slots(gpus, 3, Settings()), []
+    while (vacancy := slots.vacancies()[0]).on_gpu:
+        taken.append((slots.book(True, Needs()).gpus, vacancy.memory_bytes // GIB))
+    assert taken == [("2", 40), ("GPU-abc", 22), ("2", 40)]
+    assert vacancy.devices == ("cpu",)
+    assert [slots.book(False, Needs("cpu")).gpus for _ in range(3)] == [None] * 3
+    assert slots.vacancies() == []
+
+
+def test_resources_take_as_many_slots_as_they_need(cgroups, monkeypatch):
+    monkeypatch.setattr(quotas, "memory_bytes", lambda: 256 * GIB)
+    slots = Slots([], 8, Settings(threads=1))
+
+    def free():
+        return [(each.free.cpus, each.free.mebibytes // 1024) for each in slots.vacancies()]
+
+    wide = slots.book(False, Needs(cpus=40))
+    assert (len(wide.slots), wide.threads, free()) == (3, 40, [(80, 160)])
+    large = slots.book(False, Needs(mebibytes=160 * 1024))
+    assert (len(large.slots), large.threads, free()) == (5, 1, [])
+    slots.release(wide)
+    assert free() == [(48, 96)]
+
+
+def test_a_run_that_asks_for_gpus_has_whole_cards_and_a_retired_one_is_not_given_out():
+    slots = Slots([Gpu(name, "H100", 80 * GIB, None) for name in "abc"], 6, Settings())
+    shared = slots.book(True, Needs())
+    assert (shared.gpus, slots.vacancies()[0].free.gpus) == ("a", 2)
+    pair = slots.book(True, Needs("cuda", gpus=2))
+    assert (pair.gpus, len(pair.slots), slots.idle_gpu_slots) == ("b,c", 4, 1)
+    slots.release(pair)
+    slots.retired = {"a": "It died.", "b": "It died."}
+    assert (slots.capacity().gpus, slots.book(True, Needs()).gpus) == (1, "c")
+    slots.retired |= {"c": "It died."}
+    assert [each.devices for each in slots.vacancies()] == [("cpu", "auto")]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +117,7 @@ def test_slots_share_the_gpus_and_the_least_busy_goes_first():
 def test_a_pack_is_sized_to_free_memory(env, free_gib, size):
     """A million transitions of Humanoid take 2.7 GiB."""
     spec = RunSpec(method="TD3-MC", env=env, total_steps=10**6).model_dump()
-    assert PackSizes(None).largest(Slot("0", 1, free_gib * GIB), spec) == size
+    assert pack_size(PackSizes(None).limits(True, free_gib * GIB), spec) == size
 
 
 def test_a_pack_that_runs_out_of_memory_is_split_and_an_unusable_gpu_is_explained(single):
@@ -109,12 +141,16 @@ def test_a_pack_that_runs_out_of_memory_is_split_and_an_unusable_gpu_is_explaine
 
 
 def worker_with(lab, gpu):
-    """A real worker of one slot, which is told that it has this GPU."""
+    """A real worker of one slot, which is told that it has this GPU, and trains on the CPU."""
     (lab.folder / "pretending.py").write_text(
         "import logging; logging.basicConfig(); logging.getLogger('critlab').setLevel('INFO')\n"
         "from critlab.agents.gpus import Gpu\n"
         "from critlab.worker import resources\n"
         f"resources.find_gpus = lambda: [{gpu!r}]\n"
+        "from critlab.worker import supervisor\n"
+        "start = supervisor.JobProcess\n"
+        "on_cpu = lambda job: job.model_copy(update={'device': 'cpu'})\n"
+        "supervisor.JobProcess = lambda module, job, env: start(module, on_cpu(job), env)\n"
         "from critlab.worker.celery import run_worker\n"
         "run_worker(1)\n"
     )
