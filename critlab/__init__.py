@@ -1,7 +1,7 @@
 """An experiment service for reinforcement learning.
 
-The names in `__all__`, `critlab.reference` and `critlab.sb3.CritlabCallback` are public. The rest
-is internal.
+The names in `__all__`, `critlab.reference`, `critlab.wandb` and `critlab.sb3.CritlabCallback` are
+public. The rest is internal.
 """
 
 import importlib
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from critlab.client import Client
     from critlab.policy import load_policy
     from critlab.spec import RunSpec, StudySpec
+    from critlab.tracking.evaluation import evaluate
     from critlab.tracking.media import Image, Video
     from critlab.tracking.points import log
 
@@ -35,6 +36,7 @@ __all__ = [
     "StudySpec",
     "Unavailable",
     "Video",
+    "evaluate",
     "load_policy",
     "log",
 ]
@@ -46,14 +48,15 @@ _MODULES = {
     "RunSpec": "spec",
     "StudySpec": "spec",
     "Video": "tracking.media",
+    "evaluate": "tracking.evaluation",
     "load_policy": "policy",
     "log": "tracking.points",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name == "reference":
-        return importlib.import_module("critlab.reference")
+    if name in ("reference", "wandb"):
+        return importlib.import_module(f"critlab.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'critlab' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"critlab.{_MODULES[name]}"), name)

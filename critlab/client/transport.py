@@ -117,7 +117,7 @@ class Transport:
         return [item for page in pages for item in page["items"]][::-1]
 
     def close(self) -> None:
-        if client := self._clients.get(os.getpid()):
+        if client := self._clients.pop(os.getpid(), None):
             client.close()
 
 

@@ -53,7 +53,7 @@ class Image(Media):
             with io.BytesIO() as file:
                 save(file, format="png")
                 return file.getvalue(), ".png"
-        return encoding.png(_frames(_array(data)[None])), ".png"
+        return encoding.png(as_frames(as_array(data)[None])), ".png"
 
 
 class Video(Media):
@@ -68,18 +68,18 @@ class Video(Media):
     def _encode(self, data: Any) -> tuple[bytes, str]:
         if not 0 < self.fps <= 1000:
             raise ValueError("fps must be above 0, and at most 1000")
-        return encoding.video(_frames(_array(data)), self.fps)
+        return encoding.video(as_frames(as_array(data)), self.fps)
 
 
-def _array(data: Any) -> Any:
+def as_array(data: Any) -> Any:
     import numpy
 
     if isinstance(data, (list, tuple)) and data and hasattr(data[0], "detach"):
-        data = [_array(each) for each in data]
+        data = [as_array(each) for each in data]
     return numpy.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
 
 
-def _frames(array: Any) -> Any:
+def as_frames(array: Any) -> Any:
     """As bytes of time × height × width × channels."""
     import numpy
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 from critlab.tracking.values import UNREADABLE, scalar, sort_out
-from critlab.tracking.variables import FILES_DIR, POINTS_FILE
+from critlab.tracking.variables import FILES_DIR, POINTS_FILE, RUN
 
 _warned: set[str] = set()
 
@@ -31,10 +33,10 @@ def record(values: Mapping[str, Any], step: int, seed: int | None, **remarks: An
     try:
         seed = None if seed is None else int(scalar(seed))
     except UNREADABLE:
-        return warn(f"A call is skipped: {seed!r:.40} is no seed", "seed")
-    logged = sort_out(values, step, warn)
+        return _warn(f"A call is skipped: {seed!r:.40} is no seed", "seed")
+    logged = sort_out(values, step, _warn)
     for name, media in logged.media.items():
-        keep(media.path(name, logged.step), media.content, seed)
+        _keep(media.path(name, logged.step), seed, methodcaller("write_bytes", media.content))
     if points := [(name, logged.step, value) for name, value in logged.numbers.items()]:
         _append({"points": points, **({} if seed is None else {"seed": seed}), **remarks})
     return None
@@ -44,31 +46,42 @@ def is_in_a_run() -> bool:
     return bool(os.environ.get(POINTS_FILE))
 
 
-def kept_path(path: str, seed: int | None) -> Path | None:
-    """Where to put a file so that the run keeps it. A run in the foreground keeps none."""
-    if not (folder := os.environ.get(FILES_DIR)):
-        return None
-    target = Path(folder, "" if seed is None else f"seed_{seed}", path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target
+def keep_file(name: str, file: str, seed: int | None) -> None:
+    """One in the run's folder is linked to, since it may be large."""
+    is_inside = os.path.realpath(file).startswith(os.path.join(_run().get("folder", "?"), ""))
+    _keep(name, seed, lambda to: to.symlink_to(file) if is_inside else shutil.copyfile(file, to))
 
 
-def keep(path: str, content: bytes, seed: int | None) -> None:
-    try:
-        if target := kept_path(path, seed):
-            partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
-            partial.write_bytes(content)
-            partial.replace(target)
-    except OSError as error:
-        warn(f"{path} is lost: {error}", FILES_DIR)
-
-
-def warn(text: str, about: str) -> None:
+def notify(text: str, about: str) -> None:
     """Once for each subject, in the script's output and on the run's page."""
     if about not in _warned:
         _warned.add(about)
-        print(f"critlab.log: {text}", file=sys.stderr)
-        _append({"notice": f"critlab.log: {text}"})
+        print(text if text.startswith("critlab") else f"critlab: {text}", file=sys.stderr)
+        if is_in_a_run():
+            _append({"notice": text})
+
+
+def _warn(text: str, about: str) -> None:
+    notify(f"critlab.log: {text}", about)
+
+
+def _keep(name: str, seed: int | None, write: Callable[[Path], object]) -> None:
+    """A run in the foreground keeps no files."""
+    if not (folder := os.environ.get(FILES_DIR)):
+        return
+    is_of_one_seed = seed is not None and len(_run().get("seeds", ())) > 1
+    target = Path(folder, f"seed_{seed}" if is_of_one_seed else "", name)
+    partial = target.with_name(f"{os.urandom(8).hex()}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write(partial)
+        partial.replace(target)
+    except OSError as error:
+        _warn(f"{name} is lost: {error}", FILES_DIR)
+
+
+def _run() -> dict[str, Any]:
+    return dict(json.loads(os.environ.get(RUN, "{}")))
 
 
 def _append(line: dict[str, Any]) -> None:
