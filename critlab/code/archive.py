@@ -77,7 +77,7 @@ class Snapshot:
             return buffer.getvalue()
 
     @classmethod
-    def from_zip(cls, data: bytes) -> "Snapshot":
+    def from_zip(cls, data: bytes) -> Snapshot:
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 members = [each for each in archive.infolist() if not each.filename.endswith("/")]
@@ -105,9 +105,11 @@ class Snapshot:
 
 def check_sizes(sizes: Mapping[str, int]) -> None:
     """Refuse code that is empty or past a limit, and name what weighs most."""
-    fix = "Leave out what is not code with the study's `exclude: [docs/, '*.mp4']`, or .gitignore."
+    fix = "List what is not code under the study's `exclude`, as in `exclude: [docs/, '*.mp4']`."
     if not sizes:
-        raise InvalidInput("The code holds no files.", "Check `exclude` and .gitignore.", field="code")
+        raise InvalidInput(
+            "The code holds no files.", "Check `exclude` and .gitignore.", field="code"
+        )
     if len(sizes) > limits.CODE_FILES:
         counts = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sizes)
         most = ", ".join(f"{name} ({count:,})" for name, count in _largest(counts))

@@ -139,7 +139,9 @@ def rules() -> list[Rule]:
         Rule(
             "a key",
             ("key", "secret", "token", "passw", "bearer "),
-            _ours(rf"(?:{_NAME}|bearer){_IS_GIVEN}[\"']?(?P<key>[\w+/-]{{16,}}=*)(?![\w(\[])", re.I),
+            _ours(
+                rf"(?:{_NAME}|bearer){_IS_GIVEN}[\"']?(?P<key>[\w+/-]{{16,}}=*)(?![\w(\[])", re.I
+            ),
             _is_random,
         ),
         Rule(

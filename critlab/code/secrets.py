@@ -26,7 +26,12 @@ _CREDENTIAL_FILES = GitIgnoreSpec.from_lines(
         *("*.pem", "*.ppk", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.keytab", "*.kdbx"),
         *("kaggle.json", "rclone.conf", "client_secret*.json", ".comet.config"),
         *("application_default_credentials.json", "**/.docker/config.json"),
-        *("**/.config/gcloud", "**/.config/gh", "**/*huggingface/*token", "**/*huggingface/*tokens"),
+        *(
+            "**/.config/gcloud",
+            "**/.config/gh",
+            "**/*huggingface/*token",
+            "**/*huggingface/*tokens",
+        ),
     ]
 )
 # Patterns see this much around a hint, so that a long line takes no longer than many short ones.
