@@ -15,6 +15,7 @@ from critlab.records import Emit, Job, Record
 from critlab.spec import FIELDS, RunSpec, StudySpec
 from critlab.spec.expansion import FindAlgo, overlaid, with_algo
 from critlab.spec.files import parse_spec, read_flag, read_mapping
+from critlab.spec.kinds import runs_code
 from critlab.spec.run import ParseContext
 from critlab.spec.values import known_fields, parse
 
@@ -88,7 +89,7 @@ def follow(runner: Runner, job: Job, spec: RunSpec) -> dict[str, Any]:
     run |= {"status": "running", "total_steps": spec.total_steps, "last_return": None}
     console = Console(stderr=True)
     # A bar that redraws itself would garble the user's own output, and a debugger's prompt.
-    own_code = spec.agent or spec.command
+    own_code = runs_code(spec.model_dump())
 
     def take(record: Record) -> None:
         match record.kind:

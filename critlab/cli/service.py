@@ -39,9 +39,10 @@ DEMO = {
     "name": "demo",
     "methods": ["TD3", "TD3-MC"],
     "envs": ["InvertedDoublePendulum-v5"],
-    "seeds": 3,
+    "seeds": 5,
+    "objective": {"score": "auc"},  # which of them learns sooner
     "base": {
-        "total_steps": 20_000,
+        "total_steps": 12_000,
         "warmup_steps": 1000,
         "eval_every": 500,
         "eval_episodes": 3,
@@ -82,6 +83,7 @@ def up(
             server, url = serving.Server(settings, listener), serving.url_of(listener)
             print(f"critlab is at {url}", flush=True)
             if demo:
+                print(f"Watch the demo at {url}/#/studies/{DEMO['name']}", flush=True)
                 threading.Thread(target=_submit_demo, args=[url], daemon=True).start()
             server.run()
             print("Stopping; runs go on from their checkpoints at the next start.", flush=True)
@@ -242,4 +244,4 @@ def _submit_demo(url: str) -> None:
     from critlab.client import Client
 
     with Client(url) as client:
-        print(f"Watch the demo at {url}/#/studies/{client.submit(DEMO)['id']}", flush=True)
+        client.submit(DEMO)

@@ -1,10 +1,11 @@
 """The shapes that describe the service: its workers, tasks, methods and health."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     Field,
 )
 
@@ -24,7 +25,9 @@ class Worker(BaseModel):
     problem: str | None = Field(description="Why it takes no run.")
     gpu_problem: str | None = Field(None, description="Why a GPU of its machine is not used.")
     job: str | None = Field(None, description="The Slurm job that it runs in.")
-    asks_slurm: bool = Field(False, description="It is `critlab slurm`, whose slots are jobs.")
+    asks_slurm: Annotated[bool, BeforeValidator(bool)] = Field(
+        False, validation_alias="launcher", description="It is `critlab slurm`: its slots are jobs."
+    )
     runs: list[Run]
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from critlab.artifacts import File
+from critlab.spec.tasks import is_submitted
 from critlab.store.database import Now, storable, upsert
 from critlab.store.queue import has_task
 from critlab.store.tables import runs, videos
@@ -36,8 +37,8 @@ def wanted(
     connection: Connection, envs: Collection[str], runs_code: bool = False
 ) -> Row[Any] | None:
     """A task that is submitted code goes only to a worker that runs code."""
-    servable = has_task(envs) if runs_code else runs.c.needs_env.in_(envs)
-    return connection.execute(_WITH_RUN.where(_claimable(), servable).limit(1)).first()
+    rows = connection.execute(_WITH_RUN.where(_claimable(), has_task(envs))).all()
+    return next((row for row in rows if runs_code or not is_submitted(row.spec)), None)
 
 
 def held(connection: Connection, run: str, lease: float) -> Row[Any] | None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, select, update
 from critlab.protocol import Capacity, Launcher
 from critlab.records import RUN_FORMAT
 from critlab.spec.resources import Needs, size_text, time_text
+from critlab.spec.tasks import is_submitted
 from critlab.store.database import Now, upsert
 from critlab.store.runs import RunRecord
 from critlab.store.tables import workers
@@ -153,8 +154,8 @@ def why_no_video(known_workers: Sequence[WorkerRecord], run: RunRecord) -> str |
     candidates, otherwise = capable([w for w in known_workers if not w.launcher], run.needs_env)
     if not candidates:
         return otherwise
-    is_submitted = run.needs_env is None
-    return _NO_CODE if is_submitted and not any(w.runs_code for w in candidates) else None
+    lacks_consent = is_submitted(run.spec) and not any(each.runs_code for each in candidates)
+    return _NO_CODE if lacks_consent else None
 
 
 _NO_CODE = "No live worker runs submitted code. Start one with `critlab worker --run-code`."
