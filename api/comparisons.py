@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from critlab.api.cache import MAX_COOLDOWN
 from critlab.api.responses import attachment
 from critlab.api.service import TEXT, Service, ServiceDep, StudyKey
-from critlab.code import storage
+from critlab.code.publishing import publishable
 from critlab.comparison.selection import Selection
 from critlab.comparison.view import Options, View
 from critlab.errors import InvalidInput
@@ -32,7 +32,7 @@ _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "boxes": (
         lambda view: figures.with_legend(figures.boxes(view)),
         None,
-        "Box plots of each seed's peak, as a Plotly figure.",
+        "Box plots of each seed's score, as a Plotly figure.",
     ),
     # The dashboard's own, which may change.
     "_page": (page.page, None, None),
@@ -76,7 +76,7 @@ def _bundle(service: Service, view: View, layout: Layout) -> exports.Export:
         fix = "Export each study by itself, and compare them where they are imported."
         raise InvalidInput("A bundle holds one whole study.", fix, field="format")
     manifest = service.read(bundles.describe, view.source.title)
-    return bundle.export(view, manifest, partial(storage.fetch, service.artifacts), layout)
+    return bundle.export(view, manifest, partial(publishable, service.artifacts), layout)
 
 
 def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:

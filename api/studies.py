@@ -1,13 +1,13 @@
 """Routes that make and manage studies. A name may hold slashes, so `{study}` is a path."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Path, Query
 
 from critlab.api.service import TEXT, CallerDep, IdempotentDep, Service, ServiceDep, StudyKey
 from critlab.schemas.common import Page
-from critlab.schemas.comparisons import Score
-from critlab.schemas.filing import Dropped, Edit
+from critlab.schemas.filing import Dropped, StudyEdit
 from critlab.schemas.lists import StudyQuery
 from critlab.schemas.runs import Extension
 from critlab.schemas.studies import Addition, Preview, Study, StudyBrief, Submitted
@@ -90,10 +90,16 @@ def extend_study(study: StudyKey, longer: Extension, idempotently: IdempotentDep
 
 @router.post("/{study:path}/confirm")
 def confirm_study(
-    study: StudyKey, idempotently: IdempotentDep, score: Score = "mean_of_max"
+    study: StudyKey, service: ServiceDep, idempotently: IdempotentDep, background: BackgroundTasks
 ) -> Submitted:
     """Take each method's best arm of a grid to fresh seeds, on which alone the verdicts rest."""
-    return idempotently(confirmation.confirm, study, score)
+    return _start_submitted(service, background, idempotently(confirmation.confirm, study))
+
+
+@router.post("/{study:path}/confirm/preview")
+def preview_confirmation(study: StudyKey, service: ServiceDep, caller: CallerDep) -> Preview:
+    """Which arms the study's objective chooses, and what confirming them would queue."""
+    return service.read(confirmation.preview, caller, study)
 
 
 @router.post("/{study:path}/cancel")
@@ -114,8 +120,8 @@ def get_study(study: StudyKey, service: ServiceDep) -> Study:
 
 
 @router.patch("/{study:path}")
-def edit_study(study: StudyKey, edit: Edit, service: ServiceDep, caller: CallerDep) -> Study:
-    """Its old name still finds it, and its priority reaches all its runs."""
+def edit_study(study: StudyKey, edit: StudyEdit, service: ServiceDep, caller: CallerDep) -> Study:
+    """Its old name still reads it, and its priority reaches all its runs."""
     return service.write(edits.edit_study, caller, study, edit)
 
 
@@ -135,7 +141,7 @@ def remove_arm(
 ) -> None:
     """Stop the arm's runs, and delete them with their points and files."""
     background.add_task(
-        service.remove_files, service.write(study_actions.remove_arm, caller, study, arm)
+        service.remove_files, service.free(study_actions.remove_arm, caller, study, arm)
     )
 
 
@@ -144,4 +150,6 @@ def delete_study(
     study: StudyKey, service: ServiceDep, caller: CallerDep, background: BackgroundTasks
 ) -> None:
     """Stop its runs, and delete them with their points and files."""
-    background.add_task(service.remove_files, service.write(study_actions.remove, caller, study))
+    delete = partial(service.write, study_actions.remove, caller, study)
+    removed = disk.deleting_study(service.database, service.artifacts, caller, study, delete)
+    background.add_task(service.remove_files, removed)

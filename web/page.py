@@ -10,19 +10,14 @@ from critlab.comparison.view import View
 from critlab.reports import tables
 from critlab.reports.plotly import figures
 from critlab.reports.plotly.sweeps import sweeps
-from critlab.series import RETURN, TRAIN_RETURN
+from critlab.spec.scores import SCORES
 
-_IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiting"}
+_IN_THE_MATRIX = {"id", "seed", "status", "step", "total_steps", "error", "waiting", "excluded"}
 
 
 def page(asked: View) -> dict[str, Any]:
-    """Any metric can be drawn, but only a return is scored."""
-    runs = [run for source in asked.sources for run in source.runs]
-    names = sorted({name for run in runs for name in run.metrics})
-    returns = [name for name in (RETURN, TRAIN_RETURN) if name in names]
-    drawn = asked.options.metric or [*returns, *names, RETURN][0]
-    scored = drawn if drawn in returns or not returns else returns[0]
-    view = _with_options(asked, metric=scored, curve_metric=drawn)
+    view = _with_options(asked)
+    runs = [run for source in view.sources for run in source.runs]
     summary, curves = view.summary(), view.plotted_curves()
     specs = {group: group.runs[0].spec | group.settings for group in view.all_groups}
     alike = ("seed", "env", "name", "config")  # a config's values stand there one by one
@@ -38,8 +33,10 @@ def page(asked: View) -> dict[str, Any]:
         "title": view.source.title,
         "included": [source.title for source in view.source.included],
         "hidden": [label for label in view.methods if label not in view.shown_labels],
-        "metrics": names,
-        "metric": drawn,
+        "metrics": view.logged,
+        "metric": view.curve_metric,
+        "objective": _described(view),
+        "ranked": bool(tables.rankings(summary)),
         "envs": view.envs,
         "styles": {label: style._asdict() for label, style in view.styles.items()},
         "differences": differences,
@@ -60,11 +57,36 @@ def page(asked: View) -> dict[str, Any]:
         ],
         "summary": summary,
         "forest": forest(summary),
-        "table": {"head": tables.HEAD, "cells": tables.cells(summary)},
+        "table": {
+            "head": tables.head(summary),
+            "fields": ["env", "label", "n", *(mean for _, mean, _ in tables.columns(summary))],
+            "cells": tables.cells(summary),
+        },
         "curves": figures.curves(view, curves),
         "curve_notes": curves.notes,
         "boxes": figures.boxes(view),
         "influence": figures.curves(view, view.plotted_influence()),
+    }
+
+
+def _described(view: View) -> dict[str, Any]:
+    viewed = view.objective.of(view.metric)
+    scores = [
+        {
+            "name": name,
+            "title": score.title.format(threshold="a threshold"),
+            "in_steps": score.in_steps,
+        }
+        for name, score in SCORES.items()
+    ]
+    return {
+        "own": view.own_objective.phrase,
+        "is_own": view.objective == view.own_objective,
+        "title": viewed.title,
+        "definition": viewed.definition,
+        "disclosures": view.disclosures,
+        "scores": scores,
+        "fixed": bool(view.source.settling and view.source.settling.looks),
     }
 
 
@@ -74,9 +96,9 @@ def across_tasks(asked: View) -> dict[str, Any]:
     return {"aggregate": aggregate, "figures": figures.across_tasks(aggregate, view.styles)}
 
 
-def _with_options(asked: View, **changes: Any) -> View:
+def _with_options(asked: View) -> View:
     """An address may hide a label that has changed since, which is no reason to show nothing."""
     hide = [name for name in asked.options.hide if asked.labels_for(name)]
-    view = View(asked.source, asked.options.model_copy(update=changes | {"hide": hide}))
+    view = View(asked.source, asked.options.model_copy(update={"hide": hide}))
     view.all_groups = asked.all_groups
     return view

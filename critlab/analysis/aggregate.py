@@ -1,18 +1,17 @@
 """Across tasks, after Agarwal et al. 2021: IQM, probability of improvement, profiles."""
 
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from critlab.analysis import caveats
 from critlab.analysis.curves import Floats
-from critlab.analysis.evidence import Evidence, Pair, Sample, gather
+from critlab.analysis.evidence import Evidence, Pair
 from critlab.analysis.groups import Group
-from critlab.analysis.pairing import pairings
+from critlab.analysis.samples import Sample
 from critlab.analysis.verdicts import by_labels
-from critlab.schemas.comparisons import Aggregate, Estimate, Improvement, Overall, Score
-from critlab.series import Series
+from critlab.schemas.comparisons import Aggregate, Estimate, Improvement, Overall
 
 RESAMPLES = 2000
 THRESHOLDS = 101
@@ -66,41 +65,42 @@ def estimate(statistic: Callable[..., Any], tasks: Sequence[Floats]) -> Estimate
 @np.errstate(all="ignore")
 def aggregate(
     evidence: Evidence,
-    points: Mapping[str, Series],
-    score: Score,
+    compared_pairs: Sequence[Pair],
     baseline: str | None,
     normalisation: Normalisation,
+    shown_envs: Container[str],
     shown_labels: Container[str],
 ) -> Aggregate:
     """Each group counts as it does in a verdict against the reference, so none moves another."""
-    scored = [sample for sample in evidence.samples if sample.seeds]
-    if not scored:
+    groups = [group for group in evidence.groups if group.env in shown_envs]
+    samples = [evidence.sample(group) for group in groups]
+    if not (scored := [sample for sample in samples if sample.seeds]):
         return Aggregate(normalisation="There are no scores yet.")
-    groups = [sample.group for sample in evidence.samples]
     reference = next((s for s in scored if s.label == baseline), scored[0]).label
     own = {sample.group.env: sample for sample in scored if sample.label == reference}
-    envs = [env for env, sample in own.items() if _scale(sample, score, normalisation)]
+    envs = [env for env, sample in own.items() if _scale(sample, normalisation)]
 
-    pairs = [Pair(own[env], own[env], own[env].step) for env in envs]
-    shown = [group for group in groups if group.env in envs]
-    if shown:
-        pairs += gather(shown, pairings(shown, reference), points, evidence.metric).pairs
+    shown = (group for group in groups if group.env in envs and group.label in shown_labels)
     scores, warnings = {}, []
-    for tasks in by_labels([pair for pair in pairs if pair.method.label in shown_labels]):
-        normalised = [_normalised(pair, score, normalisation) for pair in tasks]
+    for tasks in by_labels(evidence.pair(group, own[group.env].group) for group in shown).values():
+        normalised = [_normalised(pair, normalisation) for pair in tasks]
         if len(usable := [task for task in normalised if task is not None]) == len(envs):
             scores[tasks[0].method.label] = usable
-            warnings += caveats.across_tasks(tasks)
-    on_show = [p for p in evidence.pairs if all(side.label in shown_labels for side in p.sides)]
-    compared = [tasks for tasks in by_labels(on_show) if any(p.scored for p in tasks)]
-    warnings += [warning for tasks in compared for warning in caveats.across_tasks(tasks)]
+            warnings += _warnings(tasks)
+    on_show = (
+        pair
+        for pair in compared_pairs
+        if pair.env in shown_envs and all(side.label in shown_labels for side in pair.sides)
+    )
+    compared = [tasks for tasks in by_labels(on_show).values() if any(p.testable for p in tasks)]
+    warnings += [warning for tasks in compared for warning in _warnings(tasks)]
 
     labels = list(dict.fromkeys(g.label for g in groups if g.label in shown_labels))
     thresholds = _thresholds([task for tasks in scores.values() for task in tasks])
     return Aggregate(
         normalisation=_scale_text(reference, normalisation, groups, own, envs),
         envs=envs,
-        provisional=any(sample.provisional for sample in evidence.samples),
+        provisional=any(sample.provisional for sample in samples),
         left_out=[label for label in labels if envs and label not in scores],
         warnings=list(dict.fromkeys(warnings)),
         thresholds=thresholds.tolist(),
@@ -113,7 +113,7 @@ def aggregate(
             for label in labels
             if label in scores
         ],
-        improvements=[_improvement(tasks, score) for tasks in compared],
+        improvements=[_improvement(tasks) for tasks in compared],
     )
 
 
@@ -142,26 +142,33 @@ def _thresholds(tasks: Sequence[Floats]) -> Floats:
     return np.linspace(min(everything.min(), 0), everything.max(), THRESHOLDS)
 
 
-def _improvement(tasks: Sequence[Pair], score: Score) -> Improvement:
-    x, y = ([pair.sides[side].scores(score) for pair in tasks if pair.scored] for side in (0, 1))
+def _warnings(tasks: Sequence[Pair]) -> list[str]:
+    conditions = caveats.by_task(tasks, lambda pair: pair.fairness.conditions, everywhere=True)
+    return caveats.across_tasks(tasks) + conditions
+
+
+def _improvement(tasks: Sequence[Pair]) -> Improvement:
+    x, y = zip(*(pair.merits() for pair in tasks if pair.testable), strict=True)
     method, baseline = (side.label for side in tasks[0].sides)
     return Improvement(method=method, baseline=baseline, probability=estimate(improvement, x + y))
 
 
-def _normalised(pair: Pair, score: Score, normalisation: Normalisation) -> Floats | None:
-    if not (pair.scored and (scale := _scale(pair.baseline, score, normalisation))):
+def _normalised(pair: Pair, normalisation: Normalisation) -> Floats | None:
+    is_reference = pair.method.group is pair.baseline.group
+    if not ((pair.testable or is_reference) and (scale := _scale(pair.baseline, normalisation))):
         return None
     start, gain = scale
-    return (pair.method.scores(score) - start) / gain
+    return (pair.method.scores - start) / gain
 
 
-def _scale(
-    reference: Sample, score: Score, normalisation: Normalisation
-) -> tuple[float, float] | None:
-    """Where the reference starts, and what it gains; None if it gains nothing."""
+def _scale(reference: Sample, normalisation: Normalisation) -> tuple[float, float] | None:
+    """The score that the reference has untrained, and its change; None if it gains nothing."""
     if normalisation == "none":
         return 0.0, 1.0
     starts = np.array([seed.curve.values[0] for seed in reference.seeds])
-    gain = float((reference.scores(score) - starts).mean())
+    if reference.objective.rule.in_steps:
+        starts = np.array([float(reference.step or 0)])
+    change = float(reference.scores.mean() - starts.mean())
     # The mean of equal values can differ from them by rounding, which is no gain.
-    return (float(starts.mean()), gain) if gain > 1e-12 * abs(starts).max() else None
+    gains = reference.objective.direction * change > 1e-12 * abs(starts).max()
+    return (float(starts.mean()), change) if gains else None

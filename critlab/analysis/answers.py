@@ -4,15 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
-from critlab.analysis.verdicts import number
+from critlab.analysis.phrases import number
+from critlab.analysis.verdicts import claim, winner_of
 from critlab.schemas.comparisons import Answer, Comparison, OverallComparison, Verdict
 
 _AGAINST = {
     "better": "better than",
     "worse": "worse than",
+    "higher": "higher than",
+    "lower": "lower than",
     "equivalent": "equivalent to",
+    "mixed": "mixed against",
+    "incomparable": "incomparable with",
     "inconclusive": "inconclusive against",
 }
+_MOST_REMARKS = 3
 
 
 class Contest(NamedTuple):
@@ -25,7 +31,8 @@ class Contest(NamedTuple):
 
     @property
     def tested(self) -> list[Comparison]:
-        return [each for each in self.by_task if each.p_value is not None]
+        """Those that have a verdict, or the reason why they cannot have one."""
+        return [c for c in self.by_task if c.p_value is not None or c.verdict == "incomparable"]
 
     @property
     def pooled(self) -> OverallComparison | None:
@@ -34,11 +41,24 @@ class Contest(NamedTuple):
 
     @property
     def verdict(self) -> Verdict | None:
-        """None where it differs from task to task, and no test across them decides."""
+        """None where it holds on some tasks only, and no test across them decides."""
         if self.pooled:
             return self.pooled.verdict
         verdicts = {each.verdict for each in self.tested or self.by_task}
+        if {0, 1} <= set(map(winner_of, verdicts)):
+            return "mixed"
+        if verdicts == {"inconclusive", "incomparable"}:
+            return "inconclusive"
         return verdicts.pop() if len(verdicts) == 1 else None
+
+    @property
+    def remarks(self) -> list[str]:
+        """Why its verdict is withheld, and how its sides were measured otherwise."""
+        found: list[Comparison | OverallComparison] = [self.pooled] if self.pooled else []
+        found = found or list(self.tested)
+        reasons = [each.reason for each in found if each.reason and each.verdict == self.verdict]
+        conditions = [text for each in found for text in each.conditions]
+        return list(dict.fromkeys(reasons + conditions))[:_MOST_REMARKS]
 
     @property
     def warnings(self) -> list[str]:
@@ -72,7 +92,7 @@ def answer(own: Sequence[Contest]) -> Answer:
     provisional = any(each.provisional for contest in own for each in contest.by_task)
     by_verdict, mixed = defaultdict(list), []
     for contest in (each for each in controls if each.tested or each.pooled):
-        if verdict := contest.verdict:
+        if (verdict := contest.verdict) and (contest.pooled or verdict != "mixed"):
             by_verdict[verdict].append(contest.baseline)
         else:
             mixed.append(_mixed(contest))
@@ -85,7 +105,7 @@ def answer(own: Sequence[Contest]) -> Answer:
         baseline=first.baseline,
         verdict=first.verdict,
         provisional=provisional,
-        text=f"So far, {text}." if so_far else f"{text}.",
+        text=" ".join([f"So far, {text}." if so_far else f"{text}.", *first.remarks]),
     )
 
 
@@ -105,18 +125,20 @@ def _standing(contest: Contest, provisional: bool) -> str:
     if untested := len(contest.by_task) - len(tested):
         parts.append(f"{untested} not tested")
     tally = f" (by task: {', '.join(parts)})"
-    if contest.verdict is None:
+    if contest.verdict is None or (contest.verdict == "mixed" and not contest.pooled):
         return f"{method} is {_mixed(contest)}"
-    claim = f"{method} is {_AGAINST[contest.verdict]} {baseline}"
-    if contest.verdict == "inconclusive":
-        claim = f"{method} against {baseline} is inconclusive"
+    stands = claim(method, baseline, contest.verdict)
+    if contest.verdict == "equivalent":
+        stands = f"{method} is equivalent to {baseline}"
     if contest.pooled:
         show_tally = len(parts) > 1 or contest.verdict not in counts or "inconclusive" not in counts
-        return f"{claim} across {len(contest.pooled.envs)} tasks{tally if show_tally else ''}"
+        return f"{stands} across {len(contest.pooled.envs)} tasks{tally if show_tally else ''}"
     if len(tested) > 1:
-        return f"{claim} on {len(tested)} of {len(contest.by_task)} tasks"
+        return f"{stands} on {counts[contest.verdict]} of {len(contest.by_task)} tasks"
     (only,) = tested
     if only.verdict == "equivalent":
-        return f"{claim} on {only.env}, within ±{number(only.margin or 0)}"
-    size = f", by {number(abs(only.difference or 0))}" if only.verdict != "inconclusive" else ""
-    return f"{claim} on {only.env}{size}{tally if untested else ''}"
+        return f"{stands} on {only.env}, within ±{number(only.margin or 0)}"
+    unit = " steps" if only.objective and only.objective.rule.in_steps else ""
+    won = winner_of(only.verdict) is not None
+    size = f", by {number(abs(only.difference or 0))}{unit}" if won else ""
+    return f"{stands} on {only.env}{size}{tally if untested else ''}"

@@ -1,14 +1,17 @@
-"""What a reader has to know beside a score or a verdict, in plain sentences."""
+"""What a reader has to know beside a score or a verdict, in plain sentences.
+
+None of them excuses a verdict: where one would be wrong, `fairness` or `decisions` withholds it.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from critlab.analysis.evidence import Pair, Sample
-from critlab.analysis.groups import varying
+from critlab.analysis.evidence import Pair
+from critlab.analysis.groups import shown, varying
 from critlab.analysis.pairing import other_differences
+from critlab.analysis.samples import Sample
 from critlab.schemas.common import ACTIVE
 
-LATE_SEEDS = "Seeds were added to"
 _MOST_NAMED = 20  # seeds in one sentence; a row's `left_out` has them all
 
 
@@ -17,28 +20,41 @@ def of_sample(sample: Sample) -> list[str]:
 
 
 def of_pair(pair: Pair) -> list[str]:
-    found = [*of_sample(pair.method), *of_sample(pair.baseline)]
-    tuned, untuned = sorted(pair.sides, key=lambda side: not side.group.runs[0].tuned)
-    if tuned.group.runs[0].tuned and not untuned.group.runs[0].tuned:
-        found.append(f"{tuned.label} was tuned and {untuned.label} was not.")
+    found = [*adjustments(pair), *of_sample(pair.method), *of_sample(pair.baseline)]
     if differing := other_differences(pair.method.group, pair.baseline.group):
         found.append(f"The two also differ in {', '.join(differing)}.")
     return found
 
 
-def across_tasks(pairs: Sequence[Pair]) -> list[str]:
-    """For the same two labels on several tasks: all that was left out or cut short, by task."""
+def by_task(
+    pairs: Sequence[Pair], say: Callable[[Pair], Iterable[str | None]], everywhere: bool = False
+) -> list[str]:
+    """Each sentence once, with its tasks. `everywhere` leaves those out where it holds on all."""
     tasks = defaultdict(list)
     for pair in pairs:
+        for sentence in filter(None, say(pair)):
+            tasks[sentence].append(pair.env)
+    return [
+        sentence if everywhere and len(envs) == len(pairs) else f"On {', '.join(envs)}: {sentence}"
+        for sentence, envs in tasks.items()
+    ]
+
+
+def across_tasks(pairs: Sequence[Pair]) -> list[str]:
+    """For the same two labels on several tasks: all that was left out or cut short, by task."""
+
+    def say(pair: Pair) -> list[str]:
         said = [*adjustments(pair), *omissions(pair.method), *omissions(pair.baseline)]
-        if not pair.scored and any(each.scored for each in pairs):
+        if pair.fairness.obstacle:
+            said.append(f"The task is left out. {pair.fairness.obstacle}")
+        elif not pair.scored and any(each.scored for each in pairs):
             lacking = " and ".join(side.label for side in pair.sides if not side.seeds)
             said.append(f"The task is left out, for lack of a score of {lacking}.")
         elif pair.scored and (pair.method.partial or pair.baseline.partial):
             said.append(f"The scores are those so far, to step {pair.step:,}.")
-        for sentence in said:
-            tasks[sentence].append(pair.env)
-    found = [f"On {', '.join(envs)}: {sentence}" for sentence, envs in tasks.items()]
+        return said
+
+    found = by_task(pairs, say)
     for sides in zip(*(pair.sides for pair in pairs), strict=True):
         if names := varying([side.group.settings for side in sides]):
             found.append(f"From task to task, {sides[0].label} differs in {', '.join(names)}.")
@@ -46,12 +62,21 @@ def across_tasks(pairs: Sequence[Pair]) -> list[str]:
 
 
 def omissions(sample: Sample) -> list[str]:
-    """Which seeds and steps of a group do not count."""
+    """Which seeds and steps of a group do not count, and which are remembered."""
     label, found = sample.label, []
     if reasons := _reasons(sample):
         found.append(f"Not counted for {label}: {_listed(reasons)}.")
-    if late := [each.reason for each in sample.failures if each.run.id not in sample.left_out]:
+    past = {seed.run for seed in sample.group.past}
+    runs = {run.id for run in sample.group.runs} - sample.left_out.keys() - past
+    if late := [each.reason for each in sample.failures if each.run in runs]:
         found.append(f"Counted for {label}, having come close enough to the end: {_listed(late)}.")
+    if gone := [each.reason for each in (*sample.failures, *sample.stopped) if each.run in past]:
+        found.append(f"Remembered of {label}: {_listed(list(dict.fromkeys(gone)))}.")
+    if len(sample.seeds) > sample.n:
+        found.append(
+            f"{label} has {len(sample.seeds)} runs of {sample.n} seeds. A seed counts once, by the "
+            "mean of its runs' scores."
+        )
     if sample.overrun:
         found.append(
             f"{sample.overrun} of the {label} seeds went on past step {sample.horizon:,}, the "
@@ -63,8 +88,11 @@ def omissions(sample: Sample) -> list[str]:
 def _reasons(sample: Sample) -> list[str]:
     """Seeds that are still to come are named together, and not at all while no seed counts."""
     runs = [run for run in sample.group.runs if run.id in sample.left_out]
-    waiting = {run.id: str(run.seed) for run in runs if run.status in ACTIVE}
+    waiting = {run.id: str(run.seed) for run in runs if run.status in ACTIVE and not run.excluded}
     reasons = [why for run, why in sample.left_out.items() if run not in waiting]
+    present = {run.id for run in sample.group.runs}
+    deleted = {s.run: s for s in sample.group.past if s.excluded and s.run not in present}
+    reasons[:0] = [f"seed {s.seed} is excluded ({s.excluded})" for s in deleted.values()]
     if not sample.seeds:
         return reasons
     if len(waiting) > 1:
@@ -82,35 +110,30 @@ def adjustments(pair: Pair) -> list[str]:
         )
     if pair.thinned:
         found.append(
-            f"{pair.thinned.label} was evaluated more often, which gives more chances at a peak, "
-            f"so only its evaluations nearest to those of {_other(pair, pair.thinned).label} count."
+            f"{pair.thinned.label} was evaluated more often, so only its evaluations nearest to "
+            f"those of {_other(pair, pair.thinned).label} count."
         )
     return found
 
 
+def never_reached(pair: Pair) -> list[str]:
+    seeds = [f"{side.never} of {side.n} {side.label} seeds" for side in pair.sides if side.never]
+    never = f"never reach {shown(pair.objective.threshold)}, and count as step {pair.step:,}."
+    return [f"{' and '.join(seeds)} {never}"] if seeds else []
+
+
 def selection(pair: Pair) -> list[str]:
-    """Choices that were made on the very seeds that are tested."""
-    found = []
-    for side in pair.sides:
-        if side.group.arms_of_method > 1:
-            found.append(
-                f"{side.group.method} has several arms here. The best of them is chosen on the "
-                "same seeds that test it, which flatters it. Compare it again on fresh seeds, with "
-                "`critlab confirm` or `tune`."
-            )
-        if _has_late_seeds(side):
-            found.append(
-                f"{LATE_SEEDS} {side.label} after others had finished. If that followed a "
-                "look at the result, the winner is chosen on the same seeds that test it, which "
-                "flatters it. Fix the number of seeds beforehand, or use `settle`."
-            )
-    return list(dict.fromkeys(found))
-
-
-def _has_late_seeds(sample: Sample) -> bool:
-    runs = [run for run, _ in sample.seeds if not run.external]
-    ends = [run.finished_at for run in runs if run.status == "succeeded" and run.finished_at]
-    return bool(ends) and max(run.created_at for run in runs) > min(ends)
+    """Holm's correction allows for all the arms of a grid. It cannot mend the size of a lead."""
+    groups = (side.group for side in pair.sides)
+    return list(
+        dict.fromkeys(
+            f"{group.method} has {'had ' * bool(group.removed_rivals)}several arms here. The p "
+            "value allows for that, but the best is chosen on the same seeds that score it, so its "
+            "lead looks larger than it is. `critlab confirm` or `tune` measures it on fresh seeds."
+            for group in groups
+            if group.arms_of_method + group.removed_rivals > 1
+        )
+    )
 
 
 def _health(sample: Sample) -> list[str]:
@@ -128,10 +151,6 @@ def _health(sample: Sample) -> list[str]:
         )
     for warning, count in Counter(each for run in runs for each in run.warnings).items():
         found.append(f"In {count} {of_all}: {warning}")
-    if len({run.seed for run in runs}) < len(runs):
-        found.append(
-            f"{sample.label} has a seed more than once, and copies are no independent evidence."
-        )
     return found
 
 

@@ -3,16 +3,20 @@
 import hashlib
 import itertools
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from critlab.schemas.history import PastSeed
 from critlab.schemas.runs import Run
 from critlab.spec.arms import arm_settings
+from critlab.spec.commands import words
 
 _LONGEST_VALUE = 200  # characters in a label; a longer value shows its start and a hash
 _SHORT_HASH = 8
+_FLAG = re.compile("--?[A-Za-z]")
 
 Settings = dict[str, Any]
 
@@ -27,10 +31,24 @@ class Group:
     runs: list[Run]  # by seed
     arms_of_method: int = 1  # on this task; a grid has several
     included_from: str | None = None  # its study, if that is not the one under view
+    # What its study remembers of it. A group that has been removed has a past, and no runs.
+    past: Sequence[PastSeed] = ()
+    removed_rivals: int = 0  # arms of its method that were removed from this task
+    # The changes that were made while it had a result to look at, and those that reached it.
+    seen_before: frozenset[Hashable] = frozenset()
+    changed_by: frozenset[Hashable] = frozenset()
+
+    @property
+    def first(self) -> Run | PastSeed:
+        return (self.runs or self.past)[0]
 
     @property
     def external(self) -> bool:
-        return self.runs[0].external
+        return self.first.external
+
+    def has(self, metric: str) -> bool:
+        logged = any(metric in run.metrics for run in self.runs)
+        return logged or (not self.runs and any(metric in seed.marks for seed in self.past))
 
 
 class Arm(NamedTuple):
@@ -63,6 +81,13 @@ def grouped(runs: Iterable[Run], by_arm: bool = True) -> list[Group]:
         count = rivals[arm.method, arm.external, env]
         groups.append(Group(env, arm.method, *described[key], by_seed, count))
     return groups
+
+
+def removed_group(past: Sequence[PastSeed], label: str) -> Group:
+    first = past[0]
+    settings = arm_settings(first.spec, first.external, first.tuned)
+    flat = _flattened(Arm(first.method, first.external, settings, [first.env]))
+    return Group(first.env, first.method, label, flat, {}, [], past=past)
 
 
 def with_included_studies(
@@ -132,10 +157,16 @@ def _labels_and_settings(arms: Sequence[Arm]) -> Iterator[tuple[str, Settings, S
     in_label: dict[tuple[str, bool], set[str]] = defaultdict(set)
     for (method, external, _), on_task in rivals.items():
         in_label[method, external].update(varying(on_task))
+    commands = defaultdict(list)
+    for arm in arms:
+        if not arm.external and "command" in in_label[arm.method, False]:
+            commands[arm.method].append(set(_options(arm.settings.get("command"))))
+    shared = {method: set.intersection(*each) for method, each in commands.items()}
     trained_here, taken = {arm.method for arm in arms if not arm.external}, set[tuple[str, str]]()
     for arm, settings in zip(arms, flat, strict=True):
         distinct = {name: settings.get(name) for name in sorted(in_label[arm.method, arm.external])}
-        label = _unique_label(_label(arm, distinct, arm.method in trained_here), arm.envs, taken)
+        label = _label(arm, distinct, shared.get(arm.method, set()), arm.method in trained_here)
+        label = _unique_label(label, arm.envs, taken)
         taken.update((label, env) for env in arm.envs)
         yield label, settings, distinct
 
@@ -147,15 +178,30 @@ def _flattened(arm: Arm) -> Settings:
     return {name: value for name, value in arm.settings.items() if name != "config"} | config
 
 
-def _label(arm: Arm, distinct: Settings, also_trained_here: bool) -> str:
+def _options(command: str | None) -> list[str]:
+    """Its words, with each flag joined to the values that follow it."""
+    found: list[str] = []
+    for word in words(command) if command else ():
+        if found and _FLAG.match(found[-1]) and not _FLAG.match(word) and "=" not in found[-1]:
+            found[-1] += f" {word}"
+        else:
+            found.append(word)
+    return found
+
+
+def _label(arm: Arm, distinct: Settings, shared_options: set[str], also_trained_here: bool) -> str:
     parts = [arm.method]
     for name, value in distinct.items():
         text, bare = shown(value), name if arm.external else name.removeprefix("config.")
+        is_command = name == "command" and not arm.external
+        if is_command:
+            text = " ".join(each for each in _options(value) if each not in shared_options)
         if name == "code" and not arm.external:
             text = text[:_SHORT_HASH]
         elif len(text) > _LONGEST_VALUE:
             text = f"{text[:32]}…{hashlib.sha256(ascii(text).encode()).hexdigest()[:_SHORT_HASH]}"
-        parts.append(f"{name if bare in distinct else bare}={text}")
+        if text or not is_command:
+            parts.append(text if is_command else f"{name if bare in distinct else bare}={text}")
     return " ".join([*parts, "(outside)"] if arm.external and also_trained_here else parts)
 
 

@@ -12,7 +12,9 @@ from critlab.methods import METHODS, built_in
 Pairing = tuple[Group, Group]  # a method, and what it has to beat
 
 # What makes one method another is no difference to warn of.
-_DEFINING = frozenset({"agent", "command", "score", "algo", "variant"})
+_DEFINING = frozenset({"agent", "command", "score", "algo", "variant", "logs", "keep"})
+# These make a pair incomparable, or stand in its verdict's own sentence.
+_OF_FAIRNESS = frozenset({"env_kwargs", "reward_delay", "eval_episodes"})
 
 
 def _rival_suffixes() -> dict[str, list[str]]:
@@ -81,7 +83,7 @@ def pairings(groups: Sequence[Group], baseline: str | None = None) -> list[Pairi
 
 def other_differences(one: Group, other: Group) -> list[str]:
     """Settings that both have and that differ, beyond what makes each method what it is."""
-    shared = one.settings.keys() & other.settings.keys()
+    shared = one.settings.keys() & other.settings.keys() - _OF_FAIRNESS
     differing = (name for name in shared if one.settings[name] != other.settings[name])
     return sorted(name for name in differing if not _expected(name, one, other))
 
@@ -105,7 +107,7 @@ def _own_pairings(on_task: Sequence[Group]) -> list[Pairing]:
     for group in on_task:
         if rivals[group] or not _is_own_code(group):
             continue
-        algo = group.runs[0].spec.get("algo")
+        algo = group.first.spec.get("algo")
         if algo and (parent := built_in(algo, "vanilla").label.lower()) in candidates:
             fallback: Group | None = candidates[parent].nearest(group)
         else:

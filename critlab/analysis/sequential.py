@@ -9,12 +9,8 @@ import numpy as np
 import scipy
 
 from critlab.analysis.curves import Floats
-from critlab.analysis.significance import welch
+from critlab.analysis.significance import SPENT, welch
 from critlab.schemas.comparisons import Verdict
-
-# Of the 5% chance of a false winner. The rest is a reserve: on a few seeds whose scores fall into
-# two humps, Welch's test errs more often than it says, and spending 5% names a winner in 5.5%.
-SPENT = 0.04
 
 
 class Design(NamedTuple):
@@ -34,21 +30,29 @@ class Design(NamedTuple):
         return pocock_level(self.sizes, SPENT / comparisons)
 
 
+Both = tuple[Floats, Floats]
+
+
 class Scores(NamedTuple):
-    """One score for each seed of the two sides."""
+    """One score for each seed of the two sides, turned so that higher is better."""
 
     method: Floats
     baseline: Floats
-    # Both sides again, with the failed seeds of the method, and then of the baseline, at their
-    # lowest. None where that side has no finished seed, and so cannot be said to hold its own.
-    at_worst: Sequence[tuple[Floats, Floats] | None]
+    # For a win of the method, and then of the baseline: the other counts with which it must hold,
+    # with failed and stopped seeds. None where that side has no finished seed.
+    recounts: Sequence[Sequence[Both] | None] = ((), ())
+    check: "Scores | None" = None  # by another score, which has to give the same verdict
 
 
 class Outcome(NamedTuple):
     verdict: Verdict
     p_value: float | None
     interval: tuple[float, float] | None
-    doubted: bool = False  # the seeds that count would settle it, but the failed ones stand against
+    doubted: bool = False  # the seeds that count would settle it, but the absent ones stand against
+
+    @property
+    def settles(self) -> bool:
+        return self.verdict not in ("inconclusive", "incomparable")
 
 
 @functools.lru_cache(maxsize=256)
@@ -75,22 +79,30 @@ def _chance_of_crossing(sizes: Sequence[int], bound: float) -> float:
     return crossed
 
 
-@np.errstate(all="ignore")
 def decide(scores: Scores, level: float, margin: float | None) -> Outcome:
-    """One look. A verdict must also hold with failed seeds counted against it."""
+    """One look."""
+    outcome = _outcome(scores, level, margin)
+    if scores.check and _outcome(scores.check, level, margin).verdict != outcome.verdict:
+        return outcome._replace(verdict="incomparable", doubted=False)
+    return outcome
+
+
+@np.errstate(all="ignore")
+def _outcome(scores: Scores, level: float, margin: float | None) -> Outcome:
     x, y = scores.method, scores.baseline
     if min(len(x), len(y)) < 2 or not np.isfinite(x.mean() - y.mean()):
         return Outcome("inconclusive", None, None)
     p_value, interval, _ = welch(x, y, level)
     winner = _winner(x, y, level) if p_value < level else None
-    if (
-        winner is not None
-        and (worst := scores.at_worst[winner])
-        and _winner(*worst, level) == winner
-    ):
-        return Outcome("worse" if winner else "better", p_value, interval)
+    if winner is not None:
+        recounts = scores.recounts[winner]
+        if recounts is not None and all(_winner(*each, level) == winner for each in recounts):
+            return Outcome("worse" if winner else "better", p_value, interval)
     close = _within_margin(x, y, level, margin)
-    if close and all(each and _within_margin(*each, level, margin) for each in scores.at_worst):
+    if close and all(
+        recounts is not None and all(_within_margin(*each, level, margin) for each in recounts)
+        for recounts in scores.recounts
+    ):
         return Outcome("equivalent", p_value, welch(x, y, 2 * level).interval)
     return Outcome("inconclusive", p_value, interval, winner is not None or close)
 

@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 from critlab.analysis.curves import Floats
 
 ALPHA, POWER = 0.05, 0.8
+# What settling and the ranking spend of that 5%. The rest is a reserve: on a few seeds whose scores
+# fall into two humps, Welch's test errs more often than it says, and names a winner in 5.5%.
+SPENT = 0.04
 MOST_SEEDS = 10_000
 PERMUTATIONS = 9999
 

@@ -1,161 +1,183 @@
-"""Whether a method beats its baseline: on each task, and across tasks."""
+"""Whether a method beats its baseline, in figures and in words: on each task, and across tasks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from critlab.analysis import caveats
+from critlab.analysis.decisions import Decision, Question, decide
 from critlab.analysis.evidence import Pair
-from critlab.analysis.significance import ALPHA, holm, permutation_test, welch
-from critlab.schemas.comparisons import Comparison, OverallComparison, Score
+from critlab.analysis.phrases import number
+from critlab.analysis.significance import welch
+from critlab.schemas.comparisons import Comparison, OverallComparison, Verdict
+from critlab.spec import tasks as task_names
+from critlab.spec.objective import Objective
 
-# A test's lead and p value, once the failures of the side with this index count against it.
-Retest = Callable[[int], tuple[float, float]]
+AHEAD, BEHIND = ("better", "higher"), ("worse", "lower")
+
+Labels = tuple[str, str]  # of a method and its baseline
 
 
-def number(value: float) -> str:
-    return f"{value:,.2f}" if 0.1 <= abs(value) < 1e9 or value == 0 else f"{value:.3g}"
+def verdict_for(winner: int, objective: Objective) -> Verdict:
+    names: tuple[Verdict, Verdict] = ("better", "worse") if objective.goal else ("higher", "lower")
+    return names[winner]
 
 
-@np.errstate(all="ignore")
-def compare(pairs: Sequence[Pair], score: Score, alpha: float = ALPHA) -> list[Comparison]:
-    """A verdict for each pair. Together they are one family for Holm's correction."""
-    results = [_test(pair, score, alpha) for pair in pairs]
-    family = _Family(results, alpha)
-    for index, (pair, result) in enumerate(zip(pairs, results, strict=True)):
+def winner_of(verdict: Verdict | None) -> int | None:
+    return 0 if verdict in AHEAD else 1 if verdict in BEHIND else None
 
-        def retest(winner: int, pair: Pair = pair) -> tuple[float, float]:
-            x, y = pair.at_worst(winner, score)
-            return float(x.mean() - y.mean()), welch(x, y).p_value
 
-        objection = family.decide(index, result.difference or 0, [pair], retest)
-        result.text = _in_words(result, pair, objection, alpha)
-    return results
+def compare(pairs: Sequence[Pair], removed: Sequence[Pair] = ()) -> list[Comparison]:
+    """A verdict for each pair. With those of arms that were `removed`, they are one family."""
+    questions = [Question([pair]) for pair in (*pairs, *removed)]
+    decisions = decide(questions, sum(map(_other_choices, pairs)))
+    return [_comparison(pair, decision) for pair, decision in zip(pairs, decisions, strict=False)]
 
 
 def compare_across_tasks(
-    pairs: Sequence[Pair], score: Score, alpha: float = ALPHA
+    pairs: Sequence[Pair], comparisons: Sequence[Comparison], removed: Sequence[Pair] = ()
 ) -> list[OverallComparison]:
     """A verdict for each two labels that meet on several tasks. These are a family of their own."""
-    shared = [tasks for tasks in by_labels(pairs) if len(tasks) > 1]
-    results = [_test_across(tasks, score) for tasks in shared]
-    family = _Family(results, alpha)
-    for index, (tasks, result) in enumerate(zip(shared, results, strict=True)):
+    present, gone = by_labels(pairs), by_labels(removed)
+    shared = {labels: each for labels, each in present.items() if len(each) > 1}
+    questions = [across(each, gone.get(labels, ())) for labels, each in shared.items()]
+    questions += [
+        Question(each, across=True) for k, each in gone.items() if k not in shared and len(each) > 1
+    ]
+    decisions = decide(questions, sum(_other_choices(each[0]) for each in shared.values()))
+    verdicts: dict[Labels, dict[str, Verdict]] = defaultdict(dict)
+    for each in comparisons:
+        verdicts[each.method, each.baseline][each.env] = each.verdict
+    return [
+        _overall(question, decision, verdicts[labels])
+        for labels, question, decision in zip(shared, questions, decisions, strict=False)
+    ]
 
-        def retest(winner: int, tasks: list[Pair] = tasks) -> tuple[float, float]:
-            # A task on which every seed of the winner failed has no score, and must count too.
-            scores = [pair.at_worst(winner, score) for pair in tasks]
-            probability, p = permutation_test([(x, y) for x, y in scores if len(x) and len(y)])
-            return probability - 0.5, p
 
-        lead = 0 if result.probability is None else result.probability - 0.5
-        objection = family.decide(index, lead, tasks, retest)
-        result.text = _across_in_words(result, objection)
-    return results
+def across(pairs: Sequence[Pair], removed: Sequence[Pair] = ()) -> Question:
+    """A task whose code was edited is in the study twice, and counts by its newest version."""
+    newest = {task_names.family(pair.env): pair for pair in pairs}
+    return Question(list(newest.values()), True, removed)
 
 
-def by_labels(pairs: Sequence[Pair]) -> list[list[Pair]]:
+def by_labels(pairs: Iterable[Pair]) -> dict[Labels, list[Pair]]:
     """The pairs of the same two labels, one for each task."""
     found = defaultdict(list)
     for pair in pairs:
         found[pair.method.label, pair.baseline.label].append(pair)
-    return list(found.values())
+    return found
 
 
-class _Family:
-    """Tests that share one error rate. It fills in their adjusted p values and their verdicts."""
-
-    def __init__(self, results: Sequence[Comparison | OverallComparison], alpha: float) -> None:
-        self._results, self._alpha = results, alpha
-        tested = {i: each.p_value for i, each in enumerate(results) if each.p_value is not None}
-        self._places = {index: place for place, index in enumerate(tested)}
-        self._p_values = np.array(list(tested.values()))
-        for index, adjusted in zip(tested, holm(self._p_values), strict=True):
-            results[index].p_adjusted = float(adjusted)
-
-    def decide(self, index: int, lead: float, pairs: Sequence[Pair], retest: Retest) -> str:
-        """Returns what stands against a winner that the test alone would name."""
-        result = self._results[index]
-        if result.p_adjusted is None or result.p_adjusted >= self._alpha or not lead:
-            return ""
-        winner = int(lead < 0)
-        label = pairs[0].sides[winner].label
-        unproven = [p.env for p in pairs if p.scored and not p.sides[winner].finished]
-        if unproven:
-            where = f" on {', '.join(unproven)}" if len(pairs) > 1 else ""
-            return f"{label} leads, but none of its seeds has finished{where}."
-        if failed := sum(len(pair.sides[winner].failures) for pair in pairs):
-            p_values, place = self._p_values.copy(), self._places[index]
-            lead_at_worst, p_values[place] = retest(winner)
-            if not (lead_at_worst * lead > 0 and holm(p_values)[place] < self._alpha):
-                return (
-                    f"{label} leads, but {failed:,} of its seeds failed, and the lead does not "
-                    "hold with a failed seed scored at the lowest value that it logged."
-                )
-        result.verdict = "worse" if winner else "better"
-        return ""
+def _other_choices(pair: Pair) -> int:
+    """Removing arms of a baseline chooses which of them every arm of the method has to beat."""
+    return (1 + pair.method.group.removed_rivals) * pair.baseline.group.removed_rivals
 
 
-def _test(pair: Pair, score: Score, alpha: float) -> Comparison:
-    x, y = pair.method.scores(score), pair.baseline.scores(score)
+def described(pair: Pair) -> Comparison:
+    """All that can be said of a pair without a test."""
     result = Comparison(
         env=pair.env,
         method=pair.method.label,
         baseline=pair.baseline.label,
-        n=len(x),
-        n_baseline=len(y),
+        n=pair.method.n,
+        n_baseline=pair.baseline.n,
         step=pair.step,
+        objective=pair.objective,
+        conditions=pair.fairness.conditions,
         provisional=pair.provisional,
-        warnings=[*caveats.adjustments(pair), *caveats.of_pair(pair)],
+        warnings=caveats.of_pair(pair),
     )
-    if pair.scored:
-        result.score, result.score_baseline = float(x.mean()), float(y.mean())
+    if pair.fairness.obstacle:
+        result.verdict, result.reason = "incomparable", pair.fairness.obstacle
+    elif pair.scored:
+        with np.errstate(all="ignore"):
+            result.score, result.score_baseline = (float(s.scores.mean()) for s in pair.sides)
         result.difference = result.score - result.score_baseline
-        if min(len(x), len(y)) > 1 and np.isfinite(result.difference):
-            result.p_value, result.interval, result.seeds_needed = welch(x, y, alpha)
-            result.warnings += caveats.selection(pair)
+        result.conditions = [*result.conditions, *caveats.never_reached(pair)]
     return result
 
 
 @np.errstate(all="ignore")
-def _test_across(tasks: Sequence[Pair], score: Score) -> OverallComparison:
-    scored = [pair for pair in tasks if pair.scored]
-    result = OverallComparison(
-        method=tasks[0].method.label,
-        baseline=tasks[0].baseline.label,
-        envs=[pair.env for pair in scored],
-        provisional=any(pair.provisional for pair in tasks),
-        warnings=caveats.across_tasks(tasks),
-    )
-    if len(scored) > 1:
-        scores = [(pair.method.scores(score), pair.baseline.scores(score)) for pair in scored]
-        result.probability, result.p_value = permutation_test(scores)
-        result.warnings += dict.fromkeys(each for p in scored for each in caveats.selection(p))
+def _comparison(pair: Pair, decision: Decision) -> Comparison:
+    result = described(pair)
+    if decision.test:
+        test = welch(pair.method.scores, pair.baseline.scores)
+        result.p_value, result.interval, result.seeds_needed = test
+        result.warnings += caveats.selection(pair)
+    _fill(result, decision, pair.objective)
+    result.text = _in_words(result, pair)
     return result
 
 
-def _claim(result: Comparison | OverallComparison) -> str:
-    if result.verdict == "inconclusive":
-        return f"{result.method} against {result.baseline} is inconclusive"
-    return f"{result.method} is {result.verdict} than {result.baseline}"
+def _fill(result: Comparison | OverallComparison, decision: Decision, objective: Objective) -> None:
+    result.p_adjusted, result.reason = decision.p_adjusted, result.reason or decision.objection
+    if decision.disputed:
+        result.verdict = "incomparable"
+    elif decision.winner is not None:
+        result.verdict = verdict_for(decision.winner, objective)
 
 
-def _in_words(c: Comparison, pair: Pair, objection: str, alpha: float) -> str:
+def _overall(
+    question: Question, decision: Decision, by_task: Mapping[str, Verdict]
+) -> OverallComparison:
+    tasks = question.pairs
+    tested = [pair for pair in tasks if pair.testable]
+    result = OverallComparison(
+        method=tasks[0].method.label,
+        baseline=tasks[0].baseline.label,
+        envs=[pair.env for pair in tested],
+        conditions=caveats.by_task(tested, lambda pair: pair.fairness.conditions, everywhere=True),
+        provisional=any(pair.provisional for pair in tasks),
+        warnings=caveats.across_tasks(tasks),
+    )
+    _fill(result, decision, tasks[0].objective)
+    if decision.test:
+        result.probability, result.p_value = 0.5 + decision.test.lead, decision.test.p_value
+        result.warnings += dict.fromkeys(each for p in tested for each in caveats.selection(p))
+    elif obstacles := caveats.by_task(tasks, lambda pair: [pair.fairness.obstacle], True):
+        result.verdict, result.reason = "incomparable", " ".join(obstacles)
+    if decision.winner is not None and (
+        lost := [p.env for p in tasks if winner_of(by_task.get(p.env)) == 1 - decision.winner]
+    ):
+        there = verdict_for(1 - decision.winner, tasks[0].objective)
+        result.reason = (
+            f"{result.method} is {result.verdict} on most seeds, but {there} on {', '.join(lost)}."
+        )
+        result.verdict = "mixed"
+    result.text = _across_in_words(result)
+    return result
+
+
+def claim(method: str, baseline: str, verdict: Verdict) -> str:
+    if winner_of(verdict) is not None:
+        return f"{method} is {verdict} than {baseline}"
+    return f"{method} against {baseline} is {verdict}"
+
+
+def withheld(c: Comparison | OverallComparison) -> str:
+    """The sentence of a verdict that is incomparable."""
+    reason = c.reason or ""
+    return " ".join([f"{claim(c.method, c.baseline, c.verdict)}.", reason, *c.conditions])
+
+
+def _in_words(c: Comparison, pair: Pair) -> str:
     seeds = f"{c.n} against {c.n_baseline} seeds"
+    if c.verdict == "incomparable":
+        return withheld(c)
     if c.difference is None or c.interval is None or c.p_adjusted is None:
         none = "no test yet" if c.provisional else "no test"
         parts = [f"{c.method} against {c.baseline}: {none}. It takes two seeds a side ({seeds})."]
         parts += [
-            f"{len(side.failures):,} of {len(side.group.runs):,} {side.label} seeds failed."
+            f"{failed:,} of {len(side.group.runs):,} {side.label} seeds failed."
             for side in pair.sides
-            if side.failures
+            if (failed := sum(each.run in side.left_out for each in side.failures))
         ]
     else:
         low, high = map(number, c.interval)
         parts = [
-            f"{_claim(c)}: the difference is {number(c.difference)} ({100 * (1 - alpha):.4g}% "
-            f"interval {low} to {high}; adjusted p = {c.p_adjusted:.2g}; {seeds})."
+            f"{claim(c.method, c.baseline, c.verdict)}: the difference is {number(c.difference)} "
+            f"(95% interval {low} to {high}; adjusted p = {c.p_adjusted:.2g}; {seeds})."
         ]
     if (pair.cut or pair.thinned) and c.score is not None and c.score_baseline is not None:
         alike = ", on as many evaluations each" if pair.thinned else ""
@@ -163,25 +185,31 @@ def _in_words(c: Comparison, pair: Pair, objection: str, alpha: float) -> str:
             f"Up to step {c.step:,}{alike}, {c.method} scores {number(c.score)} and {c.baseline} "
             f"{number(c.score_baseline)}."
         )
-    if objection:
-        parts.append(objection)
+    if c.reason:
+        parts.append(c.reason)
     elif c.verdict == "inconclusive" and c.seeds_needed:
         has_them = c.seeds_needed <= min(c.n, c.n_baseline)
         alone = ", if it were the only comparison" if has_them else ""
         parts.append(
             f"A difference of this size takes about {c.seeds_needed:,} seeds a side{alone}."
         )
+    parts += c.conditions
     if c.provisional and pair.scored:
         parts.append(f"Provisional, at step {c.step:,}.")
     return " ".join(parts)
 
 
-def _across_in_words(c: OverallComparison, objection: str) -> str:
+def _across_in_words(c: OverallComparison) -> str:
+    if c.verdict == "incomparable":
+        return withheld(c)
     if c.probability is None or c.p_adjusted is None:
         none = "no test yet" if c.provisional else "no test"
         return f"{c.method} against {c.baseline}: {none}. It takes scores of both on two tasks."
+    beats = "is above" if c.verdict in ("higher", "lower") else "beats"
     text = (
-        f"{_claim(c)} across {len(c.envs)} tasks: a seed of {c.method} beats one of {c.baseline} "
-        f"with probability {c.probability:.2f} (adjusted p = {c.p_adjusted:.2g})."
+        f"{claim(c.method, c.baseline, c.verdict)} across {len(c.envs)} tasks: a seed of "
+        f"{c.method} {beats} one of {c.baseline} with probability {c.probability:.2f} "
+        f"(adjusted p = {c.p_adjusted:.2g})."
     )
-    return " ".join(filter(None, [text, objection, "Provisional." if c.provisional else ""]))
+    parts = [text, c.reason, *c.conditions, "Provisional." if c.provisional else ""]
+    return " ".join(filter(None, parts))

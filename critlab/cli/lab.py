@@ -1,15 +1,18 @@
 """Commands for a critlab that several people share."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import Annotated, Any, Optional
 
 import typer
 from rich.filesize import decimal
 
 from critlab.cli.output import AsJson, show, table
+from critlab.cli.results import Goal, Score, Threshold
 from critlab.cli.runs import Target, connect, status_text
 from critlab.cli.studies import StudyKey
 from critlab.errors import InvalidInput
-from critlab.spec.values import listed
+from critlab.spec_text import listed
 from critlab.wording import plural
 
 app = typer.Typer()
@@ -22,26 +25,48 @@ Holder = Annotated[str, typer.Argument(help="The name of its holder.")]
 @app.command()
 def edit(
     target: Target,
-    name: str | None = None,
-    notes: str | None = None,
+    name: Optional[str] = None,
+    notes: Optional[str] = None,
     tags: Annotated[
-        list[str] | None, typer.Option("--tags", "--tag", help="In place of those that it has.")
+        Optional[list[str]], typer.Option("--tags", "--tag", help="In place of those that it has.")
     ] = None,
-    priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
+    priority: Annotated[Optional[int], typer.Option(help="Higher goes first.")] = None,
     archived: Annotated[
-        bool | None, typer.Option("--archived/--no-archived", help="Hide it from the lists.")
+        Optional[bool], typer.Option("--archived/--no-archived", help="Hide it from the lists.")
+    ] = None,
+    metric: Annotated[Optional[str], typer.Option(help="Of a study's objective.")] = None,
+    goal: Goal = None,
+    score: Score = None,
+    threshold: Threshold = None,
+    exclude: Annotated[
+        Optional[str],
+        typer.Option(metavar="REASON", help="Leave a run out of every score. '' counts it again."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change the name, notes, tags or priority of a run or a study, or archive it."""
-    if all(each is None for each in (name, notes, tags, priority, archived)):
-        fix = "Give --name, --notes, --tags, --priority or --archived."
+    """Change how a run or a study is filed, set a study's objective, or exclude a run."""
+    parts = {"metric": metric, "goal": goal, "score": score, "threshold": threshold}
+    objective = {part: value for part, value in parts.items() if value is not None} or None
+    if all(each is None for each in (name, notes, tags, priority, archived, objective, exclude)):
+        fix = "Give --name, --notes, --tags, --priority, --archived, --score or --exclude."
         raise InvalidInput("There is nothing to change.", fix)
     split = tags and [tag for text in tags for tag in listed(text)]
-    found = connect().edit(
-        target, name=name, notes=notes, tags=split, priority=priority, archived=archived
-    )
-    show(found, as_json, status_text(found))
+    filing: dict[str, Any] = {
+        "name": name,
+        "notes": notes,
+        "tags": split,
+        "priority": priority,
+        "archived": archived,
+    }
+    found = connect().edit(target, **filing, objective=objective, excluded=exclude)
+    if exclude is not None:
+        done = f"is excluded: {found['excluded']}" if found["excluded"] else "counts again."
+        show(found, as_json, f"Run {found['id']} {done}")
+    elif objective:
+        now = ", ".join(f"{k} {v}" for k, v in found["objective"].items() if v is not None)
+        show(found, as_json, f"The objective of {found['name']}: {now}.")
+    else:
+        show(found, as_json, status_text(found))
 
 
 @app.command()
@@ -59,7 +84,7 @@ def drop_checkpoints(
     )
     if not yes and not typer.confirm(question, err=True):
         raise InvalidInput("Nothing was dropped.")
-    done = client.drop_checkpoints(found)
+    done = client.drop_checkpoints(study)
     freed = f"Freed {decimal(done['bytes'])} of {plural(done['runs'], 'run')}."
     show(done, as_json, f"{freed} {done['notice']}")
 
@@ -71,10 +96,13 @@ def add_token(
     run_code: Annotated[
         bool, typer.Option("--run-code", help="It may submit code and commands.")
     ] = False,
+    worker: Annotated[
+        bool, typer.Option("--worker", help="It trains runs, and does nothing else.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a token, and print it. It is shown only this once."""
-    token = connect().add_token(name, read_only=read_only, run_code=run_code)
+    token = connect().add_token(name, read_only=read_only, run_code=run_code, worker=worker)
     show({"name": name, "token": token}, as_json, token)
 
 
@@ -83,7 +111,14 @@ def list_tokens(as_json: AsJson = False) -> None:
     """List the holders of tokens."""
     found = connect().tokens()
     rights = {(True, False): "read", (False, False): "write", (False, True): "write, run code"}
-    rows = [[t["name"], rights[t["read_only"], t["run_code"]], t["created_at"][:10]] for t in found]
+    rows = [
+        [
+            t["name"],
+            "train runs" if t["worker"] else rights[t["read_only"], t["run_code"]],
+            t["created_at"][:10],
+        ]
+        for t in found
+    ]
     show(found, as_json, table(["name", "may", "since"], rows) if rows else "No tokens.")
 
 

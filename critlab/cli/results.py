@@ -1,34 +1,46 @@
 """Commands that take results out."""
 
+from __future__ import annotations
+
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Optional
 
 import typer
 
-from critlab.cli.output import AsJson, save, show, table
+from critlab.cli.output import AsJson, save, show
 from critlab.cli.runs import connect
 from critlab.errors import InvalidInput
 
 app = typer.Typer()
 
 Which = Annotated[Literal["best", "final"], typer.Option(help="By evaluation return, or the last.")]
-Metric = Annotated[str | None, typer.Option(help="By default eval/return.")]
-Baseline = Annotated[str | None, typer.Option(help="Compare everything with this label.")]
-Score = Annotated[
-    Literal["mean_of_max", "final_mean"], typer.Option(help="What the verdicts test.")
-]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+Metric = Annotated[Optional[str], typer.Option(help="By default that of the study's objective.")]
+Goal = Annotated[Optional[str], typer.Option(help="maximize or minimize.")]
+Score = Annotated[Optional[str], typer.Option(help="final_mean, auc, steps_to or mean_of_max.")]
+Threshold = Annotated[Optional[str], typer.Option(help="What steps_to waits for.")]
+Baseline = Annotated[Optional[str], typer.Option(help="Compare everything with this label.")]
+Output = Annotated[Optional[Path], typer.Option("--output", "-o", help="The file to write.")]
 
 Others = Annotated[
-    list[str] | None, typer.Argument(help="Other studies, whose runs are compared with its own.")
+    Optional[list[str]], typer.Argument(help="Other studies, whose runs are compared with its own.")
 ]
-Envs = Annotated[list[str] | None, typer.Option(help="Only this task. May be repeated.")]
-Methods = Annotated[list[str] | None, typer.Option(help="Only this method. May be repeated.")]
-Hidden = Annotated[list[str] | None, typer.Option(help="Not this method. May be repeated.")]
+Envs = Annotated[Optional[list[str]], typer.Option(help="Only this task. May be repeated.")]
+Methods = Annotated[Optional[list[str]], typer.Option(help="Only this method. May be repeated.")]
+Hidden = Annotated[Optional[list[str]], typer.Option(help="Not this method. May be repeated.")]
 Format = Literal[
-    "points", "html", "markdown", "csv", "latex", "latex-wide", "pdf", "svg", "png", "bundle"
+    "points",
+    "html",
+    "text",
+    "markdown",
+    "csv",
+    "latex",
+    "latex-wide",
+    "pdf",
+    "svg",
+    "png",
+    "bundle",
 ]
 
 _TEXTS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex"}
@@ -49,19 +61,19 @@ def compare(
     hide: Hidden = None,
     metric: Metric = None,
     baseline: Baseline = None,
-    score: Score = "mean_of_max",
+    score: Score = None,
+    goal: Goal = None,
+    threshold: Threshold = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print how each method stands, and then the table and every verdict."""
-    from critlab.reports import tables, terminal
-    from critlab.schemas.comparisons import Summary
-
-    shown = {"include": others, "env": env, "method": method, "hide": hide}
-    found = connect().summary(study, **shown, metric=metric, baseline=baseline, score=score)
-    summary = Summary.model_validate(found)
-    parts = [*terminal.answers(summary), table(tables.HEAD, tables.cells(summary))]
-    parts += ["\n  - ".join([text, *warnings]) for text, warnings in tables.findings(summary)]
-    show(found, as_json, "\n\n".join(parts))
+    """Print who wins and how each method stands, and then the table and every verdict."""
+    options: dict[str, Any] = {"include": others, "env": env, "method": method, "hide": hide}
+    options |= {"metric": metric, "goal": goal, "score": score, "threshold": threshold}
+    options["baseline"] = baseline
+    if as_json:
+        show(connect().summary(study, **options), as_json, "")
+    else:
+        typer.echo(connect().export(study, "text", **options), nl=False)
 
 
 def _figure_option(text: str) -> Any:
@@ -73,7 +85,7 @@ def export(
     study: str,
     others: Others = None,
     format: Annotated[
-        Format | None, typer.Option(help="By default by the file's name, and else points.")
+        Optional[Format], typer.Option(help="By default by the file's name, and else points.")
     ] = None,
     output: Output = None,
     env: Envs = None,
@@ -81,9 +93,11 @@ def export(
     hide: Hidden = None,
     metric: Metric = None,
     baseline: Baseline = None,
-    score: Score = "mean_of_max",
+    score: Score = None,
+    goal: Goal = None,
+    threshold: Threshold = None,
     figure: Annotated[
-        Literal["curves", "boxes", "verdicts", "aggregate", "influence"] | None,
+        Optional[Literal["curves", "boxes", "verdicts", "aggregate", "influence"]],
         _figure_option("By default the curves."),
     ] = None,
     width: Annotated[str, _figure_option("column, page, or a number of inches.")] = "page",
@@ -92,10 +106,10 @@ def export(
         Literal["std", "se", "ci", "minmax", "none"], _figure_option("Around the mean.")
     ] = "std",
     smoothing: Annotated[
-        Literal["none", "window", "ema"] | None, _figure_option("Of the curves alone.")
+        Optional[Literal["none", "window", "ema"]], _figure_option("Of the curves alone.")
     ] = None,
-    window: Annotated[int | None, _figure_option("Points in the moving window; 10.")] = None,
-    weight: Annotated[float | None, _figure_option("The weight of the EMA; 0.9.")] = None,
+    window: Annotated[Optional[int], _figure_option("Points in the moving window; 10.")] = None,
+    weight: Annotated[Optional[float], _figure_option("The weight of the EMA; 0.9.")] = None,
     x: Annotated[Literal["steps", "updates", "time"], _figure_option("The x axis.")] = "steps",
     seeds: Annotated[bool, _figure_option("Also draw each seed.")] = False,
     log: Annotated[bool, _figure_option("A logarithmic y axis.")] = False,
@@ -112,6 +126,7 @@ def export(
     implied = "window" if window is not None else "ema" if weight is not None else None
     options: dict[str, Any] = {"include": others, "env": env, "method": method, "hide": hide}
     options |= {"metric": metric, "baseline": baseline, "score": score, "band": band, "x": x}
+    options |= {"goal": goal, "threshold": threshold}
     options |= {"smoothing": smoothing or implied, "window": window, "weight": weight, "log": log}
     options |= {"seeds": seeds, "normalisation": normalisation, "figure": figure, "width": width}
     content: str | bytes = connect().export(study, kind, **options, caption=caption)
@@ -121,7 +136,7 @@ def export(
         typer.echo(content, nl=False)
 
 
-def _format_of(output: Path | None, asked: str | None) -> str:
+def _format_of(output: Optional[Path], asked: str | None) -> str:
     suffix = output.suffix.lower() if output else ""
     kind = asked or (_TEXTS | _FILES).get(suffix, "points")
     if _NOT_WRITTEN.fullmatch(suffix):
@@ -135,5 +150,5 @@ def _format_of(output: Path | None, asked: str | None) -> str:
 @app.command()
 def policy(run: str, which: Which = "best", output: Output = None) -> None:
     """Download a run's policy, for critlab.load_policy."""
-    data = connect().policy(run, which).to_bytes()
+    data = connect().policy_file(run, which)
     save(output or Path(f"{run}-{which}.safetensors"), data)

@@ -1,18 +1,20 @@
 """Commands that look after a study's arms."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import Annotated, Optional
 
 import typer
 
 from critlab.cli.output import AsJson, show, table
-from critlab.cli.results import Score
 from critlab.cli.runs import connect, preview_text, status_text
 from critlab.errors import InvalidInput
-from critlab.spec.values import listed
+from critlab.spec_text import listed
 
 app = typer.Typer()
 
 StudyKey = Annotated[str, typer.Argument(help="The study's name or id.")]
+Preview = Annotated[bool, typer.Option("--preview", help="Only say what it would queue.")]
 
 
 def _split_lists(given: list[str] | None) -> list[str] | None:
@@ -23,15 +25,14 @@ def _split_lists(given: list[str] | None) -> list[str] | None:
 def add(
     study: StudyKey,
     seeds: Annotated[
-        str | None, typer.Option(help="How many there should be in all, or a list such as [7, 8].")
+        Optional[str],
+        typer.Option(help="How many there should be in all, or a list such as [7, 8]."),
     ] = None,
-    envs: Annotated[list[str] | None, typer.Option("--envs", "--env", help="Tasks.")] = None,
+    envs: Annotated[Optional[list[str]], typer.Option("--envs", "--env", help="Tasks.")] = None,
     methods: Annotated[
-        list[str] | None, typer.Option("--methods", "--method", help="Labels such as SAC-MC.")
+        Optional[list[str]], typer.Option("--methods", "--method", help="Labels such as SAC-MC.")
     ] = None,
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Only say what it would queue.")
-    ] = False,
+    preview: Preview = False,
     as_json: AsJson = False,
 ) -> None:
     """Add seeds or tasks to every arm of a study, or methods to the study."""
@@ -43,10 +44,10 @@ def add(
 
 
 @app.command()
-def confirm(study: StudyKey, score: Score = "mean_of_max", as_json: AsJson = False) -> None:
-    """Take each method's best arm of a grid to fresh seeds."""
-    found = connect().confirm(study, score=score)
-    show(found, as_json, status_text(found))
+def confirm(study: StudyKey, preview: Preview = False, as_json: AsJson = False) -> None:
+    """Take each method's best arm of a grid, by the study's objective, to fresh seeds."""
+    found = connect().confirm(study, preview=preview)
+    show(found, as_json, preview_text(found) if preview else status_text(found))
 
 
 @app.command()

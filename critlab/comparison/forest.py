@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from critlab.analysis.answers import Contest, contests
 from critlab.schemas.comparisons import Answer, Comparison, OverallComparison, Summary
 
-SCORES = {"mean_of_max": "each seed's peak", "final_mean": "each seed's final mean"}
 _PADDING = 0.08  # of an axis's span, at each end
 _WIDEST = 1e300
 
@@ -32,6 +31,7 @@ class Line(BaseModel):
     baseline: str
     cells: list[Comparison | None]  # one for each axis
     overall: OverallComparison | None
+    remarks: list[str]  # why a verdict is withheld, and how the two were measured otherwise
     warnings: list[str]
 
 
@@ -65,8 +65,8 @@ def _key(summary: Summary, across: bool) -> str:
     fixed, settled = any(c.looks is None for c in found), any(c.looks is not None for c in found)
     intervals = ["its 95% interval"] * fixed + ["its interval at its last look's level"] * settled
     parts = [
-        f"A point is the method's {summary.metric} less its baseline's, by "
-        f"{SCORES[summary.score]}, with {', or '.join(intervals)}.",
+        f"A point is the method's score less its baseline's, with {', or '.join(intervals)}.",
+        f"The score is {summary.viewed.phrase}.",
         "It is filled where there is a verdict.",
     ]
     if fixed and len(found) > 1:
@@ -82,7 +82,11 @@ def _line(contest: Contest, envs: Sequence[str]) -> Line:
     by_env = {each.env: each for each in contest.by_task}
     cells = [by_env.get(env) for env in envs]
     return Line(
-        baseline=contest.baseline, cells=cells, overall=contest.overall, warnings=contest.warnings
+        baseline=contest.baseline,
+        cells=cells,
+        overall=contest.overall,
+        remarks=contest.remarks,
+        warnings=contest.warnings,
     )
 
 

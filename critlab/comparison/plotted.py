@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from critlab.analysis.curves import Band, Floats, MeanCurve, against, mean_curve
-from critlab.analysis.evidence import Sample
 from critlab.analysis.groups import Group
+from critlab.analysis.phrases import listed
+from critlab.analysis.samples import Sample
 from critlab.analysis.smoothing import Smoothing, smoothed, thinned
 from critlab.schemas.runs import Run
 from critlab.series import Series
@@ -52,13 +53,13 @@ class Curves(NamedTuple):
 class Box(NamedTuple):
     group: Group
     runs: list[Run]
-    peaks: Floats
+    scores: Floats
     remarks: list[str]  # on the steps and the seeds that count
 
     @property
     def marks(self) -> Floats:
         """The extremes and the quartiles."""
-        return np.percentile(self.peaks, [0, 25, 50, 75, 100])
+        return np.percentile(self.scores, [0, 25, 50, 75, 100])
 
 
 @np.errstate(all="ignore")
@@ -68,7 +69,7 @@ def curves(
     found, clockless = [], []
     for group in groups:
         lines = []
-        for run in (run for run in group.runs if run.id in points):
+        for run in (run for run in group.runs if run.id in points and not run.excluded):
             line = smoothed(points[run.id], options.smoothing, options.window, options.weight)
             if options.x == "steps":
                 lines.append((run.seed, line))
@@ -82,6 +83,9 @@ def curves(
             seeds = [(n, s.where(thinned(s.values, options.max_points))) for n, s in single]
             found.append(Curve(group, mean, options.band != "none" and len(lines) > 1, seeds))
     notes = []
+    lacking = [g.label for g in groups if not g.has(metric) and any(r.metrics for r in g.runs)]
+    if found and lacking:
+        notes.append(f"Not drawn, since they have no {metric}: {listed(lacking)}.")
     if clockless:
         notes.append(
             f"Not drawn, since they did not log {CLOCKS[options.x]}: {len(clockless):,} "
@@ -108,11 +112,12 @@ def geometric(
         )
         for each in found.curves
     ]
-    return found._replace(curves=raised, log=True)
+    notes = [note for note in found.notes if metric not in note]  # a baseline has no meta-critic
+    return found._replace(curves=raised, log=True, notes=notes)
 
 
-def boxes(samples: Sequence[Sample]) -> list[Box]:
-    """Of the peaks that the table's scores are made of."""
+def boxes(samples: Sequence[Sample], metric: str) -> list[Box]:
+    """Of the seeds' scores, which the verdicts test."""
     drawn = [each for each in samples if each.seeds]
     uneven = uneven_tasks((each.group.env, each.step or 0) for each in drawn)
     found = []
@@ -121,9 +126,11 @@ def boxes(samples: Sequence[Sample]) -> list[Box]:
         if each.partial or group.env in uneven:
             remarks.append(f"{'so far, ' if each.partial else ''}to {each.step:,}")
         if each.left_out:
-            remarks.append(f"{len(each.seeds)} of {len(group.runs)} seeds")
-        runs = [run for run, _ in each.seeds]
-        found.append(Box(group, runs, each.scores("mean_of_max"), remarks))
+            remarks.append(f"{each.n} of {len(group.runs)} seeds")
+        if each.objective.metric != metric:
+            remarks.append(f"by {each.objective.metric}")
+        runs = {run.seed: run for run, _ in reversed(each.seeds)}
+        found.append(Box(group, [runs[seed] for seed in each.by_seed], each.scores, remarks))
     return found
 
 

@@ -3,17 +3,25 @@
 import functools
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement, Connection, select, tuple_
 
 from critlab.analysis.searches import Search
+from critlab.analysis.sequential import Design
 from critlab.analysis.settled import Settling
 from critlab.errors import InvalidInput, NotFound
+from critlab.schemas.history import Event
 from critlab.schemas.runs import Run
 from critlab.series import Series
-from critlab.store import metrics, runs, studies, workers
+from critlab.spec.objective import Objective
+from critlab.spec.search import trial_budget
+from critlab.store import arms, history, metrics, plans, runs, studies, workers
 from critlab.store.database import Database
+from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs as table
-from critlab.studies.progress import searches_of, settling_of
+from critlab.store.tables import studies as study_table
+from critlab.studies.events import event, past_seed, scored_metrics
+from critlab.studies.objectives import stated
+from critlab.studies.planners.tune import tried
 from critlab.studies.views import run_views
 
 
@@ -36,9 +44,10 @@ class Selection:
         """Cheap to read, and different whenever anything that is shown would be."""
         with self._database.read() as connection:
             alive = [(w.name, w.problem) for w in workers.known(connection) if w.alive]
-            study = studies.get(connection, self._which) if isinstance(self._which, str) else None
+            its_studies = self._studies(connection)
             revisions = runs.revisions(connection, self._condition(connection))
-        return revisions, alive, study, [other.state() for other in self._others]
+            events = [history.count(connection, each.id) for each in its_studies]
+        return revisions, alive, events, its_studies, [other.state() for other in self._others]
 
     @functools.cached_property
     def included(self) -> list["Selection"]:
@@ -62,14 +71,43 @@ class Selection:
         return found
 
     @functools.cached_property
-    def searches(self) -> list[Search]:
+    def objective(self) -> Objective:
+        """As it was stated. Runs that were picked have their studies', if those agree."""
         with self._database.read() as connection:
-            return searches_of(connection, self._which) if isinstance(self._which, str) else []
+            found = {stated(study) for study in self._studies(connection)}
+        return found.pop() if len(found) == 1 else Objective()
+
+    @functools.cached_property
+    def history(self) -> list[Event]:
+        with self._database.read() as connection:
+            its_studies = self._studies(connection)
+            events = [
+                past for each in its_studies for past in history.of_study(connection, each.id)
+            ]
+            return events if self.is_study else events + self._passed_over(connection)
+
+    @functools.cached_property
+    def searches(self) -> list[Search]:
+        if not isinstance(self._which, str):
+            return []
+        with self._database.read() as connection:
+            study = studies.get(connection, self._which).id
+            stored = plans.trials_of(connection, study)
+            return [
+                Search(arm.method, trial_budget(arm.search, tried(trials)), trials)
+                for arm in (arms.of_study(connection, study) if stored else ())
+                if arm.search
+                for trials in plans.searches_of(arm, stored)
+            ]
 
     @functools.cached_property
     def settling(self) -> Settling | None:
         with self._database.read() as connection:
-            return settling_of(connection, self._which) if isinstance(self._which, str) else None
+            if not (self.is_study and (study := self._studies(connection)[0]).settle):
+                return None
+            order = [arm.id for arm in arms.of_study(connection, study.id)]
+            looks = plans.last_looks(connection, study.id)
+        return Settling(Design(**study.settle or {}), order, looks, study.planning)
 
     def points(self, metric: str) -> dict[str, Series]:
         if metric not in self._points:
@@ -82,6 +120,29 @@ class Selection:
         """No connection is held between runs, while a download takes its time."""
         with self._database.read() as connection:
             return metrics.read_run(connection, run, names)
+
+    def _studies(self, connection: Connection) -> list[StudyRecord]:
+        if isinstance(self._which, str):
+            return [studies.get(connection, self._which)]
+        theirs = select(table.c.study_id).where(self._condition(connection))
+        return studies.matching(connection, study_table.c.id.in_(theirs))
+
+    def _passed_over(self, connection: Connection) -> list[Event]:
+        """Picking some seeds of a group is as good as deleting the others."""
+        groups = {(run.arm, run.env) for run in self.runs if run.arm and run.stage == "final"}
+        others = tuple_(table.c.arm_id, table.c.env).in_(groups) & ~self._condition(connection)
+        names = scored_metrics(self.objective)
+        seeds = [
+            past_seed(
+                row,
+                row.method,
+                "not picked",
+                metrics.read_run(connection, row.id, names),
+                self.objective,
+            )
+            for row in runs.find(connection, others, table.c.stage == "final")
+        ]
+        return [event("deleted", "", seeds=seeds)] if seeds else []
 
     def _condition(self, connection: Connection) -> ColumnElement[bool]:
         if isinstance(self._which, str):

@@ -6,22 +6,25 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BeforeValidator, Field
 
+from critlab.analysis import searches
 from critlab.analysis.aggregate import Normalisation, aggregate
-from critlab.analysis.evidence import Evidence, gather
+from critlab.analysis.evidence import Evidence
 from critlab.analysis.groups import Group, grouped, with_included_studies
 from critlab.analysis.health import THRESHOLD
-from critlab.analysis.pairing import pairings
-from critlab.analysis.searches import Search, grids, selection_samples, tuning
-from critlab.analysis.settled import Settling, pairs_to_settle, takes_part
-from critlab.analysis.summary import summarise
-from critlab.analysis.verdicts import compare
+from critlab.analysis.history import History
+from critlab.analysis.pairing import Pairing, pairings
+from critlab.analysis.searches import Search
+from critlab.analysis.settled import Settling, pairs_to_settle, takes_part, with_looks
+from critlab.analysis.summary import Asked, summarise, unlogged
 from critlab.comparison import plotted
 from critlab.comparison.styles import Style, styles
 from critlab.errors import InvalidInput, suggestion
-from critlab.schemas.comparisons import Aggregate, Comparison, Score, Summary
+from critlab.schemas.comparisons import Aggregate, Summary
+from critlab.schemas.history import Event
 from critlab.schemas.runs import Run
-from critlab.series import INFLUENCE, RETURN, Series
-from critlab.spec.values import Name
+from critlab.series import INFLUENCE, RETURN, TRAIN_RETURN, Series
+from critlab.spec.objective import Goal, Objective, ObjectiveChange, ScoreName
+from critlab.spec.values import Name, Real
 
 MOST_INCLUDED = 20
 
@@ -44,9 +47,13 @@ class Options(plotted.CurveOptions):
     include: Names = Field(
         [], max_length=MOST_INCLUDED, description="Other studies to compare with."
     )
-    metric: Name | None = Field(None, description="By default eval/return.")
+    metric: Name | None = Field(
+        None, description="This and the next three are by default the objective's."
+    )
+    score: ScoreName | None = None
+    goal: Goal | None = None
+    threshold: Real | None = None
     curve_metric: Name | None = Field(None, description="What curves show, if not `metric`.")
-    score: Score = Field("mean_of_max", description="What the verdicts test.")
     baseline: Label | None = Field(None, description="Compare all with this label.")
     normalisation: Normalisation = "baseline"
 
@@ -60,6 +67,10 @@ class Source(Protocol):
     def is_study(self) -> bool: ...
     @property
     def runs(self) -> Sequence[Run]: ...
+    @property
+    def objective(self) -> Objective: ...
+    @property
+    def history(self) -> Sequence[Event]: ...
     @property
     def searches(self) -> Sequence[Search]: ...
     @property
@@ -77,8 +88,50 @@ class Source(Protocol):
 class View:
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
-        self.metric = options.metric or RETURN
-        self.curve_metric = options.curve_metric or self.metric
+
+    @functools.cached_property
+    def own_objective(self) -> Objective:
+        return self.source.objective.resolved(self._specs)
+
+    @functools.cached_property
+    def objective(self) -> Objective:
+        """The study's own, but for what the reader has chosen otherwise."""
+        change = ObjectiveChange(
+            **self.options.model_dump(include=set(ObjectiveChange.model_fields))
+        )
+        asked = self.source.objective.changed(change)
+        # A threshold is reached from below or from above, so it cannot do without a goal.
+        return asked.with_goal(self._specs) if asked.rule.in_steps else asked.resolved(self._specs)
+
+    @property
+    def metric(self) -> str:
+        """The objective's, or train/return where no run has evaluations."""
+        lacking = self.objective.metric == RETURN and RETURN not in self.logged
+        return TRAIN_RETURN if lacking and TRAIN_RETURN in self.logged else self.objective.metric
+
+    @property
+    def curve_metric(self) -> str:
+        """Where a method has only training returns, those are what all are compared by."""
+        by_training = any(each.objective.metric == TRAIN_RETURN for each in self.evidence.samples)
+        chosen = self.options.curve_metric or self.options.metric
+        return chosen or (TRAIN_RETURN if by_training else self.metric)
+
+    @functools.cached_property
+    def logged(self) -> list[str]:
+        return sorted({name for each in self.sources for run in each.runs for name in run.metrics})
+
+    @functools.cached_property
+    def disclosures(self) -> list[str]:
+        """What has to be said wherever any of this view is shown."""
+        own, settling = self.own_objective, self.source.settling
+        found = [event.text for event in self.source.history if event.kind == "objective"]
+        if settling and any(look.objective is None for look in settling.looks.values()):
+            found.append(f"Settling began by {own.phrase}, so the study keeps that plan.")
+        if self.objective != own:
+            whose = "the study's" if self.source.is_study else "their studies'"
+            asked = f"This is by {self.objective.phrase}, which was not {whose} question"
+            found.insert(0, f"{asked}: that is {own.phrase}.")
+        return found
 
     @property
     def sources(self) -> list[Source]:
@@ -92,15 +145,16 @@ class View:
     def all_groups(self) -> list[Group]:
         """Task by task. Labels, colours and p values come from all, so no filter changes them."""
         own = grouped(self.source.runs, by_arm=self.source.is_study)
-        groups = with_included_studies(
-            own, {other.title: grouped(other.runs) for other in self.source.included}
-        )
+        others = {other.title: grouped(other.runs) for other in self.source.included}
+        groups = self.history.remembered(with_included_studies(own, others))
+        if self.source.settling:
+            groups = with_looks(groups, self.source.settling.design)
         place = {env: index for index, env in enumerate(dict.fromkeys(g.env for g in groups))}
         return sorted(groups, key=lambda group: place[group.env])
 
     @functools.cached_property
     def envs(self) -> list[str]:
-        tuned = (search.env for search in self.source.searches)
+        tuned = (env for search in self.source.searches for env in search.trials)
         return list(dict.fromkeys([*(group.env for group in self.all_groups), *tuned]))
 
     @functools.cached_property
@@ -143,45 +197,59 @@ class View:
         return styles(self.all_groups)
 
     @functools.cached_property
+    def history(self) -> History:
+        return History([event for source in self.sources for event in source.history])
+
+    @functools.cached_property
     def evidence(self) -> Evidence:
-        pairs = pairings(self.all_groups, self.options.baseline)
-        if self.source.settling and self.options.baseline is None:
-            planned = pairs_to_settle(self.all_groups, self.source.settling.arms)
-            pairs = planned + [pair for pair in pairs if not all(map(takes_part, pair))]
-        return gather(self.all_groups, pairs, self.points(self.metric), self.metric)
+        return Evidence(self.all_groups, self.points, self.objective)
+
+    @functools.cached_property
+    def asked(self) -> Asked:
+        """Every comparison of the study, whatever is shown."""
+        groups, pairs = self.all_groups, self.evidence.pairs
+        removed = self.history.removed(groups) if self.source.is_study else []
+        with_removed = self._pairings([*groups, *removed]) if removed else []
+        gone = [(one, other) for one, other in with_removed if not (one.runs and other.runs)]
+        settling = self.source.settling if self.objective == self.own_objective else None
+        return Asked(pairs(self._pairings(groups)), removed, pairs(gone), settling)
 
     def points(self, metric: str) -> Mapping[str, Series]:
         return {run: series for each in self.sources for run, series in each.points(metric).items()}
 
-    def verdicts_against(self, label: str) -> list[Comparison]:
-        """Of the whole study, as if this were the chosen baseline."""
-        pairs = pairings(self.all_groups, label)
-        evidence = gather(self.all_groups, pairs, self.points(self.metric), self.metric)
-        return compare(evidence.pairs, self.options.score)
-
     def summary(self) -> Summary:
-        source, score, envs = self.source, self.options.score, self.shown_envs
-        summary = summarise(self.evidence, score, envs, self.shown_labels, source.settling)
-        chosen_on = selection_samples(source.runs, source.points(self.metric), self.metric)
-        own = [sample for sample in self.evidence.samples if not sample.group.included_from]
-        found = grids(chosen_on, score, confirmed=True) + grids(own, score)
+        source, own, envs = self.source, self.own_objective, self.shown_envs
+        summary = summarise(self.evidence, self.asked, own, envs, self.shown_labels)
+        runs = [run for each in self.sources for run in each.runs]
+        summary.metric = self.metric
+        summary.notes[:0] = [*self.disclosures, *unlogged(runs, self.metric)]
+        summary.history = History(source.history).entries() if source.is_study else []
+        grids = searches.open_grids(self.evidence)
+        if source.is_study:
+            grids[:0] = searches.confirmed_grids(
+                source.history, source.runs, self.points, self.objective
+            )
         hidden = set(self.methods.values()) - {self.methods[each] for each in self.shown_labels}
-        summary.grids = [each for each in found if each.env in envs and each.method not in hidden]
+        summary.grids = [each for each in grids if each.env in envs and each.method not in hidden]
         summary.tuning = [
-            tuning(each)
+            searches.tuning(each, env, own, self.objective)
             for each in source.searches
-            if each.env in envs and each.method not in hidden
+            for env in each.trials
+            if env in envs and each.method not in hidden
         ]
         return summary
 
     def aggregate(self) -> Aggregate:
-        evidence, options = self.evidence.on(self.shown_envs), self.options
-        scale = options.score, options.baseline, options.normalisation
-        return aggregate(evidence, self.points(self.metric), *scale, self.shown_labels)
+        scale = self.options.baseline, self.options.normalisation
+        return aggregate(
+            self.evidence, self.asked.pairs, *scale, self.shown_envs, self.shown_labels
+        )
 
     def plotted_curves(self) -> plotted.Curves:
-        points = self.points(self.curve_metric)
-        return plotted.curves(self.groups, self.curve_metric, points, self._clocks(), self.options)
+        metric = self.curve_metric
+        return plotted.curves(
+            self.groups, metric, self.points(metric), self._clocks(), self.options
+        )
 
     def plotted_influence(self) -> plotted.Curves:
         points = self.points(INFLUENCE)
@@ -190,7 +258,20 @@ class View:
 
     def plotted_boxes(self) -> list[plotted.Box]:
         shown = set(self.groups)
-        return plotted.boxes([each for each in self.evidence.samples if each.group in shown])
+        return plotted.boxes(
+            [each for each in self.evidence.samples if each.group in shown], self.metric
+        )
+
+    @functools.cached_property
+    def _specs(self) -> list[dict[str, Any]]:
+        return [run.spec for each in self.sources for run in each.runs if not run.external]
+
+    def _pairings(self, groups: Sequence[Group]) -> list[Pairing]:
+        pairs = pairings(groups, self.options.baseline)
+        if not self.source.settling or self.options.baseline is not None:
+            return pairs
+        planned = pairs_to_settle(groups, self.source.settling.arms)
+        return planned + [pair for pair in pairs if not all(map(takes_part, pair))]
 
     def _labelled(self, field: str) -> set[str]:
         found = set()

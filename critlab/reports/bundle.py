@@ -9,6 +9,7 @@ from typing import IO, get_args
 
 import orjson
 
+from critlab.code.publishing import Withheld
 from critlab.comparison.view import View
 from critlab.errors import InvalidInput
 from critlab.importers.bundle import MANIFEST, SPECS, code_path, points_path
@@ -27,7 +28,7 @@ _README = """# {name}
 
 ## Results
 
-{results}
+{results}{history}
 ## Figures
 
 {figures}
@@ -40,11 +41,12 @@ since its verdicts are corrected for all of its comparisons.{unfinished}
 | file | holds |
 | --- | --- |
 | `table.tex`, `table.csv` | the scores |
-| `bundle.json` | every run, with all its settings and its package versions; trials; looks |
+| `bundle.json` | the objective, every run with its settings and versions, and the history |
 | `points/RUN.json` | every point of a run, by metric; a value that is not finite is null |
 | `specs/` | what trains the study again, unless its runs were trained elsewhere |
 | `code/HASH.zip` | the code of the authors' own methods, if there are any |
-
+| `requirements/` | the packages of each method that has an environment of its own |
+{withheld}
 With critlab {version} or later:
 
 ```sh
@@ -76,6 +78,11 @@ def _streamed(file: IO[bytes]) -> Iterator[bytes]:
 def _members(
     view: View, manifest: Manifest, code: Callable[[str], bytes], layout: Layout
 ) -> Iterator[tuple[str, str | bytes]]:
+    for each in manifest.code:
+        try:
+            yield code_path(each), code(each)
+        except Withheld as error:
+            manifest.withheld[each] = str(error)
     captions = []
     for name in get_args(FigureName):
         try:
@@ -93,8 +100,9 @@ def _members(
     for number, spec in enumerate(specs, 1):
         part = f"-{number:0{len(str(len(specs)))}}" * (len(specs) > 1)
         yield f"{SPECS}study{part}.yaml", rerun.as_yaml(spec)
-    for each in manifest.code:
-        yield code_path(each), code(each)
+    for arm, packages in {run.arm: run.provenance.get("packages") for run in manifest.runs}.items():
+        if isinstance(packages, list):
+            yield f"requirements/{arm}.txt", "".join(f"{each}\n" for each in packages)
     for run in manifest.runs:
         points = view.source.points_of_run(run.id, []).items()
         data = {name: series._asdict() for name, series in points}
@@ -105,9 +113,12 @@ def _readme(view: View, manifest: Manifest, captions: list[str]) -> str:
     active = sum(run.status in ACTIVE for run in manifest.runs)
     unfinished = f" {active} runs had not ended: an import takes them as cancelled."
     packages = [f"{name} {' and '.join(each)}" for name, each in versions(manifest).items()]
+    history = [f"- {event.at:%Y-%m-%d}: {escaped(event.text)}\n" for event in manifest.history]
     return _README.format(
         name=escaped(manifest.name),
         paragraph=escaped(paragraph(view, view.summary(), manifest)),
+        history="\n## History\n\n" * bool(history) + "".join(history),
+        withheld="".join(f"\nLeft out: {escaped(why)}\n" for why in manifest.withheld.values()),
         results=exports.markdown(view),
         figures="\n".join(captions),
         unfinished=unfinished * (active > 0),

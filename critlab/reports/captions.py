@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from critlab.comparison.forest import SCORES, Forest
+from critlab.analysis.phrases import listed
+from critlab.comparison.forest import Forest
 from critlab.comparison.plotted import Box, Curves
 from critlab.comparison.view import View
 from critlab.schemas.common import ACTIVE
@@ -57,11 +58,32 @@ class Footnotes:
 
 
 def scope(view: View) -> str:
-    """Nothing, if it is the whole of one study."""
+    """Nothing, if it is the whole of one study, by its own objective."""
     studies = f"From the studies {view.title}." if view.source.included else ""
     envs = _subset("tasks", [env for env in view.envs if env in view.shown_envs], len(view.envs))
     labels = [label for label in view.methods if label in view.shown_labels]
-    return joined(studies, envs, _subset("methods", labels, len(view.methods)))
+    methods = _subset("methods", labels, len(view.methods))
+    return joined(*view.disclosures, studies, envs, methods, _exclusions(view))
+
+
+def _exclusions(view: View) -> str:
+    named = [
+        f"seed {run.seed} of {group.label} on {group.env} ({run.excluded})"
+        for group in view.groups
+        for runs in (group.runs, group.past)
+        for run in runs
+        if run.excluded
+    ]
+    return f"Excluded: {listed(named, MOST_NOTES)}." * bool(named)
+
+
+def score_title(view: View) -> str:
+    """Of an axis, such as 'final mean of eval/return'."""
+    return f"{view.objective.title.lower()} of {view.metric}"
+
+
+def score_phrase(view: View) -> str:
+    return view.objective.of(view.metric).phrase
 
 
 def _subset(kind: str, shown: Sequence[str], total: int) -> str:
@@ -74,7 +96,7 @@ def tests(view: View) -> str:
     against = f"the baseline {baseline}" if baseline else "each method's own baseline and controls"
     subset = view.shown_envs != set(view.envs) or view.shown_labels != set(view.methods)
     whole = " They are corrected for all comparisons, shown or not." if subset else ""
-    return f"Verdicts test {SCORES[view.options.score]} against {against}.{whole}"
+    return f"Verdicts test {score_phrase(view)}, against {against}.{whole}"
 
 
 def curves(view: View, plotted: Curves) -> str:
@@ -101,7 +123,7 @@ def curves(view: View, plotted: Curves) -> str:
 
 def boxes(view: View, plotted: Sequence[Box]) -> str:
     return joined(
-        f"Each point is one seed's peak {view.metric}, unsmoothed "
+        f"Each point is one seed's {score_title(view)}, unsmoothed "
         f"({seed_counts(len(each.runs) for each in plotted)}). Boxes give the quartiles, and "
         "whiskers the extremes.",
         training(view),
@@ -117,7 +139,7 @@ def verdicts(view: View, forest: Forest) -> str:
 def aggregate(view: View, found: Aggregate) -> str:
     lacking = f"Left out, for lack of a score on a task: {', '.join(found.left_out)}."
     return joined(
-        f"{view.metric}, by {SCORES[view.options.score]}, on {', '.join(found.envs) or 'no task'}.",
+        f"By {score_phrase(view)}, on {', '.join(found.envs) or 'no task'}.",
         found.normalisation,
         "Bars are 95% bootstrap intervals, which are too narrow with few seeds.",
         lacking * bool(found.left_out),
@@ -128,6 +150,7 @@ def aggregate(view: View, found: Aggregate) -> str:
 def scores(view: View, summary: Summary) -> str:
     return joined(
         f"Scores are of {summary.metric}, unsmoothed, as mean ± standard deviation across seeds.",
+        "Lower is better, and a peak is the lowest value." * (summary.goal == "minimize"),
         scope(view),
         training(view),
     )

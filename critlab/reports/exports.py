@@ -8,16 +8,29 @@ from typing import Literal, NamedTuple
 from critlab.analysis.groups import Group
 from critlab.comparison.view import View
 from critlab.errors import InvalidInput
-from critlab.reports import captions, latex, tables
+from critlab.reports import captions, latex, tables, terminal
 from critlab.reports.html import report
 from critlab.spec.values import number
 
 Format = Literal[
-    "points", "html", "markdown", "csv", "latex", "latex-wide", "pdf", "svg", "png", "bundle"
+    "points",
+    "html",
+    "text",
+    "markdown",
+    "csv",
+    "latex",
+    "latex-wide",
+    "pdf",
+    "svg",
+    "png",
+    "bundle",
 ]
 FigureName = Literal["curves", "boxes", "verdicts", "aggregate", "influence"]
 
-POINT_COLUMNS = ("run", "method", "env", "seed", "status", "settings", "metric", "step", "value")
+POINT_COLUMNS = (
+    *("run", "method", "env", "seed", "status", "settings"),
+    *("metric", "step", "value", "excluded"),
+)
 WIDTHS = {"column": 3.25, "page": 6.75}  # inches, as in a paper of two columns
 _IMAGES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 
@@ -86,14 +99,16 @@ def _points(view: View, groups: Sequence[Group]) -> Iterator[str]:
             method += f" ({group.included_from})"  # or an import would pool the two studies' runs
         for run in group.runs:
             described = (run.id, method, run.env, run.seed, run.status, settings)
+            end = tables.csv_text([("", run.excluded or "")])
             for name, (steps, values) in view.source.points_of_run(run.id, only).items():
                 start = tables.csv_text([(*described, name)]).removesuffix("\n")
                 points = zip(steps.tolist(), values.tolist(), strict=True)
-                yield "".join(f"{start},{step},{value}\n" for step, value in points)
+                yield "".join(f"{start},{step},{value}{end}" for step, value in points)
 
 
 _TEXTS: dict[str, tuple[Callable[[View], str], str, str]] = {
     "html": (report, ".html", "text/html"),
+    "text": (lambda view: terminal.text(view.summary()), ".txt", "text/plain"),
     "markdown": (markdown, ".md", "text/markdown"),
     "csv": (table_csv, "-table.csv", "text/csv"),
     "latex": (latex.long_table, ".tex", "text/x-tex"),

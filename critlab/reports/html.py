@@ -11,6 +11,7 @@ from critlab.comparison.view import View
 from critlab.errors import InvalidInput
 from critlab.reports import captions, tables
 from critlab.reports.plotly import figures
+from critlab.schemas.comparisons import Summary
 
 # The full bundle, which the plotly wheel holds, takes a browser three times as long to start.
 PLOTLY = files("critlab.web") / "static/vendor/plotly/plotly-cartesian.min.js"
@@ -36,6 +37,7 @@ img {{ width: 100%; max-width: 960px }}
 <h2>Verdicts</h2>
 <p class="caption">{tests}</p>
 <ul>{findings}</ul>
+{history}
 <script>{plotly}</script>
 <script>
 {figures}.forEach((figure, index) => Plotly.newPlot("figure-" + index,
@@ -51,6 +53,10 @@ def _elements(tag: str, texts: Iterable[str]) -> str:
 
 def _listed(texts: Sequence[str]) -> str:
     return f"<ul>{_elements('li', texts)}</ul>" if texts else ""
+
+
+def _history(summary: Summary) -> str:
+    return "<h2>History</h2>" * bool(summary.history) + _listed([e.text for e in summary.history])
 
 
 def _verdict_plot(view: View) -> str:
@@ -72,7 +78,7 @@ def report(view: View) -> str:
     sections = [
         ("Learning curves", figures.curves(view, curves), captions.curves(view, curves)),
         (
-            "Max average return",
+            view.objective.title,
             figures.boxes(view),
             captions.boxes(view, boxes),
         ),
@@ -88,15 +94,21 @@ def report(view: View) -> str:
         ),
     ]
     sections += [section for section in optional if section[1]["data"]]
-    rows = [_elements("th", tables.HEAD), *(_elements("td", row) for row in tables.cells(summary))]
+    rows = [
+        _elements("th", tables.head(summary)),
+        *(_elements("td", row) for row in tables.cells(summary)),
+    ]
     plots = [figures.with_legend(figure) for _, figure, _ in sections]
     data = orjson.dumps(plots, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return _PAGE.format(
         title=escape(view.title),
         scope=escape(captions.scope(view)),
-        answers=_elements("li", (answer.text for answer in summary.answers)),
+        answers=_elements(
+            "li", [*tables.rankings(summary), *(answer.text for answer in summary.answers)]
+        ),
         verdicts=_verdict_plot(view) if summary.answers else "",
         scores=escape(captions.scores(view, summary)),
+        history=_history(summary),
         tests=escape(captions.tests(view)),
         table="".join(f"<tr>{row}</tr>" for row in rows),
         findings="".join(

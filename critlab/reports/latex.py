@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from critlab.analysis.leaders import leaders, mean_and_deviation
-from critlab.comparison.forest import SCORES
+from critlab.analysis.verdicts import winner_of
 from critlab.comparison.view import View
 from critlab.reports import captions, tables
 from critlab.schemas.comparisons import Row, Summary
@@ -135,9 +134,9 @@ def _across(columns: int, text: str) -> str:
 
 
 def long_table(view: View) -> str:
-    """All three scores, task by task. It is a bare tabular, for the reader's own `table`."""
+    """All the scores, task by task. It is a bare tabular, for the reader's own `table`."""
     summary = view.summary()
-    _, _, *heads = tables.HEAD
+    _, _, *heads = tables.head(summary)
     rows = [
         (env, label, list(map(_with_minus, rest))) for env, label, *rest in tables.cells(summary)
     ]
@@ -150,18 +149,22 @@ def long_table(view: View) -> str:
     most, body = max(room(size), 25), []
     for index, (env, label, numbers) in enumerate(rows):
         if not index or env != rows[index - 1][0]:
-            body += [r"\addlinespace"] * bool(index) + [_across(5, rf"\textbf{{{prose(env)}}}")]
+            body += [r"\addlinespace"] * bool(index) + [
+                _across(len(heads) + 1, rf"\textbf{{{prose(env)}}}")
+            ]
         body.append(_line([_fitted(label, most, size).source, *map(escaped, numbers)]))
     notes = [captions.scores(view, summary), *tables.row_warnings(summary.rows)]
-    foot = [_across(5, rf"\sloppy {prose(note)}") for note in notes]
+    foot = [_across(len(heads) + 1, rf"\sloppy {prose(note)}") for note in notes]
     start = rf"\noindent{{\{size}\setlength{{\tabcolsep}}{{{_GAP / 2:g}pt}}%"
-    return "\n".join([_NEEDS, start, *_tabular(5, ["Method", *heads], body, foot), "}", ""])
+    return "\n".join(
+        [_NEEDS, start, *_tabular(len(heads) + 1, ["Method", *heads], body, foot), "}", ""]
+    )
 
 
 def wide_table(view: View) -> str:
     """Methods by tasks. Tasks that do not fit beside the others go on below."""
     summary = view.summary()
-    bold = leaders(summary, view.verdicts_against)
+    bold = _leading(summary)
     labels = [label for label in view.styles if any(row.label == label for row in summary.rows)]
     names = [_fitted(label, _WIDEST_LABEL) for label in labels]
     footnotes = captions.Footnotes(separator=",")
@@ -186,6 +189,19 @@ def wide_table(view: View) -> str:
         text = "The previous table, continued." if index else caption
         found += [*start, rf"\caption[Scores]{{{text}}}", look, *blocks, r"\end{table}"]
     return "\n".join([*found, ""])
+
+
+def _leading(summary: Summary) -> set[tuple[str, str]]:
+    """By task and label. One that a verdict calls worse than the best is never among them."""
+    firsts = {each.env: each.order[0] for each in summary.ranking}
+    beaten = {
+        (c.env, (c.method, c.baseline)[1 - winner])
+        for c in summary.comparisons
+        if (winner := winner_of(c.verdict)) is not None
+        and (c.method, c.baseline)[winner] == firsts.get(c.env)
+    }
+    ranked = (each for each in summary.ranking if each.env)
+    return {(str(r.env), label) for r in ranked for label in r.tied or r.order[:1]} - beaten
 
 
 def _blocks(
@@ -220,7 +236,7 @@ def _packed(sizes: Sequence[float], room: float) -> list[list[int]]:
 def _marks(summary: Summary, footnotes: captions.Footnotes) -> dict[tuple[str, str], str]:
     """By task and label, the notes on what sets that cell apart from the others."""
     marks = {}
-    for row, extent in zip(summary.rows, tables.extents(summary.rows), strict=True):
+    for row, extent in zip(summary.rows, tables.extents(summary), strict=True):
         texts = [f"Scored {extent}."] * bool(extent) + row.warnings
         texts += ["One seed allows no test."] * (row.n == 1)
         marks[row.env, row.label] = footnotes.mark(texts)
@@ -235,8 +251,10 @@ def _column(
     marks: dict[tuple[str, str], str],
 ) -> list[_Cell]:
     rows = {row.label: row for row in summary.rows if row.env == env}
-    scores = {label: mean_and_deviation(row, summary.score) for label, row in rows.items()}
-    largest = max((abs(each[0]) for each in scores.values() if each), default=0) or 1
+    scores = {
+        k: (row.score, row.score_std or 0) for k, row in rows.items() if row.score is not None
+    }
+    largest = max((abs(each[0]) for each in scores.values()), default=0) or 1
     # Four digits of the largest, and as many decimals for all.
     style = f",.{max(0, 3 - math.floor(math.log10(largest)))}f" if 1e-3 <= largest < 1e7 else ".3g"
     cells = [_fitted(env, _WIDEST_HEAD, head=True)]
@@ -257,15 +275,16 @@ def _caption(view: View, summary: Summary, footnotes: captions.Footnotes) -> str
     planned = any(each.looks is not None for each in summary.comparisons)
     baseline = view.options.baseline
     return captions.joined(
-        f"{summary.metric}, as the mean ± standard deviation of {SCORES[summary.score]},",
+        f"Scores are {summary.viewed.phrase}, as the mean ± standard deviation across seeds,",
         f"unsmoothed ({captions.seed_counts(row.n for row in scored)},",
         f"up to step {captions.spread(row.step or 0 for row in scored)}).",
-        "Bold marks the best on each task, and those that are not significantly worse: by Welch's "
-        "test at the 5% level, with Holm's correction over the whole study",
+        "Bold marks the best on each task, and those that are not told apart from it: by Welch's "
+        "test, with Holm's correction over the whole study",
         "or, where a comparison was settled, by its sequential test" * planned,
     ) + captions.joined(
         ".",
-        "Two methods are tested at the shorter of their lengths." * any(tables.extents(scored)),
+        "Two methods are tested at the shorter of their lengths."
+        * any("to step" in each for each in tables.extents(summary)),
         f"The baseline is {baseline}." * bool(baseline),
         captions.scope(view),
         captions.training(view),

@@ -1,20 +1,16 @@
 """A study's methods paragraph: seeds, steps, score, test and tuning budget."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from critlab.analysis.groups import Group
-from critlab.analysis.verdicts import number
+from critlab.analysis.phrases import listed, number
 from critlab.comparison.view import View
-from critlab.reports.captions import joined, scope, seed_counts, spread, tests
+from critlab.reports.captions import joined, notes, scope, seed_counts, spread, tests
 from critlab.schemas.bundle import Manifest
 from critlab.schemas.comparisons import Summary
+from critlab.spec.search import trial_budget
 from critlab.wording import plural
-
-_SCORES = {
-    "mean_of_max": "its highest",
-    "final_mean": "the mean of its last 10 values, of those from the middle of its run on, of",
-}
 
 
 def paragraph(view: View, summary: Summary, manifest: Manifest) -> str:
@@ -22,21 +18,24 @@ def paragraph(view: View, summary: Summary, manifest: Manifest) -> str:
         return "No run has a score yet."
     left_out = sum(len(row.left_out) for row in summary.rows)
     return joined(
-        f"We ran {_listed(row.label for row in rows)} on {_listed(row.env for row in rows)}, with "
+        f"We ran {listed(row.label for row in rows)} on {listed(row.env for row in rows)}, with "
         f"{seed_counts(row.n for row in rows)} for each method and task, scored up to "
         f"{spread(row.step or 0 for row in rows)} environment steps.",
         f"Seeds that do not count, each named under the table: {left_out}." * (left_out > 0),
         _evaluation(view.groups),
-        f"A seed's score is {_SCORES[summary.score]} {summary.metric}, unsmoothed.",
+        f"A seed's score is {summary.viewed.definition}, unsmoothed.",
+        notes(list(dict.fromkeys(text for c in summary.comparisons for text in c.conditions))),
         _test(view, summary, manifest),
         _tuning(view, summary, manifest),
+        _history(summary),
         scope(view),
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    *others, last = dict.fromkeys(names)
-    return f"{', '.join(others)} and {last}" if others else last
+def _history(summary: Summary) -> str:
+    """Changes of the objective and exclusions are part of the scope."""
+    done = [e.text for e in summary.history if e.kind not in ("objective", "excluded", "included")]
+    return joined("After the study had scores:", notes(done)) if done else ""
 
 
 def _evaluation(groups: Sequence[Group]) -> str:
@@ -53,7 +52,7 @@ def _evaluation(groups: Sequence[Group]) -> str:
 def _test(view: View, summary: Summary, manifest: Manifest) -> str:
     if not summary.comparisons:
         return "No comparison was tested."
-    count = len(view.evidence.pairs)
+    count = len(view.asked.pairs) + len(view.asked.removed_pairs)
     correction = f" with Holm's correction for {count} comparisons" if count > 1 else ""
     text = f"The test is Welch's, two-sided, at 5%{correction}."
     if (plan := manifest.settle) and any(each.max_looks for each in summary.comparisons):
@@ -65,7 +64,7 @@ def _test(view: View, summary: Summary, manifest: Manifest) -> str:
         if plan.margin:
             text += f" Equivalence within ±{number(plan.margin)} is by two one-sided tests."
     elif manifest.settle:
-        text += " Seeds were added until other tests had an answer, so p values may be too small."
+        text += " Where settling added seeds for other tests, a winner needs p < 0.005."
     across = "Across tasks, a permutation test is applied to the probability of improvement."
     return joined(tests(view), text, across * bool(summary.overall))
 
@@ -77,9 +76,9 @@ def _tuning(view: View, summary: Summary, manifest: Manifest) -> str:
         if arm.search and arm.method in shown:
             tune = arm.tune()
             budget = (
-                f"{plural(tune.trials, 'trial')} of {plural(tune.seeds, 'seed')} and "
-                f"{tune.total_steps:,} steps on each task, over {_listed(tune.space)}, by TPE; "
-                "the winner then ran on fresh seeds"
+                f"{plural(trial_budget(arm.search), 'trial')} of {plural(tune.seeds, 'seed')} and "
+                f"{tune.total_steps:,} steps on each task, over {listed(tune.space)}, by TPE; "
+                f"the winner{' across tasks' * tune.across_tasks} then ran on fresh seeds"
             )
             budgets.setdefault(budget, []).append(arm.method)
     for grid in summary.grids:
@@ -87,10 +86,10 @@ def _tuning(view: View, summary: Summary, manifest: Manifest) -> str:
         budgets.setdefault(f"a grid of {len(grid.points)} settings; {then}", []).append(grid.method)
     if not budgets:
         return "No tuning was done in this study."
-    sentences = [f"{_listed(names)} had {budget}." for budget, names in budgets.items()]
+    sentences = [f"{listed(names)} had {budget}." for budget, names in budgets.items()]
     tuned = {name for names in budgets.values() for name in names}
     untuned = sorted(shown - tuned)
-    return joined("Tuning:", *sentences, f"{_listed(untuned)} had none." if untuned else "")
+    return joined("Tuning:", *sentences, f"{listed(untuned)} had none." if untuned else "")
 
 
 def versions(manifest: Manifest) -> dict[str, list[str]]:

@@ -13,6 +13,7 @@ from critlab.spec.run import BOOKKEEPING
 from critlab.spec.shared import AXES
 
 SUFFIX = "-rerun"
+_LEFT_OUT = set(BOOKKEEPING) - {"ignores", "resources"} | {"tasks"}
 
 Spec = dict[str, Any]
 
@@ -24,9 +25,11 @@ def specs(manifest: Manifest) -> list[Spec]:
     for arm in (arm for arm in manifest.arms if not arm.external):
         entry, tuning = _entry(arm)
         for seeds, envs in _tasks_by_seeds(arm, batch).items():
-            alike[json.dumps({"envs": envs, "seeds": seeds} | tuning)].append(entry)
+            entries = [arm.spec.get("tasks", {}).get(env, env) for env in envs]
+            alike[json.dumps({"envs": entries, "seeds": seeds} | tuning)].append(entry)
     name = manifest.name[: limits.NAME_LENGTH - len(SUFFIX)] + SUFFIX
-    found = [{"name": name} | _spec(json.loads(key), entries) for key, entries in alike.items()]
+    head = {"name": name, "objective": manifest.objective.model_dump(exclude_none=True)}
+    found = [head | _spec(json.loads(key), entries) for key, entries in alike.items()]
     if found and manifest.settle:
         found[-1]["settle"] = manifest.settle.model_dump(exclude={"batch"}, exclude_none=True)
     return found
@@ -42,7 +45,7 @@ def as_yaml(spec: Spec) -> str:
 
 def _entry(arm: BundledArm) -> tuple[Spec, Spec]:
     """Its place in `methods`, and what tunes it. A field that it names itself is not tuned."""
-    entry = {name: value for name, value in arm.spec.items() if name not in BOOKKEEPING}
+    entry = {name: value for name, value in arm.spec.items() if name not in _LEFT_OUT}
     if not arm.search:
         return entry, {}
     space = arm.search["space"]

@@ -1,15 +1,31 @@
-"""The answer and the verdict plot, in characters."""
+"""The ranking, the answer, the verdict plot and the table, in characters."""
+
+from rich.cells import cell_len, set_cell_size
 
 from critlab.comparison.forest import Axis, Forest, Line, forest
+from critlab.reports import tables
 from critlab.schemas.comparisons import Comparison, Summary
 
 _WIDTH = 17  # characters for each task
 _TASKS = 5  # side by side
-_POINTS = {"better": "+", "worse": "x", "equivalent": "=", "inconclusive": "o"}
+_POINTS = {"better": "+", "higher": "+", "worse": "x", "lower": "x", "equivalent": "="}
 _KEY = (
     "Differences and their intervals. "
     "| zero, : margin, + better, x worse, = equivalent, o inconclusive."
 )
+
+
+def text(summary: Summary) -> str:
+    """What `critlab compare` prints."""
+    rows = [tables.head(summary), *tables.cells(summary)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
+    parts = [f"By {summary.viewed.phrase}.", "\n".join(tables.rankings(summary)), *answers(summary)]
+    parts += ["\n".join(table)]
+    parts += ["\n  - ".join([text, *warnings]) for text, warnings in tables.findings(summary)]
+    if summary.history:
+        parts.append("\n  - ".join(["History:", *(each.text for each in summary.history)]))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def answers(summary: Summary) -> list[str]:
@@ -43,7 +59,7 @@ def _mark(axis: Axis, cell: Comparison | None, width: int) -> str:
         return round(axis.share(value) * (width - 1))
 
     if cell is None or cell.difference is None:
-        return ("no score" if cell else "").center(width)
+        return ("" if not cell else "incomparable" if cell.reason else "no score").center(width)
     marks = [" "] * width
     for index in (
         range(place(cell.interval[0]), place(cell.interval[1]) + 1) if cell.interval else ()
@@ -52,5 +68,5 @@ def _mark(axis: Axis, cell: Comparison | None, width: int) -> str:
     for end in (-cell.margin, cell.margin) if cell.margin else ():
         marks[place(end)] = ":"
     marks[place(0)] = "|"
-    marks[place(cell.difference)] = _POINTS[cell.verdict]
+    marks[place(cell.difference)] = _POINTS.get(cell.verdict, "o")
     return "".join(marks)

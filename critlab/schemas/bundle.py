@@ -12,16 +12,19 @@ from critlab.errors import InvalidInput
 from critlab.methods import EDITION, FIRST_EDITION
 from critlab.schemas.common import Status
 from critlab.schemas.comparisons import Comparison
-from critlab.schemas.filing import Notes
+from critlab.schemas.filing import Notes, Reason
+from critlab.schemas.history import Event
 from critlab.schemas.outside import Config
 from critlab.schemas.plans import Trial
 from critlab.schemas.runs import Stage
 from critlab.spec import RunSpec
+from critlab.spec.objective import DEFAULT, Objective
 from critlab.spec.plans import Settle, Tune
 from critlab.spec.search import Search
+from critlab.spec.tasks import parse_entry
 from critlab.spec.values import Name, Seed, Tags, parse
 
-FORMAT = 1
+FORMAT = 2
 
 Id = Annotated[str, Field(pattern="^[0-9a-z]{1,32}$")]
 Step = Annotated[int, Field(ge=0, le=limits.STEPS)]
@@ -31,6 +34,10 @@ Cells = dict[Name, Annotated[list[Seed], Field(min_length=1, max_length=limits.R
 
 class _Outside(BaseModel):
     config: Config
+
+
+class _Length(BaseModel):
+    total_steps: Step
 
 
 class Plan(Settle):
@@ -69,7 +76,12 @@ class BundledArm(BaseModel):
         _require(self.cells and self.lengths, "The arm lacks its seeds or its length.")
         for env in self.cells:
             spec = RunSpec.stored(self.spec | {"env": env})
-        self.spec, self.method = spec.model_dump(exclude={"env", "seed"}), spec.method
+        # What a task's own entry sets is no part of the arm.
+        own = {name: self.spec[name] for name in ("tasks", "total_steps") if name in self.spec}
+        self.spec, self.method = spec.model_dump(exclude={"env", "seed", "task"}) | own, spec.method
+        for name, entry in self.spec.get("tasks", {}).items():
+            _require(parse_entry(entry).name == name, "A task belies its name.")
+        parse(_Length, self.spec)
         space = self.tune().space if self.search else {}
         tried = [trial.values for trials in self.trials.values() for trial in trials]
         tried += [self.search["defaults"]] if self.search else []
@@ -82,6 +94,7 @@ class BundledArm(BaseModel):
         space = {name: each.get("choices", each) for name, each in self.search["space"].items()}
         budget = {"trials": self.search["trials"], "seeds": self.search["seeds"]}
         length = self.search["total_steps"] or self.lengths[0]
+        budget["across_tasks"] = self.search.get("across_tasks", False)
         return parse(Tune, budget | {"total_steps": length, "space": space})
 
 
@@ -106,6 +119,7 @@ class BundledRun(BaseModel):
     provenance: dict[str, JsonValue]
     created_at: AwareDatetime
     finished_at: AwareDatetime | None
+    excluded: Reason | None = None
 
 
 class Manifest(BaseModel):
@@ -116,15 +130,18 @@ class Manifest(BaseModel):
     tags: Tags
     edition: int = Field(ge=FIRST_EDITION, le=EDITION)
     settle: Plan | None
+    objective: Objective
+    history: list[Event] = Field([], max_length=10 * limits.RUNS_PER_STUDY)
+    withheld: dict[str, str] = Field({}, description="Code that is left out, by hash, and why.")
     arms: list[BundledArm] = Field(max_length=limits.RUNS_PER_STUDY)
     runs: list[BundledRun] = Field(min_length=1, max_length=limits.RUNS_PER_STUDY)
 
     @model_validator(mode="before")
     @classmethod
     def _known_format(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("format") != FORMAT:
+        if isinstance(data, dict) and data.get("format") not in (1, FORMAT):
             raise InvalidInput("This critlab cannot read its format.", "Upgrade critlab.")
-        return data
+        return {"objective": {}} | data if isinstance(data, dict) and data["format"] == 1 else data
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -148,12 +165,33 @@ class Manifest(BaseModel):
             _require(sound and len(keys) == len(arm.looks), "A look is of no comparison.")
             numbers = [[trial.number for trial in trials] for trials in arm.trials.values()]
             _require(all(n == list(range(len(n))) for n in numbers), "Trials are out of order.")
+        for seed in (seed for event in self.history for seed in event.seeds):
+            seed.spec = _checked(seed.spec, seed.external)
+        if self.format == 1:
+            self._name_objectives()
         return self
+
+    def _name_objectives(self) -> None:
+        """In format 1, settling looked at the peak, and tuning ranked by the final mean."""
+        if any(arm.looks for arm in self.arms):
+            self.objective = DEFAULT.by("mean_of_max")
+        for trial in (trial for arm in self.arms for each in arm.trials.values() for trial in each):
+            trial.objective = None if trial.score is None else DEFAULT
 
     @property
     def code(self) -> list[str]:
         trained = [arm for arm in self.arms if not arm.external]
-        return list(dict.fromkeys(arm.spec["code"] for arm in trained if "code" in arm.spec))
+        holders = (
+            each for arm in trained for each in (arm.spec, *arm.spec.get("tasks", {}).values())
+        )
+        hashes = dict.fromkeys(each["code"] for each in holders if "code" in each)
+        return [code for code in hashes if code not in self.withheld]
+
+
+def _checked(spec: dict[str, Any], external: bool) -> dict[str, Any]:
+    return (
+        parse(_Outside, {"config": spec}).config if external else RunSpec.stored(spec).model_dump()
+    )
 
 
 def _is_a_look(look: Look) -> bool:

@@ -4,10 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from critlab.schemas.history import Entry
 from critlab.schemas.plans import Grid, Tuning
+from critlab.spec.objective import Goal, Objective
 
-Score = Literal["mean_of_max", "final_mean"]
-Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+# `higher` and `lower` stand for `better` and `worse` where a metric has no goal.
+Verdict = Literal[
+    "better", "worse", "higher", "lower", "equivalent", "mixed", "incomparable", "inconclusive"
+]
 
 
 class Row(BaseModel):
@@ -31,6 +35,9 @@ class Row(BaseModel):
     step: int | None = Field(None, description="The seeds are scored up to this step.")
     partial: bool = Field(False, description="Whether seeds that still train have set `step`.")
     warnings: list[str] = []
+    metric: str = Field(description="The summary's, or train/return where a method has no other.")
+    score: float | None = Field(None, description="Its seeds' mean, by the summary's score.")
+    score_std: float | None = None
 
 
 class Comparison(BaseModel):
@@ -52,6 +59,9 @@ class Comparison(BaseModel):
     max_looks: int | None = None
     level: float | None = Field(None, description="The p that would settle it at its last look.")
     margin: float | None = None
+    objective: Objective | None = Field(None, description="By which the two were compared.")
+    reason: str | None = Field(None, description="Why the verdict is withheld.")
+    conditions: list[str] = Field([], description="How the two were measured otherwise.")
     provisional: bool
     text: str = ""
     warnings: list[str] = []
@@ -67,6 +77,8 @@ class OverallComparison(BaseModel):
     probability: float | None = Field(None, description="The probability of improvement.")
     p_value: float | None = None
     p_adjusted: float | None = None
+    reason: str | None = Field(None, description="Why the verdict is withheld.")
+    conditions: list[str] = Field([], description="How the two were measured otherwise.")
     provisional: bool
     text: str = ""
     warnings: list[str] = []
@@ -77,14 +89,29 @@ class Answer(BaseModel):
 
     method: str
     baseline: str
-    verdict: Verdict | None = Field(description="Against the baseline; null if tasks disagree.")
+    verdict: Verdict | None = Field(description="Against the baseline; null if on some tasks only.")
+    provisional: bool
+    text: str
+
+
+class Ranking(BaseModel):
+    """Who wins on one task, or on all together."""
+
+    env: str | None = Field(description="Null for all tasks together.")
+    order: list[str] = Field(description="The labels that have a score, the best first.")
+    leader: str | None = Field(description="The first, if it is told apart from every other.")
+    tied: list[str] = Field(description="Or else the first, and those not told apart from it.")
     provisional: bool
     text: str
 
 
 class Summary(BaseModel):
-    metric: str
-    score: Score
+    objective: Objective = Field(description="The study's own question.")
+    metric: str = Field(description="This and the next three are what the summary goes by.")
+    goal: Goal | None
+    score: str
+    threshold: float | None
+    ranking: list[Ranking] = []
     answers: list[Answer] = []
     rows: list[Row]
     comparisons: list[Comparison]
@@ -92,6 +119,11 @@ class Summary(BaseModel):
     tuning: list[Tuning] = []
     grids: list[Grid] = []
     notes: list[str]
+    history: list[Entry] = Field([], description="What was done to the study once it had scores.")
+
+    @property
+    def viewed(self) -> Objective:
+        return Objective(**{name: getattr(self, name) for name in Objective.model_fields})
 
 
 class Estimate(BaseModel):

@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
 from critlab import limits
 from critlab.schemas.common import Request
-from critlab.spec.values import Name, Priority, Tags
+from critlab.spec.objective import ObjectiveChange
+from critlab.spec.values import Name, Priority, Tags, text
 
 Notes = Annotated[str, Field(max_length=limits.NOTES_LENGTH, pattern=r"^[^\x00]*$")]
-_CLEARED: dict[str, Any] = {"name": None, "notes": "", "tags": [], "priority": 0, "archived": False}
+Reason = Annotated[str, Field(min_length=1, max_length=500), BeforeValidator(text)]
+_CLEARED: dict[str, Any] = {"notes": "", "tags": [], "priority": 0, "archived": False}
 
 
 class Edit(Request):
@@ -21,14 +23,32 @@ class Edit(Request):
     priority: Priority | None = None
     archived: bool | None = None
 
-    @field_validator("name", mode="before")
+    @field_validator("name", "excluded", mode="before", check_fields=False)
     @classmethod
     def _blank_is_none(cls, name: Any) -> Any:
         return None if isinstance(name, str) and not name.strip() else name
 
     def changes(self) -> dict[str, Any]:
         given = self.model_dump(exclude_unset=True).items()
-        return {field: _CLEARED[field] if value is None else value for field, value in given}
+        return {field: _CLEARED.get(field) if value is None else value for field, value in given}
+
+
+class RunEdit(Edit):
+    excluded: Reason | None = Field(
+        None, description="Why it is to be left out of every score. Null counts it again."
+    )
+
+
+class StudyEdit(Edit):
+    objective: ObjectiveChange | None = Field(None, description="Null gives the default one.")
+
+
+class Excluded(BaseModel):
+    """A run that has been deleted, and that its study remembers."""
+
+    id: str
+    study: str
+    excluded: str | None
 
 
 class Dropped(BaseModel):

@@ -1,22 +1,18 @@
 """The shapes of tuning and of grids."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field
+
+from critlab.spec.objective import Objective
 
 
 class Trial(BaseModel):
     number: int
     values: dict[str, Any]
     ended: bool = False
-    score: float | None = Field(None, description="Its seeds' mean final_mean; null if one failed.")
-
-    @staticmethod
-    def best(trials: Iterable["Trial"]) -> "Trial | None":
-        """The earlier one on a tie."""
-        scored = (trial for trial in trials if trial.score is not None)
-        return max(scored, key=lambda trial: trial.score or 0, default=None)
+    score: float | None = Field(None, description="Its seeds' mean; null if one failed.")
+    objective: Objective | None = Field(None, description="By which it was scored.")
 
 
 class Tuning(BaseModel):
@@ -28,6 +24,7 @@ class Tuning(BaseModel):
     budget: int = Field(description="How many there will be.")
     best: dict[str, Any] = Field(description="The settings of the best trial so far.")
     score: float | None
+    objective: Objective = Field(description="By which the search goes.")
     history: list[Trial]
     text: str
 
@@ -35,7 +32,7 @@ class Tuning(BaseModel):
 class GridPoint(BaseModel):
     arm: str | None
     values: dict[str, Any]
-    score: float | None = Field(description="Its seeds' mean, a failed one at its lowest value.")
+    score: float | None = Field(description="Its seeds' mean, a failed one at its worst value.")
 
 
 class Grid(BaseModel):
@@ -46,5 +43,8 @@ class Grid(BaseModel):
     best: dict[str, Any] = Field(description="The settings of the best arm.")
     score: float | None
     confirmed: bool = Field(description="Whether the verdicts rest on fresh seeds of the best.")
+    objective: Objective | None = Field(description="By which the best was chosen, if known.")
+    arm: str | None = Field(description="The best arm's id.")
+    outside: bool = Field(description="Whether its runs were trained elsewhere.")
     points: list[GridPoint]
     text: str

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from critlab.caller import ADMIN
 from critlab.schemas.common import Request, Status
+from critlab.spec.objective import DEFAULT, Objective
 from critlab.spec.study import Envs, Methods, SeedsOrCount
 
 
@@ -39,6 +40,7 @@ class Arm(BaseModel):
 
 class Study(StudyBrief):
     spec: dict[str, Any] | None = Field(description="The spec that was submitted last.")
+    objective: Objective = DEFAULT
     edition: int = Field(1, description="Of the defaults that fill whatever is added to it.")
     stage: Literal["tune", "final", "settle"] = "final"
     run_ids: list[str]

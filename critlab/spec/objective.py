@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from critlab.errors import InvalidInput, suggestion
 from critlab.spec import values
+from critlab.spec.return_names import EVALUATION, TRAINING, is_a_return
 from critlab.spec.scores import DEFAULT_SCORE, SCORES, Score
 from critlab.spec.values import Name, Real
 
@@ -19,17 +20,12 @@ _GOALS = {
     for goal in ("maximize", "minimize")
     for spelling in (goal, goal.replace("z", "s"), goal[:3])
 }
-_A_RETURN = re.compile(
-    r"(\b(returns?|rewards?|rew|ret|success(es)?)|^((eval|test|train|episode) )*score)"
-    r"( (mean|avg|average|rate|sum|total|eval|test|train))*$"
-)
-_BETTER_LOW = re.compile(r"\b(costs?|loss(es)?|regret|error|penalty|neg(ative)?|std|var|to)\b")
+_SUCCESS = re.compile(r"(.*[/_])?success(es|[_ -]?rate)?", re.IGNORECASE)
 
 
-def known_goal(name: str) -> Literal["maximize"] | None:
-    """Only the name of a return or of a success rate says which way is better."""
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
-    return "maximize" if _A_RETURN.search(words) and not _BETTER_LOW.search(words) else None
+def _more_is_better(name: str) -> bool:
+    """Only the name of a return or of a success rate says so."""
+    return is_a_return(name) or bool(_SUCCESS.fullmatch(name))
 
 
 def _goal(given: Any) -> Any:
@@ -72,7 +68,7 @@ class ObjectiveChange(_Fields):
 class Objective(_Fields):
     """What a study asks. Tuning, settling, verdicts, the ranking and the exports all read it."""
 
-    metric: Name = "eval/return"
+    metric: Name = EVALUATION
     goal: Goal | None = Field(None, description="Needed unless it is a return or a success rate.")
     score: ScoreName = DEFAULT_SCORE
     threshold: Real | None = Field(None, description="What steps_to waits for.")
@@ -87,28 +83,39 @@ class Objective(_Fields):
             raise InvalidInput(f"{self.score} has no threshold.", fix, field="threshold")
         return self
 
-    def with_goal(self, tags: Iterable[str] = ()) -> Self:
-        """`tags` are those that commands give as their `score`, which stand for the return."""
-        names = [self.metric, *(tags if self.metric.endswith("/return") else ())]
-        unknown = [name for name in names if not known_goal(name)]
-        if unknown and not self.goal:
-            cause = f"critlab does not know whether more {unknown[0]} is better or worse."
+    def resolved(self, specs: Iterable[Mapping[str, Any]] = ()) -> Self:
+        """With its goal, where that is known. `specs` are those of the runs that critlab trains."""
+        if self.goal or self._of_unknown_goal(specs):
+            return self
+        return self.model_copy(update={"goal": "maximize"})
+
+    def with_goal(self, specs: Iterable[Mapping[str, Any]] = ()) -> Self:
+        """As `resolved`, but it refuses to do without a goal."""
+        if not self.goal and (name := self._of_unknown_goal(specs)):
+            cause = f"critlab does not know whether more {name} is better or worse."
             fix = "Give the objective a goal: maximize or minimize."
             raise InvalidInput(cause, fix, field="objective.goal")
-        return self.model_copy(update={"goal": self.goal or "maximize"})
+        return self.resolved()
+
+    def _of_unknown_goal(self, specs: Iterable[Mapping[str, Any]]) -> str | None:
+        """A command's `score` is stored as a return, whatever it measures."""
+        tags = {spec["score"] for spec in specs if spec.get("score")}
+        names = [self.metric, *sorted(tags if self.metric in (EVALUATION, TRAINING) else ())]
+        return next((name for name in names if not _more_is_better(name)), None)
 
     def changed(self, change: ObjectiveChange) -> "Objective":
         """Another metric keeps neither the goal nor the threshold, which belong to this one."""
         kept = self.model_dump()
         if change.metric not in (None, self.metric):
-            kept |= {"goal": known_goal(change.metric or ""), "threshold": None}
+            kept |= {"goal": None, "threshold": None}
             if self.rule.in_steps and change.threshold is None:
                 kept["score"] = DEFAULT_SCORE
         if change.score and not SCORES[change.score].in_steps:
             kept["threshold"] = None
-        result = values.parse(Objective, kept | change.model_dump(exclude_none=True))
-        # A threshold is reached from below or from above, so it cannot do without a goal.
-        return result.with_goal() if result.rule.in_steps else result
+        return values.parse(Objective, kept | change.model_dump(exclude_none=True))
+
+    def of(self, metric: str) -> "Objective":
+        return self.model_copy(update={"metric": metric})
 
     def by(self, score: str) -> "Objective":
         """The same metric and goal, by a score that needs no threshold."""
@@ -156,4 +163,4 @@ class Objective(_Fields):
         return f"{what}, where lower is better" if self.sign < 0 else what
 
 
-DEFAULT = Objective().with_goal()
+DEFAULT = Objective().resolved()

@@ -72,6 +72,7 @@ class Tune(_Part):
     space: Annotated[dict[str, Any], AfterValidator(_space)] = Field(
         min_length=1, description="Settings, each with {low, high, log} or a list of choices."
     )
+    across_tasks: bool = Field(False, description="One setting for each method, on all its tasks.")
 
 
 class Settle(_Part):
@@ -81,7 +82,7 @@ class Settle(_Part):
         30, ge=2, le=limits.RUNS_PER_STUDY, description="For each arm and task."
     )
     margin: Real | None = Field(
-        None, gt=0, description="A difference smaller than this counts as none."
+        None, gt=0, description="A smaller difference of scores counts as none."
     )
 
     def check_batch(self, batch: int) -> None:

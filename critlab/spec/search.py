@@ -1,6 +1,7 @@
 """What tuning searches for one arm: the part of a study's space that reaches it, checked."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
@@ -9,8 +10,9 @@ from critlab.errors import InvalidInput
 from critlab.spec.plans import Tune
 from critlab.spec.run import RunSpec
 
-# Tuning takes its seeds from here on, far from any that a final run would get.
-FIRST_TRIAL_SEED = 3_000_000_000
+# Tuning takes its seeds from here on: far from those of final runs, and small enough to fit a C int
+# after a script has multiplied one by 1,000.
+FIRST_TRIAL_SEED = 1_000_000
 
 
 class Dimension(TypedDict):
@@ -28,6 +30,28 @@ class Search(TypedDict):
     total_steps: int | None
     space: dict[str, Dimension]
     defaults: dict[str, Any]  # the method's own values, where they lie inside the space
+    across_tasks: NotRequired[bool]  # one search for all the arm's tasks, not one for each
+
+
+def trial_seeds(search: Search) -> range:
+    return range(FIRST_TRIAL_SEED, FIRST_TRIAL_SEED + search["seeds"])
+
+
+def options_of(dimension: Dimension, most: int) -> list[Any]:
+    """Up to so many of its values, all different."""
+    if "choices" in dimension:
+        return list({repr(each): each for each in dimension["choices"]}.values())[:most]
+    low, high = dimension["low"], dimension["high"]
+    if isinstance(low, int) and isinstance(high, int):
+        return list(range(low, high + 1)[:most])
+    return [low + (high - low) * step / most for step in range(most)]
+
+
+def trial_budget(search: Search, tried: Sequence[Mapping[str, Any]] = ()) -> int:
+    """How many trials there will be in all. A search ends once its space is used up."""
+    size = math.prod(len(options_of(each, search["trials"])) for each in search["space"].values())
+    distinct = {repr(sorted(values.items())) for values in tried}
+    return min(search["trials"], len(tried) + max(size - len(distinct), 0))
 
 
 def value_of(spec: Mapping[str, Any], field: str) -> Any:
@@ -60,13 +84,16 @@ def search_of(
             inside = isinstance(default, int | float) and low <= default <= high
         if inside and default is not None:
             defaults[field] = default
-    return Search(
+    search = Search(
         trials=tune.trials,
         seeds=tune.seeds,
         total_steps=tune.total_steps,
         space=dimensions,
         defaults=defaults,
     )
+    if tune.across_tasks:
+        search["across_tasks"] = True
+    return search
 
 
 def _ends(field: str, ends: list[Any], default: Any) -> list[float]:

@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from critlab import limits
 from critlab.caller import ADMIN
-from critlab.errors import NotFound
+from critlab.errors import Conflict, NotFound
 from critlab.methods import EDITION
 from critlab.schemas.common import Status
 from critlab.store import runs
@@ -44,6 +44,7 @@ class StudyRecord(NamedTuple):
     priority: int
     archived: bool
     reuse: bool
+    objective: dict[str, Any] | None
 
 
 class Progress(NamedTuple):
@@ -53,30 +54,42 @@ class Progress(NamedTuple):
 
 _RECORDS = select(*studies.c[StudyRecord._fields])
 _KEY = bindparam("key", type_=Text)
-_RENAMED = select(former_names.c.study_id).where(former_names.c.name == _KEY).scalar_subquery()
-_BY_KEY = _RECORDS.where(studies.c.id.in_([_KEY, _RENAMED]) | (studies.c.name == _KEY))
+_BY_KEY = _RECORDS.where((studies.c.id == _KEY) | (studies.c.name == _KEY))
 _BY_KEY = _BY_KEY.order_by((studies.c.id == _KEY).desc())
 _BY_KEY_LOCKED = _BY_KEY.with_for_update(key_share=True)
+_BY_FORMER_NAME = _RECORDS.join(former_names).where(former_names.c.name == _KEY)
 
 
 def find(connection: Connection, key: str, lock: bool = False) -> StudyRecord | None:
-    """By id, by name, or by a name that it once had."""
+    """By its id, or by the name that it has now."""
     row = connection.execute(_BY_KEY_LOCKED if lock else _BY_KEY, {"key": key}).first()
     return None if row is None else StudyRecord._make(row)
 
 
+def once_named(connection: Connection, name: str) -> StudyRecord | None:
+    row = connection.execute(_BY_FORMER_NAME, {"key": name}).first()
+    return None if row is None else StudyRecord._make(row)
+
+
 def get(connection: Connection, key: str, lock: bool = False) -> StudyRecord:
+    """A name that a study has given up only reads: it never gives the lock that a change takes."""
     if row := find(connection, key, lock):
         return row
-    raise NotFound(f"There is no study {key!r}.", "`critlab studies` lists them.")
+    if not (row := once_named(connection, key)):
+        raise NotFound(f"There is no study {key!r}.", "`critlab studies` lists them.")
+    if lock:
+        cause = f"The study {key!r} is now named {row.name!r}, and its old name only reads."
+        raise Conflict(cause, "To change it, use the new one.")
+    return row
 
 
 def obtain(connection: Connection, key: str, owner: str = ADMIN) -> StudyRecord:
-    """The study, locked; made for this owner if it is new."""
+    """The study, locked; made for this owner if no study has this name now."""
     if row := find(connection, key, lock=True):
         return row
     values = {"id": new_id(), "name": key, "owner": owner, "edition": EDITION, "created_at": Now()}
     values |= _folded(key, [], "")
+    connection.execute(delete(former_names).where(former_names.c.name == key))
     connection.execute(upsert(connection, studies).values(values).on_conflict_do_nothing())
     return get(connection, key, lock=True)
 
@@ -91,7 +104,7 @@ def watch(connection: Connection, study: str | None) -> None:
 
 
 def edit(connection: Connection, study: StudyRecord, values: Mapping[str, Any]) -> None:
-    """Change how it is filed. A name that it gives up still finds it."""
+    """Change how it is filed. A name that it gives up still finds it, until another takes it."""
     new = study._replace(**values)
     if new.name != study.name:
         connection.execute(delete(former_names).where(former_names.c.name == new.name))

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from critlab.spec.expansion import ArmSpec
+from critlab.spec.tasks import Entry
 from critlab.store import arms as arm_store
 from critlab.store.arms import ArmRecord, Cells, joined, without
+from critlab.studies import tasks
 
 
 def tasks_of(arms: Iterable[ArmRecord]) -> list[str]:
@@ -34,29 +36,36 @@ class Draft:
         for arm in arms:
             self._by_key[arm.key].append(arm.id)
         self._earlier_code = {_key_of_any_code(a): a for a in arms if not a.external and a.wanted()}
-        self.longer: dict[str, int] = {}  # arms whose runs are to be extended, with the new total
+        self.longer: dict[tuple[str, str], int] = {}  # the new total of runs, by arm and task
         self.notices: list[str] = []
 
     @property
     def arms(self) -> list[ArmRecord]:
         return list(self._arms.values())
 
+    def named_apart(self, entries: Sequence[Entry]) -> list[Entry]:
+        """A task that has changed since the study last had it gets a name of its own."""
+        named, notices = tasks.named_apart(entries, self.arms)
+        for notice in notices:
+            self._add_notice(notice)
+        return named
+
     def include(self, wanted: ArmSpec, seeds: list[int], restore: bool) -> None:
         """`restore` brings back what was deleted."""
-        specs = wanted.on_tasks
-        spec = specs[0].model_dump(exclude={"env", "seed"})
+        specs, spec = wanted.on_tasks, wanted.spec
         new = arm_store.new(self._study, specs[0].method, spec, search=wanted.search)
         arm = self._find(new) or self._start(new)
         if arm.cells and not arm.wanted() and not restore:
             return self._add_notice(
                 f"{arm.method} was removed. Submit a spec with it to bring it back."
             )
-        total = max(spec["total_steps"], arm.spec["total_steps"])
-        if total > arm.spec["total_steps"]:  # some of its runs have been extended that far
-            self.longer[arm.id] = total
         cells = {each.env: seeds for each in specs}
+        spec = tasks.merged(arm.spec, spec, arm.cells, cells)
+        for env in arm.cells:
+            if (total := tasks.length_on(spec, env)) > tasks.length_on(arm.spec, env):
+                self.longer[arm.id, env] = total
         self._arms[arm.id] = arm._replace(
-            spec=spec | {"total_steps": total},
+            spec=spec,
             cells=joined(arm.cells, cells),
             deleted=without(arm.deleted, cells) if restore else arm.deleted,
         )

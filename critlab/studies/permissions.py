@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from critlab.caller import Caller
 from critlab.errors import Conflict
 from critlab.schemas.common import ACTIVE
-from critlab.spec.own import is_own
+from critlab.spec.kinds import runs_code
 from critlab.store import runs, studies
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
@@ -41,7 +41,7 @@ def ended_run(connection: Connection, caller: Caller, key: str, verb: str) -> Ru
 
 
 def require_right_to_train(caller: Caller, queued: Iterable[RunRecord]) -> None:
-    if any(is_own(run.spec) for run in queued):
+    if any(runs_code(run.spec) for run in queued):
         caller.require_run_code()
 
 
@@ -52,5 +52,5 @@ def require_right_to_plan(caller: Caller, settles: bool, its_arms: Sequence[ArmR
 
 
 def require_right_to_grow(caller: Caller, its_arms: Sequence[ArmRecord]) -> None:
-    if any(is_own(arm.spec) and arm.wanted() for arm in its_arms):
+    if any(runs_code(arm.spec) and arm.wanted() for arm in its_arms):
         caller.require_run_code()

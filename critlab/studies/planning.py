@@ -9,6 +9,7 @@ from critlab.caller import Caller
 from critlab.store import arms, runs, studies
 from critlab.store.database import Database
 from critlab.store.studies import StudyRecord
+from critlab.store.tables import runs as table
 from critlab.studies import reuse, settling, tuning
 from critlab.studies.permissions import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
@@ -43,6 +44,13 @@ def resume(connection: Connection, caller: Caller, key: str) -> None:
     require_right_to_plan(caller, bool(study.settle), its_arms)
     if study.settle or any(arm.search for arm in its_arms):
         studies.change(connection, key, planning=True, planned_for=None)
+
+
+def look_again(connection: Connection, caller: Caller, key: str) -> None:
+    """After an edit that may end a planner's wait. A study that someone stopped stays so."""
+    stopped = (table.c.status == "cancelled") & table.c.excluded.is_(None) & ~table.c.external
+    if not runs.count(connection, studies.members(key) & stopped, 1):
+        resume(connection, caller, key)
 
 
 def advance_if_due(database: Database, study_id: str) -> None:

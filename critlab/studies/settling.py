@@ -7,18 +7,17 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from critlab.analysis import settled
-from critlab.analysis.evidence import Pair, gather
-from critlab.analysis.groups import Group, grouped
+from critlab.analysis.evidence import Evidence, Pair
+from critlab.analysis.groups import Group
 from critlab.analysis.sequential import Design
-from critlab.series import RETURN
-from critlab.store import arms, metrics, plans
+from critlab.store import arms, plans
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
 from critlab.studies.cells import Draft
+from critlab.studies.evidence import evidence_of, points_of
 from critlab.studies.planners import settle
 from critlab.studies.planners.settle import Question, Side
-from critlab.studies.views import run_views
 
 
 def advance(
@@ -30,13 +29,15 @@ def advance(
     """Returns the arms, with the cells of any new batch."""
     design = Design(**study.settle or {})
     final = [run for run in existing if run.stage == "final"]
-    groups = grouped(run_views(connection, final))
+    whole = evidence_of(connection, study, final)
     pairs = {
         Question(*settled.key_of(*pair)): pair
-        for pair in settled.pairs_to_settle(groups, [arm.id for arm in before])
+        for pair in settled.pairs_to_settle(whole.groups, [arm.id for arm in before])
     }
     unfinished = {
-        (r.arm_id, r.env, r.seed) for r in final if r.status not in ("succeeded", "failed")
+        (run.arm_id, run.env, run.seed)
+        for run in final
+        if run.status not in ("succeeded", "failed") and not run.excluded
     }
     sides = {
         (arm.id, env): Side(
@@ -51,15 +52,16 @@ def advance(
         def first_seeds(group: Group, side: Side) -> Group:
             seeds = set(side.seeds[:size])
             # If all of those were deleted, a later seed stands in, as a group needs a run.
-            return replace(group, runs=[r for r in group.runs if r.seed in seeds] or group.runs[:1])
+            runs = [run for run in group.runs if run.seed in seeds] or group.runs[:1]
+            return replace(group, runs=runs, past=[s for s in group.past if s.seed in seeds])
 
         both = zip(pairs[question], question.sides, strict=True)
         one, other = (first_seeds(group, sides[key]) for group, key in both)
-        points = metrics.read(connection, [run.id for run in one.runs + other.runs], RETURN)
-        return gather([one, other], [(one, other)], points, RETURN).pairs[0]
+        points = points_of(connection, [run.id for run in one.runs + other.runs])
+        return Evidence([one, other], points, whole.objective).pair(one, other)
 
     latest = {
-        Question(*key): (look.looks or 0, look.verdict != "inconclusive")
+        Question(*key): (look.looks or 0, settled.is_settled(look))
         for key, look in plans.last_looks(connection, study.id).items()
     }
     plan = settle.plan(

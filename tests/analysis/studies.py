@@ -1,6 +1,6 @@
 """Studies held in memory, for tests of the analysis that need no service."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from critlab.comparison.view import Options, View
 from critlab.reports.plotly import figures
 from critlab.schemas.runs import Run
 from critlab.series import RETURN, Series
+from critlab.spec.objective import Objective
 
 MILLION = np.arange(0, 1_000_001, 5000)
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -32,12 +33,9 @@ def trained(method="TD3", total_steps=1_000_000, **settings):
     return {"external": False, "spec": spec, "total_steps": total_steps}
 
 
-def hours(count):
-    return START + timedelta(hours=count)
-
-
 class Study:
     title, is_study, searches, settling, included = "study", True, (), None, ()
+    objective, history, logs = Objective(), (), RETURN
 
     def __init__(self):
         self.runs, self.curves = [], {}
@@ -50,12 +48,12 @@ class Study:
             run |= {"step": 0, "metrics": []}
             if curve is not None:
                 self.curves[run["id"]] = curve
-                run |= {"step": int(curve.steps[-1]), "metrics": [RETURN]}
+                run |= {"step": int(curve.steps[-1]), "metrics": [self.logs]}
             self.runs.append(_BLANK.model_copy(update=run | fields))
         return self
 
     def points(self, metric):
-        return self.curves if metric == RETURN else {}
+        return self.curves if metric == self.logs else {}
 
     def view(self, **options):
         return View(self, Options(**options))

@@ -80,14 +80,14 @@ def test_table_boxes_and_verdict_agree_unless_the_verdict_says_why(seed):
     assert len(boxes) == len(rows) == 6
     for box in boxes:
         row = rows[box["meta"]["panel"], box["meta"]["label"]]
-        assert (len(box["y"]), box["y"].mean()) == (row.n, row.mean_of_max)
+        assert (len(box["y"]), box["y"].mean()) == (row.n, row.score)
     for c in view.summary().comparisons:
-        tabled = rows[c.env, c.method].mean_of_max - rows[c.env, c.baseline].mean_of_max
+        tabled = rows[c.env, c.method].score - rows[c.env, c.baseline].score
         assert c.difference == tabled or f"Up to step {c.step:,}" in c.text
 
 
 @SEEDS
-@pytest.mark.parametrize("score", ["mean_of_max", "final_mean"])
+@pytest.mark.parametrize("score", ["mean_of_max", "final_mean", "auc"])
 def test_thinning_one_side_of_equal_curves_gives_no_difference(seed, score):
     rng, curves, thinned = np.random.default_rng(seed), [], []
     for _ in range(5):
@@ -102,10 +102,11 @@ def test_irregular_steps_leave_both_sides_as_many_chances():
     for method, count in (("X", 100), ("X-MC", 110)):
         steps = [[*rng.choice(10**5, count, replace=False), 10**5] for _ in range(5)]
         study.add(method, *(Series.of(each, np.zeros(count + 1)) for each in steps))
-    (pair,) = study.view().evidence.pairs
+    (pair,) = study.view().asked.pairs
     assert {len(seed.curve.steps) for side in pair.sides for seed in side.seeds} == {101}
 
 
+@pytest.mark.slow
 def test_under_6_percent_of_studies_of_equal_methods_name_a_winner():
     rng, steps, winners = np.random.default_rng(0), np.arange(0, 21), []
     for _ in range(1000):

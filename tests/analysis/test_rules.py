@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats  # noqa: TID251
 
-from critlab.analysis.evidence import gather
-from critlab.analysis.verdicts import compare
 from critlab.reports import tables
-from critlab.series import RETURN, Series
-from tests.analysis.studies import MILLION, Study, flat, hours, rising, trained
+from critlab.series import Series
+from tests.analysis.studies import MILLION, Study, flat, rising, trained
 
 LOW, HIGH = [1980, 1990, 2000, 2010, 2020], [2980, 2990, 3000, 3010, 3020]
 KINDS = pytest.mark.parametrize("kind", [lambda *_, **__: {}, trained], ids=["outside", "trained"])
@@ -76,7 +74,9 @@ def test_an_extended_seed_counts_up_to_the_horizon_of_its_arm(status):
 
 def test_a_command_that_scores_seldom_has_no_short_seeds():
     spec = trained("Mine", command="python t.py {total_steps}", code="a" * 64)
-    (row,) = Study().add("Mine", *[rising(1000, [0, 700_000])] * 2, **spec).summary().rows
+    (row,) = (
+        Study().add("Mine", *(rising(x, [0, 700_000]) for x in (999, 1001)), **spec).summary().rows
+    )
     assert (row.n, row.step) == (2, 700_000)
 
 
@@ -114,7 +114,7 @@ def test_seeds_that_fail_just_before_the_end_do_not_make_a_winner():
         (Series.of([0, 5000, 10**6], [0, 9, np.nan]), {}, "inconclusive", "no finite eval/return"),
         (flat(2900, until(60_000)), {"status": "failed"}, "better", "failed at step 60,000"),
         (flat(0, until(60_000)), {"status": "failed", "lost": True}, "better", "was lost"),
-        (flat(0, until(60_000)), {"status": "cancelled"}, "better", "was cancelled"),
+        (rising(3000, until(60_000)), {"status": "cancelled"}, "better", "was cancelled"),
     ],
 )
 @KINDS
@@ -123,7 +123,7 @@ def test_a_win_must_hold_with_failed_seeds_at_their_lowest(kind, curve, fields, 
     found, mirrored = study.verdict(), study.verdict(baseline="TD3-MC")
     assert (found.verdict, found.p_adjusted < 1e-6) == (verdict, True)
     assert mirrored.verdict == verdict.replace("better", "worse")
-    assert ("lowest value that it logged" in found.text) == (verdict == "inconclusive")
+    assert ("scored at its worst" in found.text) == (verdict == "inconclusive")
     assert said in found.warnings[0]
 
 
@@ -194,8 +194,8 @@ def test_an_arm_that_still_trains_cuts_only_its_own_comparisons_and_does_not_win
 def on_tasks(count, gain=15):
     study = Study()
     for task in range(count):
-        study.add("TD3", *map(rising, LOW), env=f"E{task}")
-        study.add("TD3-MC", *(rising(x + gain) for x in LOW), env=f"E{task}")
+        study.add("TD3", *(rising(x + task) for x in LOW), env=f"E{task}")
+        study.add("TD3-MC", *(rising(x + task + gain) for x in LOW), env=f"E{task}")
     return study
 
 
@@ -219,14 +219,6 @@ def test_the_best_of_a_grid_is_chosen_on_the_same_seeds():
     study.add("SAC", *map(rising, LOW)).add("SAC-MC", *map(rising, HIGH))
     said = ["chosen on the same seeds" in " ".join(c.warnings) for c in study.summary().comparisons]
     assert said == [True, True, False]
-
-
-@pytest.mark.parametrize(("created", "warned"), [(1, False), (3, True)])
-def test_seeds_added_after_others_had_finished_are_warned_of(created, warned):
-    times = {"created_at": hours(created), "finished_at": hours(4)}
-    study = finished(trained, finished_at=hours(2))
-    study.add("TD3-MC", rising(3000), first_seed=5, **trained("TD3-MC"), **times)
-    assert ("Seeds were added to TD3-MC" in " ".join(study.verdict().warnings)) == warned
 
 
 def test_tuning_trials_enter_no_comparison():
@@ -274,15 +266,6 @@ def test_a_task_that_cannot_be_normalised_is_left_out_of_the_iqm_and_named():
     assert [each.iqm.value for each in found.groups] == pytest.approx([1, 2])
     assert (found.envs, found.normalisation.endswith("nothing there: Flat.")) == (["E0"], True)
     assert study.view(normalisation="none").aggregate().envs == ["E0", "Flat"]
-
-
-def test_a_pair_can_be_tested_alone_at_another_level():
-    study = on_tasks(1, gain=25)
-    baseline, method = study.view().groups
-    pairs = gather([method, baseline], [(method, baseline)], study.curves, RETURN).pairs
-    (usual,), (strict,) = compare(pairs, "mean_of_max"), compare(pairs, "mean_of_max", 0.01)
-    assert (usual.verdict, strict.verdict) == ("better", "inconclusive")
-    assert (strict.interval[0] < 0, "99% interval" in strict.text) == (True, True)
 
 
 def test_a_saturated_actor_is_named_with_its_study():

@@ -25,7 +25,9 @@ def study_of(envs="AB", title="study", **levels):
     for index, env in enumerate(envs):
         for method, level in levels.items():
             level = level[index] if isinstance(level, tuple) else level
-            study.add(method.replace("_MC", "-MC").replace("_", "+"), *around(level), env=env)
+            study.add(
+                method.replace("_MC", "-MC").replace("_", "+"), *around(level + index / 8), env=env
+            )
     return study
 
 
@@ -45,7 +47,8 @@ def test_each_method_gets_one_sentence_that_covers_its_controls():
 
 def test_the_sentence_does_not_hide_a_task_that_goes_the_other_way():
     assert sentences(study_of("ABCD", X=0, X_MC=(9, 9, 9, -9))) == [
-        "X-MC is better than X across 4 tasks (by task: 3 better, 1 worse)."
+        "X-MC against X is mixed across 4 tasks (by task: 3 better, 1 worse). "
+        "X-MC is better on most seeds, but worse on D."
     ]
     assert sentences(study_of("A", X=0, X_MC=-9)) == ["X-MC is worse than X on A, by 9.00."]
     running = Study().add("X", flat(0)).add("X-MC", flat(1), status="running")
@@ -137,7 +140,7 @@ def test_the_best_of_a_grid_or_a_tuning_is_called_a_tie_if_it_is_one(scores, end
     for number, (tau, score) in enumerate(zip((0.1, 0.2, 0.3), scores, strict=True)):
         study.add("TD3", flat(score), flat(score), env="Ant-v5", **trained(tau=tau))
         trials.append(Trial(number=number, values={"tau": tau}, ended=True, score=score))
-    study.searches = [Search("Ant-v5", "TD3", 3, trials)]
+    study.searches = [Search("TD3", 3, {"Ant-v5": trials})]
     summary = study.summary()
     for found in (summary.grids[0], summary.tuning[0]):
         assert found.text.endswith(f"is tau=0.2, with 1,000.00.{ending}")

@@ -23,8 +23,7 @@ def settle_study(design, scores):
     used, latest, verdicts = dict.fromkeys(scores, design.batch), {}, {}
 
     def scores_of(question, size):
-        both = scores[question.arm][:size], scores["0"][:size]
-        return Scores(*both, at_worst=[both, both])
+        return Scores(scores[question.arm][:size], scores["0"][:size])
 
     while True:
         sides = {(arm, "task"): Side(range(n), range(n)) for arm, n in used.items()}
@@ -32,6 +31,6 @@ def settle_study(design, scores):
         if not plan.looks:
             return list(verdicts.values()), list(used.values())
         for question, number, _, outcome in plan.looks:
-            latest[question] = number, outcome.verdict != "inconclusive"
+            latest[question] = number, outcome.settles
             verdicts[question] = outcome.verdict
         used |= {arm: max(n, used[arm]) for (arm, _), n in plan.seeds.items()}

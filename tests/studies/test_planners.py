@@ -7,6 +7,7 @@ import pytest
 from scipy import special
 
 from critlab.analysis.sequential import Design, Scores, decide, pocock_level
+from critlab.schemas.plans import Trial
 from critlab.studies.planners import tune
 from tests.studies.simulation import SHAPES, draw, settle_study
 
@@ -71,10 +72,10 @@ def test_no_seed_goes_to_a_comparison_that_is_settled():
 def test_failed_seeds_stand_against_a_win_and_against_equivalence():
     x, y = np.array([10, 10.1, 10.2]), np.array([5, 5.1, 5.2])
     failed = np.append(x, [0, 0])
-    assert decide(Scores(x, y, [(x, y), (x, y)]), 0.01, None).verdict == "better"
-    assert decide(Scores(x, x, [(x, x), (x, x)]), 0.01, 1).verdict == "equivalent"
+    assert decide(Scores(x, y), 0.01, None).verdict == "better"
+    assert decide(Scores(x, x), 0.01, 1).verdict == "equivalent"
     for other, margin in ((y, None), (x, 1)):
-        outcome = decide(Scores(x, other, [(failed, other), (x, other)]), 0.01, margin)
+        outcome = decide(Scores(x, other, [[(failed, other)], []]), 0.01, margin)
         assert (outcome.verdict, outcome.doubted) == ("inconclusive", True)
 
 
@@ -98,10 +99,11 @@ def objective(values):
     return -((math.log10(values["rate"]) + 3) ** 2) - (values["layers"] != [16, 16])
 
 
-def searched(search, first_to_end):
+def searched(search, first_to_end, objective=objective):
     trials, widest = [], 0
-    while not tune.winner(search, trials):
-        trials += tune.next_trials(search, trials)
+    while not tune.winner(search, {"task": trials}):
+        for values in tune.next_trials(search, {"task": trials}):
+            trials.append(Trial(number=len(trials), values=values))
         going = [trial for trial in trials if not trial.ended]
         trial, widest = going[first_to_end], max(widest, len(going))
         trial.ended, trial.score = True, objective(trial.values)
@@ -110,7 +112,7 @@ def searched(search, first_to_end):
 
 def test_tuning_finds_a_known_optimum_past_trials_that_diverge():
     trials, widest = searched(SEARCH, 0)
-    best = tune.winner(SEARCH, trials).values
+    best = tune.winner(SEARCH, {"task": trials})
     assert (len(trials), widest, trials[0].values) == (40, 10, SEARCH["defaults"])
     assert (best["layers"], 5e-4 < best["rate"] < 2e-3) == ([16, 16], True)
     assert any(trial.score is None for trial in trials)
@@ -120,3 +122,15 @@ def test_tuning_finds_a_known_optimum_past_trials_that_diverge():
 def test_the_order_in_which_trials_end_changes_none_of_them():
     short = SEARCH | {"trials": 12}
     assert searched(short, 0) == searched(short, -1)
+
+
+@pytest.mark.parametrize(
+    ("space", "size"),
+    [
+        ({"k": {"choices": list("abcd")}}, 4),
+        ({"k": {"choices": [[1], [2], [1]]}, "n": {"low": 1, "high": 5, "log": True}}, 10),
+    ],
+)
+def test_no_trial_is_repeated_and_a_search_ends_with_its_space(space, size):
+    trials, _ = searched(SEARCH | {"space": space, "defaults": {}}, 0, lambda values: 1.0)
+    assert len(trials) == len({repr(trial.values) for trial in trials}) == size

@@ -93,8 +93,10 @@ def test_settling_spends_only_on_what_is_open_and_freezes_its_verdicts(api):
     assert see_through(api, noisy(mc=-50))["comparisons"] == summary["comparisons"]
     assert "void" in post(api, "studies", BASE | {"settle": {"max_seeds": 60}}, 409)["message"]
     post(api, "studies/s/extend", {"total_steps": 2000}, 409)
-    other = get(api, "studies/s/summary", score="final_mean")["comparisons"][0]
-    assert (other["looks"], "not planned" in " ".join(other["warnings"])) == (None, True)
+    other = get(api, "studies/s/summary", score="auc")["comparisons"][0]
+    assert other["looks"] is None
+    refused = api.patch("studies/s", json={"objective": {"score": "auc"}})
+    assert (refused.status_code, "taken a look" in refused.text) == (409, True)
 
 
 def test_nothing_is_concluded_between_looks_and_a_cancel_stops_the_planner(api):
@@ -128,14 +130,18 @@ def test_a_method_that_always_fails_gets_no_more_runs_until_it_is_retried(api, s
     assert len(seeds_by_method(api)["TD3-MC"]) == (12 if "tune" in spec else 3)
     assert "etry" in (summary["tuning"] or summary["comparisons"])[-1]["text"]
     post(api, "studies/s/retry")
-    assert see_through(api, noisy(mc=50))["comparisons"][0]["verdict"] == "better"
+    (found,) = see_through(api, noisy(mc=50))["comparisons"]
+    # A trial is no evidence, but a seed that failed stays a failure.
+    assert (found["verdict"], found["n"]) == (
+        ("better", 3) if "tune" in spec else ("inconclusive", 9)
+    )
 
 
 def test_a_method_that_no_field_reaches_is_not_tuned_and_the_verdict_says_so(api):
     post(api, "studies", BASE | {"tune": {"trials": 2, "space": {"meta_lr": [1e-3, 1e-4]}}})
     summary = see_through(api, noisy())
     assert [each["method"] for each in summary["tuning"]] == ["TD3-MC"]
-    assert "TD3-MC was tuned and TD3 was not" in " ".join(summary["comparisons"][0]["warnings"])
+    assert "TD3-MC was tuned and TD3 was not" in summary["comparisons"][0]["text"]
 
 
 def test_the_best_of_a_grid_is_confirmed_on_fresh_seeds_alone(api):
@@ -177,7 +183,7 @@ def space(**fields):
         (space(**{"config.x": [1, 2]}), "tune.space.config.x", "none of the study's methods"),
         (space(eval_every=[1, 2]), "tune.space.eval_every", "measured"),
         (space(tau=[0.1, 0.2]) | {"grid": {"tau": [0.1]}}, "tune.space.tau", "grid varies"),
-        (space(**RATE) | {"seeds": [3 * 10**9]}, "seeds", "Tuning uses"),
+        (space(**RATE) | {"seeds": [10**6 + 1]}, "seeds", "Tuning uses"),
         ({"tune": {"trials": 500, "seeds": 20, "space": RATE}}, None, "limit of 10,000"),
         ({"settle": {"max_seeds": 2}}, "settle.max_seeds", "first batch"),
         ({"settle": {"margin": 0}}, "settle.margin", "not allowed"),

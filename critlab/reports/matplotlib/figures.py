@@ -30,7 +30,8 @@ from critlab.schemas.comparisons import Comparison, Estimate, OverallComparison
 _FRAME = 0.52  # inches that a panel's title, ticks and axis label take
 _CROWDED = 8  # curves, above which a panel is made larger
 _LARGEST = 1e300  # past which Matplotlib's own sums overflow
-_TONES = {"better": "#009E73", "worse": "#D55E00", "equivalent": "#0072B2", "inconclusive": "0.3"}
+_TONES = {"better": "#009E73", "worse": "#D55E00", "mixed": "#E69F00"}
+_TONES |= dict.fromkeys(("equivalent", "higher", "lower"), "#0072B2")
 
 
 @np.errstate(all="ignore")
@@ -160,15 +161,15 @@ def _boxes(sheet: Sheet, view: View) -> None:
         panel.hlines([row, row], [low, third], [first, high], "black", linewidth=0.5)
         panel.barh(row, third - first, 0.66, first, color=(colour, 0.45), ec="black", lw=0.5)
         panel.vlines(median, row - 0.33, row + 0.33, "black", linewidth=1, zorder=3)
-        jitter = 0.16 * np.sin(2.4 * np.arange(len(box.peaks)))
-        panel.plot(_clipped(box.peaks), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
+        jitter = 0.16 * np.sin(2.4 * np.arange(len(box.scores)))
+        panel.plot(_clipped(box.scores), row + jitter, "o", color=colour, ms=2.4, mec="k", mew=0.25)
         if remark := ", ".join(box.remarks):
             _footnote(panel, high, row, footnotes.mark([f"{remark[0].upper()}{remark[1:]}."]))
     margin = 0.2 if any(box.remarks for box in plotted) else 0.06
     for panel in panels:
         panel.use_sticky_edges = False
         panel.margins(x=margin)
-        panel.set_xlabel(wrapped(f"peak {view.metric}", across - 0.1))
+        panel.set_xlabel(wrapped(captions.score_title(view), across - 0.1))
         _set_ticks(panel, "x", across)
     sheet.caption = captions.joined(captions.boxes(view, plotted), footnotes.caption())
 
@@ -185,7 +186,9 @@ def _verdicts(sheet: Sheet, view: View) -> None:
     lines = [(block.answer.method, line) for block in found.blocks for line in block.lines]
     footnotes = captions.Footnotes()
     labels = [
-        captions.joined(f"{method} vs {line.baseline}", footnotes.mark(line.warnings))
+        captions.joined(
+            f"{method} vs {line.baseline}", footnotes.mark([*line.remarks, *line.warnings])
+        )
         for method, line in lines
     ]
     panels, _ = _rows(
@@ -221,10 +224,10 @@ def _verdict(
     value: float,
     interval: tuple[float, float] | None,
 ) -> None:
-    tone = _TONES[result.verdict]
+    tone = _TONES.get(result.verdict, "0.3")
     panel.plot(_clipped(interval or []), [row] * len(interval or []), color=tone)
     shape = "s" if result.verdict == "equivalent" else "o"
-    fill = "white" if result.verdict == "inconclusive" else tone
+    fill = tone if result.verdict in _TONES else "white"
     panel.plot(_clipped(value), row, shape, color=tone, mfc=fill, ms=4, mew=0.8, zorder=3)
 
 

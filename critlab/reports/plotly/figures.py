@@ -11,6 +11,7 @@ from critlab.analysis.smoothing import smoothed
 from critlab.comparison.plotted import INFLUENCE_RANGE, X_TITLES, CurveOptions, Curves
 from critlab.comparison.styles import Style, Styles
 from critlab.comparison.view import View
+from critlab.reports import captions
 from critlab.reports.plotly.panels import Figure, Panels, faded, literal, titled
 from critlab.schemas.comparisons import Aggregate, Estimate
 from critlab.series import INFLUENCE, Series
@@ -82,7 +83,7 @@ def _seed(line: Series, seed: int, style: Style) -> Figure:
 
 
 def boxes(view: View) -> Figure:
-    """Each seed's peak is a point, whose `customdata` is its run."""
+    """Each seed's score is a point, whose `customdata` is its run."""
     plotted, styles, columns = view.plotted_boxes(), view.styles, view.options.columns
     counts = Counter(each.group.env for each in plotted)
     names = [[each.group.label, *each.remarks] for each in plotted]
@@ -94,14 +95,14 @@ def boxes(view: View) -> Figure:
     depth = 0 if level else _LETTER * max(len(", ".join(lines)) for lines in names)
     # Each label needs a line's width, so a crowded panel takes the room of several.
     columns = max(1, min(columns, 17 * columns // max(counts.values(), default=1)))
-    y = titled(f"peak {view.metric}")
+    y = titled(captions.score_title(view))
     panels = Panels(list(counts), columns, x, y, height=220, below=depth)
     for each, place in zip(plotted, places, strict=True):
         group, colour = each.group, styles[each.group.label].colour
         seeds = {
             "type": "box",
-            "x": [place] * len(each.peaks),
-            "y": each.peaks,
+            "x": [place] * len(each.scores),
+            "y": each.scores,
             "customdata": [run.id for run in each.runs],
             "text": [f"seed {run.seed}" for run in each.runs],
             "boxpoints": "all",

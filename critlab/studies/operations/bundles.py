@@ -8,23 +8,24 @@ from sqlalchemy import Connection
 
 from critlab.artifacts import Artifacts
 from critlab.caller import Caller
-from critlab.code import storage
-from critlab.code.manifest import describe as describe_code
+from critlab.code.secrets import masked
 from critlab.errors import Conflict
 from critlab.importers.bundle import Bundle, points_path
 from critlab.schemas.bundle import FORMAT, BundledArm, BundledRun, Manifest
 from critlab.schemas.common import ACTIVE
+from critlab.schemas.history import Event
 from critlab.schemas.outside import Imported, ImportPreview, Origin, PreviewedRun
 from critlab.spec.values import parse
-from critlab.store import arms, imports, plans, runs, snapshots, studies
+from critlab.store import arms, history, imports, plans, runs, studies
 from critlab.store.database import Database
 from critlab.store.tables import new_id
+from critlab.studies.operations import code
 from critlab.studies.operations.imports import importing, previewed
 from critlab.studies.views import moment
 
 _IDENTIFYING = ("host", "python")  # a supplement may have to be anonymous
 _COPIED_FIELDS = {"stage", "trial", "env", "seed", "name", "tags", "notes", "spec", "step"}
-_COPIED_FIELDS |= {"total_steps", "error", "lost", "notices", "resolved", "provenance"}
+_COPIED_FIELDS |= {"total_steps", "error", "lost", "notices", "resolved", "provenance", "excluded"}
 
 
 def describe(connection: Connection, key: str) -> Manifest:
@@ -47,11 +48,20 @@ def describe(connection: Connection, key: str) -> Manifest:
         run._asdict()
         | {"created_at": moment(run.created_at), "finished_at": moment(run.finished_at)}
         | {"provenance": {k: v for k, v in run.provenance.items() if k not in _IDENTIFYING}}
-        | {"arm": run.arm_id}
+        | {"arm": run.arm_id, "resolved": _without_paths(run.resolved)}
         for run in existing
     ]
     whole = {"format": FORMAT, "version": version("critlab"), "arms": list(described.values())}
-    return parse(Manifest, study._asdict() | whole | {"runs": rows})
+    events = [event.model_dump(mode="json") for event in history.of_study(connection, study.id)]
+    whole |= {"runs": rows, "objective": study.objective or {}, "history": events}
+    manifest = parse(Manifest, study._asdict() | whole)
+    # An earlier release stored commands and errors without looking for keys in them.
+    return parse(Manifest, masked(manifest.model_dump(mode="json")))
+
+
+def _without_paths(resolved: dict[str, Any]) -> dict[str, Any]:
+    """An earlier release stored a command with the path of its worker's Python."""
+    return {k: v for k, v in resolved.items() if not (k == "command" and str(v).startswith("/"))}
 
 
 def preview(connection: Connection, caller: Caller, bundle: Bundle, name: str) -> ImportPreview:
@@ -78,9 +88,7 @@ def restore(
             return Imported(**nothing, study_id=study, already_there=size)
     specs, arm_of = bundle.specs(), {arm.id: arm for arm in manifest.arms}
     for snapshot in bundle.snapshots() if caller.run_code else ():
-        files, code = describe_code(snapshot), storage.store(artifacts, snapshot)
-        with database.write() as connection:
-            snapshots.add(connection, code, files)
+        code.add(database, artifacts, caller, snapshot)
 
     def rows() -> Iterator[imports.HiddenRun]:
         for run in manifest.runs:
@@ -97,8 +105,15 @@ def restore(
             studies.edit(connection, made, {"notes": manifest.notes, "tags": manifest.tags})
             spec = specs[-1].model_dump(exclude_none=True) | {"name": name} if specs else None
             settle = manifest.settle and manifest.settle.model_dump()
-            studies.change(connection, made.id, edition=manifest.edition, settle=settle, spec=spec)
+            planned = {
+                "settle": settle,
+                "objective": manifest.objective.model_dump(exclude_none=True),
+            }
+            studies.change(connection, made.id, edition=manifest.edition, spec=spec, **planned)
             new_ids = _add_arms(connection, made.id, manifest)
+            renamed = new_ids | dict(zip((run.id for run in manifest.runs), ids, strict=True))
+            for event in manifest.history:
+                history.add(connection, made.id, _with_ids(event, renamed, key))
             placed = {
                 new: {"arm_id": new_ids[run.arm], "owner": made.owner}
                 | {"status": "cancelled" if run.status in ACTIVE else run.status}
@@ -127,7 +142,7 @@ def _columns_of(run: BundledRun, arm: BundledArm) -> dict[str, Any]:
     outside = {"device": "auto", "code": None, "pack_key": None, "command": False}
     derived = outside if arm.external else runs.columns_of(run.spec)
     tuned = list(arm.search["space"]) if arm.search else []
-    # By its times a verdict tells that seeds were added late. With no start, it enters no estimate.
+    # With no start, it enters no estimate.
     times = {"created_at": run.created_at, "finished_at": run.finished_at or run.created_at}
     given = run.model_dump(include=_COPIED_FIELDS) | {k: v.timestamp() for k, v in times.items()}
     return given | derived | {"method": arm.method, "external": arm.external, "tuned": tuned}
@@ -150,6 +165,24 @@ def _add_arms(connection: Connection, study: str, manifest: Manifest) -> dict[st
             key = look.result.env, ids[arm.id], ids[look.baseline_arm]
             plans.add_look(connection, key, look.result)
     return ids
+
+
+def _with_ids(event: Event, ids: dict[str, str], imported: str) -> Event:
+    """With the ids that its arms and runs have here. Those that are gone get new ones."""
+
+    def new(old: str | None) -> str:
+        return ids.setdefault(old or "", new_id())
+
+    renamed = event.model_copy(deep=True)
+    for seed in renamed.seeds:
+        seed.run, seed.arm, seed.import_id = new(seed.run), new(seed.arm), imported
+    for grid in renamed.grids:
+        grid.arm = new(grid.arm)
+        for point in grid.points:
+            point.arm = new(point.arm)
+    for name in ("seen", "changed", "restarted"):
+        setattr(renamed, name, {new(arm): envs for arm, envs in getattr(event, name).items()})
+    return renamed
 
 
 def _notices(caller: Caller, manifest: Manifest) -> list[str]:

@@ -12,10 +12,13 @@ from critlab.schemas.studies import Submitted
 from critlab.spec import RunSpec
 from critlab.store import arms, runs, studies
 from critlab.store.runs import RunRecord
+from critlab.studies import events, memory, tasks
 from critlab.studies.permissions import ended_run, owned_study, require_right_to_train
 from critlab.studies.views import run_view, study_view
+from critlab.wording import plural
 
 Longer = Sequence[tuple[RunRecord, int]]  # runs, each with its new total
+Totals = Mapping[tuple[str, str], int]  # by arm and task
 
 
 def extend_run(connection: Connection, caller: Caller, key: str, total_steps: int) -> Run:
@@ -26,10 +29,11 @@ def extend_run(connection: Connection, caller: Caller, key: str, total_steps: in
     if run.checkpoint_step is None:
         raise Conflict(f"Run {run.id} has no checkpoint to go on from.", "Submit a longer run.")
     RunSpec.stored(run.spec | {"total_steps": total_steps})  # its replay buffer must still fit
+    _remember(connection, [(run, total_steps)], [run])
     runs.lengthen(connection, run, total_steps, requeue=True)
     studies.watch(connection, run.study_id)
     if run.study_id and run.arm_id and run.stage == "final":
-        _note_lengths(connection, run.study_id, {run.arm_id: total_steps})
+        _note_lengths(connection, run.study_id, {(run.arm_id, run.env): total_steps})
     return run_view(connection, run.id)
 
 
@@ -40,7 +44,7 @@ def extend_study(connection: Connection, caller: Caller, key: str, total_steps: 
     trained = [run for run in existing if not run.external and run.stage == "final"]
     if not trained:
         raise Conflict("This study has no runs that critlab could train on.")
-    totals = {run.arm_id: total_steps for run in trained if run.arm_id}
+    totals = {(run.arm_id, run.env): total_steps for run in trained if run.arm_id}
     if not (longer := short_runs(trained, totals)):
         cause = f"Every run already has {min(r.spec['total_steps'] for r in trained):,} steps."
         raise InvalidInput(cause, "Give more.", field="total_steps")
@@ -51,9 +55,9 @@ def extend_study(connection: Connection, caller: Caller, key: str, total_steps: 
     return Submitted(**view, added=0, extended=len(longer), notices=notices)
 
 
-def short_runs(existing: Sequence[RunRecord], totals: Mapping[str, int]) -> Longer:
-    """The runs that are shorter than the total of their arm."""
-    final = ((run, totals.get(run.arm_id or "")) for run in existing if run.stage == "final")
+def short_runs(existing: Sequence[RunRecord], totals: Totals) -> Longer:
+    """The runs that are shorter than the total of their arm on their task."""
+    final = ((r, totals.get((r.arm_id or "", r.env))) for r in existing if r.stage == "final")
     return [(run, total) for run, total in final if total and run.spec["total_steps"] < total]
 
 
@@ -77,28 +81,38 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
         raise Conflict(cause, "Remove their arm, or submit longer runs.")
     for run, total in {(run.arm_id, run.env): (run, total) for run, total in longer}.values():
         RunSpec.stored(run.spec | {"total_steps": total})  # its replay buffer must still fit
+    _remember(connection, longer, [run for run, _ in longer if run.status != "failed"])
     for run, total in longer:
         runs.lengthen(connection, run, total, requeue=run.status != "failed")
     studies.watch(connection, study.id)
-    totals = {run.arm_id: total for run, total in longer if run.arm_id}
+    totals = {(run.arm_id, run.env): total for run, total in longer if run.arm_id}
     _note_lengths(connection, study.id, totals)
     failed = sum(run.status == "failed" for run, _ in longer)
     return [f"{failed} of the runs had failed. They go on only if retried."] if failed else []
 
 
-def _note_lengths(connection: Connection, study: str, totals: Mapping[str, int]) -> None:
+def _remember(connection: Connection, longer: Longer, requeued: Sequence[RunRecord]) -> None:
+    final = [run for run, _ in longer if run.study_id and run.stage == "final"]
+    if not final:
+        return
+    study, total = str(final[0].study_id), max(total for _, total in longer)
+    memory.before_retry(connection, requeued)
+    changed = {(str(run.arm_id), run.env): run.method for run in final}
+    text = f"Extended {plural(len(final), 'run')} to {total:,} steps."
+    event = events.grown("extended", text, runs.of_study(connection, study), changed)
+    memory.record(connection, study, event)
+
+
+def _note_lengths(connection: Connection, study: str, totals: Totals) -> None:
     """A spec with the new total now finds these arms. New seeds get it once all the others have."""
-    lengths = defaultdict(list)
+    asked: dict[str, dict[str, int]] = defaultdict(dict)
+    shortest: dict[str | None, dict[str, int]] = defaultdict(dict)
+    for (key, env), total in totals.items():
+        asked[key][env] = total
     for run in runs.of_study(connection, study):
         if run.total_steps and run.stage == "final" and run.status not in ("failed", "cancelled"):
-            lengths[run.arm_id].append(run.total_steps)
+            on_tasks = shortest[run.arm_id]
+            on_tasks[run.env] = min(run.total_steps, on_tasks.get(run.env, run.total_steps))
     before = arms.of_study(connection, study)
-    after = [
-        arm._replace(
-            spec=arm.spec | {"total_steps": min(lengths[arm.id], default=totals[arm.id])},
-            lengths=list(dict.fromkeys([*arm.lengths, totals[arm.id]])),
-        )
-        for arm in before
-        if arm.id in totals
-    ]
+    after = [tasks.after_extension(a, asked[a.id], shortest[a.id]) for a in before if a.id in asked]
     arms.save(connection, before, after)

@@ -9,7 +9,7 @@ from critlab.spec import RunSpec
 from critlab.store import arms, runs, studies
 from critlab.store.moves import Move, move
 from critlab.store.tables import runs as table
-from critlab.studies import planning
+from critlab.studies import memory, planning
 from critlab.studies.permissions import ended_run, owned_run
 from critlab.studies.resolver import Resolver
 from critlab.studies.views import run_view
@@ -23,12 +23,15 @@ def submit(connection: Connection, caller: Caller, spec: RunSpec) -> Run:
 
 
 def cancel(connection: Connection, caller: Caller, key: str) -> Run:
-    runs.cancel(connection, table.c.id == owned_run(connection, caller, key).id)
+    run = owned_run(connection, caller, key)
+    memory.before_cancel(connection, [run])
+    runs.cancel(connection, table.c.id == run.id)
     return run_view(connection, key)
 
 
 def retry(connection: Connection, caller: Caller, key: str) -> Run:
     run = ended_run(connection, caller, key, "retried")
+    memory.before_retry(connection, [run])
     if not move(connection, Move.RETRY, table.c.id == run.id):
         raise Conflict(f"Run {key} succeeded.", "Extend it to train for longer.")
     studies.watch(connection, run.study_id)
@@ -40,6 +43,7 @@ def retry(connection: Connection, caller: Caller, key: str) -> Run:
 def remove(connection: Connection, caller: Caller, key: str) -> list[str]:
     """Its study remembers, so that only a submitted spec brings it back."""
     run = owned_run(connection, caller, key)
+    memory.before_delete(connection, [run])
     removed = runs.remove(connection, table.c.id == run.id)
     if run.study_id and run.external:
         arms.drop_empty(connection, run.study_id)

@@ -6,27 +6,32 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
+from critlab.analysis.phrases import listed
 from critlab.caller import Caller
 from critlab.errors import Conflict, InvalidInput
 from critlab.methods import EDITION
 from critlab.schemas.studies import Addition, Preview, Submitted
 from critlab.spec import StudySpec
 from critlab.spec.expansion import Expansion
-from critlab.spec.own import is_own
+from critlab.spec.kinds import kind_of, runs_code
 from critlab.spec.plans import Settle, Tune
-from critlab.spec.search import FIRST_TRIAL_SEED
+from critlab.spec.search import trial_seeds
+from critlab.spec.tasks import name_of
 from critlab.store import arms, plans, runs, studies
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
-from critlab.studies import estimating, planning, reuse
+from critlab.studies import estimating, events, fairness, memory, planning, tasks
 from critlab.studies.cells import Draft, seeds_of, tasks_of
 from critlab.studies.estimating import Work
+from critlab.studies.objectives import stated, trained_specs
 from critlab.studies.operations import edits, extension
 from critlab.studies.permissions import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
+from critlab.studies.previews import preview_of
 from critlab.studies.resolver import Resolver
 from critlab.studies.views import study_view
+from critlab.wording import plural
 
 
 class Growth(NamedTuple):
@@ -45,13 +50,14 @@ class Growth(NamedTuple):
 
 
 def submit(connection: Connection, caller: Caller, spec: StudySpec) -> Submitted:
+    notices = _about_name(connection, spec.name)
     study = studies.obtain(connection, spec.name, caller.name)
-    return _apply(connection, caller, study, _by_spec(connection, caller, study, spec))
+    return _apply(connection, caller, study, _by_spec(connection, caller, study, spec, notices))
 
 
 def preview(connection: Connection, caller: Caller, spec: StudySpec) -> Preview:
-    study = studies.find(connection, spec.name)
-    return _as_preview(connection, _by_spec(connection, caller, study, spec))
+    study, notices = studies.find(connection, spec.name), _about_name(connection, spec.name)
+    return _as_preview(connection, _by_spec(connection, caller, study, spec, notices))
 
 
 def add(connection: Connection, caller: Caller, key: str, more: Addition) -> Submitted:
@@ -64,16 +70,26 @@ def preview_addition(connection: Connection, caller: Caller, key: str, more: Add
     return _as_preview(connection, _by_addition(connection, caller, study, more))
 
 
+def _about_name(connection: Connection, name: str) -> list[str]:
+    if renamed := studies.once_named(connection, name):
+        return [f"The study that was {name!r} is now {renamed.name!r}, so this is a new one."]
+    return []
+
+
 def _by_spec(
-    connection: Connection, caller: Caller, study: StudyRecord | None, spec: StudySpec
+    connection: Connection,
+    caller: Caller,
+    study: StudyRecord | None,
+    spec: StudySpec,
+    notices: list[str],
 ) -> Growth:
     resolver = Resolver(connection, caller)
     spec = resolver.study(spec)
-    wanted = spec.arms(study.edition if study else EDITION, resolver.find_algo)
     before = arms.of_study(connection, study.id) if study else []
     draft = Draft(study.id if study else "", before)
-    if study and spec.name not in (study.name, study.id):
-        draft.notices.append(f"The study {spec.name!r} is now named {study.name!r}.")
+    draft.notices += notices
+    spec = spec.model_copy(update={"envs": draft.named_apart(spec.envs)})
+    wanted = spec.arms(study.edition if study else EDITION, resolver.find_algo)
     for arm in wanted:
         draft.include(resolver.arm(arm), spec.seeds, restore=True)
     requested = sum(len(arm.on_tasks) for arm in wanted) * len(set(spec.seeds))
@@ -87,26 +103,33 @@ def _by_addition(
         raise Conflict("This study has only outside runs.", "Submit a study spec with its name.")
     resolver, before = Resolver(connection, caller), arms.of_study(connection, study.id)
     draft, last = Draft(study.id, before), study.spec
-    envs, seeds = tasks_of(before) or last["envs"], seeds_of(before) or last["seeds"]
+    envs = tasks.newest_entries(before, tasks_of(before)) or last["envs"]
+    seeds = seeds_of(before) or last["seeds"]
     methods = [*last["methods"], *(m for m in more.methods or () if m not in last["methods"])]
-    axes: dict[str, Any] = {"methods": methods, "envs": envs, "seeds": seeds, "priority": None}
+    axes: dict[str, Any] = {"methods": methods, "envs": envs, "seeds": seeds}
+    axes |= {"priority": None, "objective": None}  # the study keeps those that it has
     if study.settle:  # the planner adds the later batches
         axes["seeds"] = seeds = seeds[: study.settle["batch"]]
     axes |= {k: kind(**last[k]) for k, kind in (("tune", Tune), ("settle", Settle)) if k in last}
     spec = StudySpec.model_construct(**last | axes)
     if more.methods:  # they get the last spec's `base` and `grid`
-        entries = resolver.study(spec.model_copy(update={"methods": more.methods})).methods
-        for wanted in Expansion(spec, study.edition, resolver.find_algo).arms(only=entries):
+        added = resolver.study(spec.model_copy(update={"methods": more.methods}))
+        placed = spec.model_copy(update={"envs": draft.named_apart(added.envs)})
+        for wanted in Expansion(placed, study.edition, resolver.find_algo).arms(added.methods):
             draft.include(resolver.arm(wanted), seeds, restore=False)
-    for arm in draft.arms if more.envs else ():
-        if own_seeds := seeds_of([arm])[: len(seeds)]:
-            tasks = (resolver.env(env, "command" in arm.spec) for env in more.envs or ())
-            draft.widen(arm, dict.fromkeys(tasks, own_seeds))
+    if more.envs:
+        growing = [arm for arm in draft.arms if seeds_of([arm])]
+        commands = all(kind_of(arm.spec) == "command" for arm in growing)
+        entries = draft.named_apart(resolver.entries(more.envs, last.get("code"), commands))
+        for arm in growing:
+            own = [resolver.spelled(each, kind_of(arm.spec) == "command") for each in entries]
+            cells = dict.fromkeys(map(name_of, own), seeds_of([arm])[: len(seeds)])
+            draft.widen(tasks.with_added(arm, own), cells)
     if more.seeds:
         per_cell = more.seeds if isinstance(more.seeds, int) else len(more.seeds)
         studies.check_size(per_cell * sum(len(arm.wanted()) for arm in draft.arms))
         draft.add_seeds(more.seeds)
-    axes = {"envs": tasks_of(draft.arms) or envs}
+    axes = {"envs": tasks.newest_entries(draft.arms, tasks_of(draft.arms)) or envs}
     axes |= {} if study.settle else {"seeds": seeds_of(draft.arms) or seeds}
     requested = _size(draft.arms)
     return _growth(
@@ -132,9 +155,17 @@ def _growth(
         caller.require_owner(study.owner, f"The study {study.name!r}")
         existing = runs.of_study(connection, study.id)
     grown, settle = draft.arms, _settling_design(connection, study, spec, draft.arms)
-    if any(seed >= FIRST_TRIAL_SEED for arm in grown if arm.search for seed in seeds_of([arm])):
-        cause = f"Tuning uses the seeds from {FIRST_TRIAL_SEED:,} on, and a verdict needs others."
-        raise InvalidInput(cause, "Give lower ones.", field="seeds")
+    _check_trial_seeds(grown, existing)
+    draft.notices += fairness.check(grown, before, bool(settle))
+    changed = [arm for arm in grown if arm not in before]
+    (spec.objective or stated(study)).with_goal(trained_specs(changed))
+    if (
+        study
+        and spec.objective
+        and edits.check_objective(connection, study, spec.objective)
+        and existing
+    ):
+        draft.notices.append(f"The study's objective becomes {spec.objective.phrase}.")
     counts = [len(seeds) for arm in grown for seeds in arm.final_cells().values()]
     optional = sum(max(settle["max_seeds"] - count, 0) for count in counts) if settle else 0
     trials = estimating.trials_to_come(connection, study.id if study else "", grown)
@@ -142,10 +173,18 @@ def _growth(
     studies.check_size(_size(grown) + optional + len(trials) + others)
     new = missing_runs(grown, existing, tuned=None)
     require_right_to_plan(caller, bool(settle), grown)
-    if any(is_own(each.spec) for each in new):
+    if any(runs_code(each.spec) for each in new):
         caller.require_run_code()
     reuses = bool(study and study.reuse) if spec.reuse is None else spec.reuse
     return Growth(before, draft, existing, trials, new, optional, settle, reuses, spec, requested)
+
+
+def _check_trial_seeds(grown: Sequence[ArmRecord], existing: Sequence[RunRecord]) -> None:
+    taken = {run.seed for run in existing if run.trial is not None}
+    for arm, search in ((arm, arm.search) for arm in grown if arm.search):
+        if shared := {*taken, *trial_seeds(search)}.intersection(seeds_of([arm])):
+            cause = f"Tuning uses the seed {min(shared):,}, and a verdict needs others."
+            raise InvalidInput(cause, "Give other seeds.", field="seeds")
 
 
 def _settling_design(
@@ -168,39 +207,29 @@ def _settling_design(
 
 
 def _as_preview(connection: Connection, growth: Growth) -> Preview:
-    # What is still to be tuned has no spec yet, and so no twin.
-    known = [run.spec for run in growth.new if growth.reuse and not run.arm.search]
-    sources = zip(known, reuse.sources_for(connection, known), strict=True)
-    reused = {id(spec) for spec, source in sources if source}
-    longer = extension.short_runs(growth.existing, growth.draft.longer)
-    work = [Work(r.method, r.spec | {"total_steps": n}, r.spec["total_steps"]) for r, n in longer]
-    work += growth.trials
-    work += [Work(run.arm.method, run.spec) for run in growth.new if id(run.spec) not in reused]
-    estimate = estimating.estimate(connection, work, settling=growth.optional > 0)
-    count = len(growth.trials) + len(growth.new)
-    return Preview(
-        runs=growth.requested,
-        new_runs=count,
-        most_runs=count + growth.optional,
-        reused_runs=len(reused),
-        extended_runs=len(longer),
-        total_steps=sum(each.spec["total_steps"] - each.step for each in work),
-        seconds=estimate.seconds,
-        bytes=estimate.bytes,
-        estimate_note=estimate.note,
-        notices=growth.draft.notices,
-    )
+    short = extension.short_runs(growth.existing, growth.draft.longer)
+    longer = [Work(r.method, r.spec | {"total_steps": n}, r.spec["total_steps"]) for r, n in short]
+    asked = growth.new, growth.reuse, growth.requested, growth.draft.notices
+    return preview_of(connection, *asked, growth.trials, longer, growth.optional)
 
 
 def _apply(connection: Connection, caller: Caller, study: StudyRecord, growth: Growth) -> Submitted:
     draft = growth.draft
+    had = {arm.id: arm for arm in growth.before}
+    added = [run for run in growth.new if had.get(run.arm.id) != run.arm and run.stage == "final"]
+    text = f"Added {plural(len(added), 'run')} of {listed((run.arm.method for run in added), 6)}."
+    changed = {(run.arm.id, run.spec["env"]): run.arm.method for run in added}
+    memory.record(connection, study.id, events.grown("added", text, growth.existing, changed))
+    if growth.spec.objective:
+        edits.set_objective(connection, study, growth.spec.objective)
     arms.save(connection, growth.before, draft.arms)
     longer = extension.short_runs(growth.existing, draft.longer)
     notices = draft.notices + extension.lengthen(connection, caller, longer)
     spec = growth.spec.model_dump(exclude_none=True) | {"name": study.name}
+    spec |= {"objective": study.objective} if study.objective and "objective" not in spec else {}
     studies.change(connection, study.id, spec=spec, settle=growth.settle, reuse=growth.reuse)
     if growth.spec.priority is not None:
         edits.set_priority(connection, study.id, growth.spec.priority)
-    added = planning.advance(connection, studies.get(connection, study.id))
+    queued = planning.advance(connection, studies.get(connection, study.id))
     view = dict(study_view(connection, study.id))
-    return Submitted(**view, **added._asdict(), extended=len(longer), notices=notices)
+    return Submitted(**view, **queued._asdict(), extended=len(longer), notices=notices)

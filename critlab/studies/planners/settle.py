@@ -38,7 +38,7 @@ def plan(
     questions: Sequence[Question],
     sides: Mapping[tuple[str, str], Side],
     latest: Mapping[Question, tuple[int, bool]],
-    scores_of: Callable[[Question, int], Scores],
+    scores_of: Callable[[Question, int], Scores | None],
 ) -> Plan:
     """`latest` has the number of each question's last look, and whether that settled it.
 
@@ -55,11 +55,10 @@ def plan(
                 result.seeds[key] = max(result.seeds.get(key, 0), size)
             if any(len(set(side.seeds[:size]).intersection(side.ended)) < size for side in both):
                 break
-            scores = scores_of(question, size)
-            if not (len(scores.method) and len(scores.baseline)):
-                break  # more seeds would fail as all of these did
+            if not (scores := scores_of(question, size)):
+                break  # more seeds would fail, or be incomparable, as these are
             level, taken = design.level(len(questions)), taken + 1
             outcome = decide(scores, level, design.margin)
             result.looks.append(Look(question, taken, level, outcome))
-            settled = outcome.verdict != "inconclusive"
+            settled = outcome.settles
     return result

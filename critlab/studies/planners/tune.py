@@ -1,44 +1,62 @@
-"""Proposes the trials of one arm on one task, with Optuna's TPE, and names the winner.
+"""Proposes the trials of one search, with Optuna's TPE, and names the winner.
 
-Optuna stores nothing: each proposal replays the trials so far. A trial is told only the results of
-those at least `parallel_trials` before it, and waits for no others. So that many run side by side,
-and the search is the same whichever of them ends first.
+Optuna stores nothing: each proposal replays the trials so far. With 5 trials at a time, trial 12 is
+proposed from the results of trials 0 to 7, and waits for no others. So the search is the same
+whichever of them ends first.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from critlab.schemas.plans import Trial
-from critlab.spec.search import Dimension, Search
+from critlab.analysis.searches import Trials, best_trials, merits
+from critlab.spec.search import Dimension, Search, options_of, trial_budget
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
 
 RANDOM_TRIALS = 5  # results that TPE waits for, before it models any
+_DRAWS = 10  # of each sampler, for settings that have not been tried
+
+Values = dict[str, Any]
 
 
 def parallel_trials(search: Search) -> int:
     return max(2, search["trials"] // 4)
 
 
-def next_trials(search: Search, trials: Sequence[Trial]) -> list[Trial]:
-    """Those that can start now."""
-    ended = next((trial.number for trial in trials if not trial.ended), len(trials))
-    known = list(trials)
-    for number in range(len(trials), min(ended + parallel_trials(search), search["trials"])):
-        known.append(Trial(number=number, values=_propose(search, known)))
-    return known[len(trials) :]
+def tried(trials: Trials) -> list[Values]:
+    return [trial.values for trial in next(iter(trials.values()))]
 
 
-def winner(search: Search, trials: Sequence[Trial]) -> Trial | None:
+def next_trials(search: Search, trials: Trials) -> list[Values]:
+    """The settings of those that can start now."""
+    known, count = tried(trials), len(tried(trials))
+    waiting = (t.number for each in trials.values() for t in each if not t.ended)
+    room = min(waiting, default=count) + parallel_trials(search)
+    while len(known) < min(room, trial_budget(search, known)):
+        results = merits(trials, max(len(known) + 1 - parallel_trials(search), 0))
+        if not (
+            new := next((v for v in _candidates(search, known, results) if v not in known), None)
+        ):
+            break
+        known.append(new)
+    return known[count:]
+
+
+def winner(search: Search, trials: Trials) -> Values | None:
     """Once all have ended, and one of them has a score."""
-    if len(trials) < search["trials"] or not all(trial.ended for trial in trials):
-        return None
-    return Trial.best(trials)
+    known = tried(trials)
+    ended = all(trial.ended for each in trials.values() for trial in each)
+    best = best_trials(trials) if ended and len(known) >= trial_budget(search, known) else []
+    return known[best[0]] if best else None
 
 
-def _propose(search: Search, earlier: Sequence[Trial]) -> dict[str, Any]:
+def _candidates(
+    search: Search, earlier: Sequence[Values], results: Sequence[float | None]
+) -> Iterator[Values]:
+    """TPE's proposals; then random ones; then all that a small space holds."""
     import optuna  # slow to load, and most services never tune
     from optuna.trial import TrialState, create_trial
 
@@ -46,7 +64,7 @@ def _propose(search: Search, earlier: Sequence[Trial]) -> dict[str, Any]:
     space = search["space"]
     distributions = {field: _distribution(each) for field, each in space.items()}
 
-    def encoded(values: dict[str, Any]) -> dict[str, Any]:
+    def encoded(values: Values) -> Values:
         """A choice may be a list, which Optuna does not take, so it gets the choice's place."""
         choices = {field: space[field].get("choices") for field in values}
         return {k: each.index(values[k]) if each else values[k] for k, each in choices.items()}
@@ -54,19 +72,23 @@ def _propose(search: Search, earlier: Sequence[Trial]) -> dict[str, Any]:
     # Seeded by the trial's number alone, so that every method meets the same random trials.
     sampler = optuna.samplers.TPESampler(seed=len(earlier), n_startup_trials=RANDOM_TRIALS)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for trial in earlier:
-        is_known = trial.number <= len(earlier) - parallel_trials(search)
-        score = -math.inf if trial.score is None else trial.score
+    for number, values in enumerate(earlier):
+        is_known = number < len(results)
+        merit = results[number] if is_known else None
         study.add_trial(
             create_trial(
                 state=TrialState.COMPLETE if is_known else TrialState.RUNNING,
-                value=score if is_known else None,
-                params=encoded(trial.values),
+                value=-math.inf if is_known and merit is None else merit,
+                params=encoded(values),
                 distributions=distributions,
             )
         )
-    values = {k: _decoded(v, space[k]) for k, v in study.ask(distributions).params.items()}
-    return values if earlier else values | search["defaults"]
+    at_random = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=len(earlier)))
+    for source in [study] * _DRAWS + [at_random] * _DRAWS:
+        values = {k: _decoded(v, space[k]) for k, v in source.ask(distributions).params.items()}
+        yield values if earlier else values | search["defaults"]
+    options = [options_of(each, len(earlier) + 1) for each in space.values()]
+    yield from (dict(zip(space, each, strict=True)) for each in itertools.product(*options))
 
 
 def _distribution(dimension: Dimension) -> "BaseDistribution":

@@ -44,7 +44,7 @@ export function ExtendDialog({ kind, path, steps, onClose }) {
 
 export function ArmsDialog({ study, path, onClose }) {
   const remove = ({ id, label }) =>
-    html`<${Action} label="Remove" doing="Removing…" aria-label="Remove ${label}" question="Delete every run of ${label}, with its points and files?"
+    html`<${Action} label="Remove" doing="Removing…" aria-label="Remove ${label}" question="Delete every run of ${label}, with its points and files? It will still count among the comparisons that p values allow for."
       work=${(send) => send("DELETE", `${path}/arms/${id}`)} />`;
   const columns = [
     { name: "Arm", cell: ({ label }) => html`<span class="name">${label}</span>` },

@@ -8,8 +8,8 @@ import { useLive } from "../reading.js";
 export const smoothingOf = ({ smoothing, window, weight }) => ({ smoothing, window, weight });
 
 export function optionsOf(view) {
-  const { runs, include, env, hide, metric, x, band, seeds, log, score, baseline, normalisation } = view;
-  return { runs, include, env, hide, metric, x, band, seeds, log, score, baseline, normalisation, ...smoothingOf(view) };
+  const { runs, include, env, hide, metric, x, band, seeds, log, score, goal, threshold, baseline, normalisation } = view;
+  return { runs, include, env, hide, metric, x, band, seeds, log, score, goal, threshold, baseline, normalisation, ...smoothingOf(view) };
 }
 
 // Names hold no line break, so that can part them.
@@ -40,7 +40,7 @@ const Toggle = ({ view, name, label }) =>
 
 export const CurveControls = ({ view, page }) =>
   html`<div class="controls">
-    <${Select} label="Metric" options=${[...new Set([...page.metrics, page.metric])]} value=${page.metric} onChange=${(metric) => setView({ metric })} />
+    <${Select} label="Metric" options=${[...new Set([...page.metrics, page.metric])]} value=${page.metric} onChange=${(metric) => setView({ metric: metric, goal: null, threshold: null, ...(view.threshold && { score: null }) })} />
     <${ViewSelect} view=${view} name="x" label="Against" options=${[["steps", "Steps"], ["updates", "Updates"], ["time", "Wall time"]]} />
     <${ViewSelect} view=${view} name="band" label="Band"
       options=${[["std", "Standard deviation"], ["se", "Standard error"], ["ci", "95% interval"], ["minmax", "Min to max"], ["none", "None"]]} />

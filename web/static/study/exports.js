@@ -16,9 +16,9 @@ const EXPORTS = {
   bundle: "Bundle for a supplement (zip)",
 };
 
-// Any metric can be drawn, but only a return is scored. Points are of every metric, unless one is chosen.
+// Points are of every metric, whichever the page shows.
 function address({ path, view, page }, format, more) {
-  const metrics = format === "points" ? {} : { metric: page.summary.metric, curve_metric: page.metric };
+  const metrics = format === "points" ? { metric: null, score: null, threshold: null } : {};
   return url(`${path}/export`, { ...optionsOf(view), hide: page.hidden.join("\n"), ...metrics, format, ...more });
 }
 

@@ -11,7 +11,7 @@ const CHANCE = { low: -0.06, high: 1.06, ticks: [0, 0.5, 1] };
 
 export const Warnings = ({ texts }) => texts.length > 0 && html`<div class="warning lines">${texts.map((text) => html`<p>${text}</p>`)}</div>`;
 
-const Badge = ({ verdict }) => html`<span class="status ${verdict}">${verdict ?? "mixed"}</span>`;
+const Badge = ({ verdict }) => html`<span class="status ${verdict}">${verdict ?? "by task"}</span>`;
 
 const share = ({ low, high }, value) => Math.min(1, Math.max(0, (value - low) / (high - low)));
 const at = (axis, value) => `${100 * share(axis, value)}%`;
@@ -40,7 +40,7 @@ function Line({ method, line: { baseline, cells, overall, warnings }, axes, acro
   const said = [overall && { ...overall, env: "Overall" }, ...cells].filter(Boolean);
   const more = warnings.length - FIRST_WARNINGS;
   // What a study that settles does next is in the words of its open comparisons.
-  const unsettled = cells.filter((cell) => cell?.looks != null && cell.verdict === "inconclusive");
+  const unsettled = cells.filter((cell) => cell?.looks != null && ["inconclusive", "incomparable"].includes(cell.verdict));
   return html`<${Details} class="line" name="${method} ${baseline}">
     <summary>
       <span class="marks">

@@ -8,9 +8,9 @@ import { Table } from "../table.js";
 const SIGNS = { succeeded: "✓", failed: "✕", cancelled: "–" };
 
 function Seed({ run }) {
-  const text = `Seed ${run.seed}: ${run.status} at step ${number(run.step)}. ${run.error ?? run.waiting ?? ""}`;
+  const text = `Seed ${run.seed}: ${run.status} at step ${number(run.step)}. ${run.excluded ? `Excluded: ${run.excluded}` : (run.error ?? run.waiting ?? "")}`;
   const done = run.status === "running" ? (100 * run.step) / (run.total_steps ?? 2 * run.step) : 0;
-  return html`<a class="seed ${run.status}" href=${link(`runs/${run.id}`)} title=${text} aria-label=${text}
+  return html`<a class="seed ${run.status} ${run.excluded ? "excluded" : ""}" href=${link(`runs/${run.id}`)} title=${text} aria-label=${text}
     style="--done: ${done}%">${SIGNS[run.status]}</a>`;
 }
 

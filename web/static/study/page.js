@@ -9,7 +9,9 @@ import { About, Manage } from "./actions.js";
 import { CurveControls, Legend, optionsOf } from "./controls.js";
 import { Export, SaveFigure } from "./exports.js";
 import { Warnings } from "./forest.js";
+import { History } from "./history.js";
 import { Differences, Matrix } from "./matrix.js";
+import { Question } from "./objective.js";
 import { Searches, Stage } from "./searches.js";
 import { Scores, Verdicts } from "./verdicts.js";
 
@@ -18,8 +20,8 @@ const MAX_POINTS = 400; // about a panel's width in pixels
 const openRun = ({ customdata }) => customdata && go(`runs/${customdata}`);
 
 function AcrossTasks({ path, view, page }) {
-  const { runs, include, env, hide, score, baseline, normalisation } = view;
-  const options = { runs, include, env, hide, score, baseline, normalisation, metric: page.summary.metric };
+  const { runs, include, env, hide, metric, score, goal, threshold, baseline, normalisation } = view;
+  const options = { runs, include, env, hide, metric, score, goal, threshold, baseline, normalisation };
   const { data, error } = useLive(url(`${path}/_across`, options), 5);
   const tools = html`<div class="controls">
     <${ViewSelect} view=${view} name="normalisation" label="Normalisation" options=${[["baseline", "By the baseline"], ["none", "None"]]} />
@@ -66,22 +68,22 @@ function Comparison({ path, id, view }) {
   const { tuning, grids } = page.summary;
   if (!Object.keys(page.styles).length)
     return tuning.length
-      ? html`${head}${searches}`
+      ? html`${head}<${Card}><${Question} page=${page} path=${path} study=${study ?? null} /><${Warnings} texts=${page.summary.notes.filter((note) => !note.endsWith(" yet."))} /><//>${searches}`
       : html`${head}<${Card}><p class="empty"><strong>This study has no runs.</strong> Import some, or submit a study with its name.</p><//>`;
   // Until its winners are compared on fresh seeds, what a search has found is the answer.
-  const searching = tuning.some(({ trials, budget }) => trials < budget) || grids.some(({ confirmed }) => !confirmed);
+  const searching = tuning.some(({ trials, budget }) => trials < budget) || grids.some(({ confirmed, outside }) => !confirmed && !outside);
   const started = scored || !page.groups.length;
   return html`${head}
     <${Legend} view=${view} page=${page} />
     ${searching && searches}
     ${!started && html`<${Matrix} page=${page} />`}
-    <${Verdicts} page=${page} view=${view} save=${save("verdicts")} />
+    <${Verdicts} page=${page} view=${view} save=${save("verdicts")} path=${path} study=${id && (study ?? null)} />
     <${Card} id="curves" title="Learning curves" tools=${save("curves")}>
       <${CurveControls} view=${view} page=${page} /><${Warnings} texts=${page.curve_notes} />${figure("curves")}
     <//>
     ${!searching && searches}
-    <${Card} id="boxes" title="Max average return" tools=${save("boxes")}>
-      <p class="muted">Each point is one seed's peak. Click it to open the run.</p>
+    <${Card} id="boxes" title=${page.objective.title} tools=${save("boxes")}>
+      <p class="muted">Each point is one seed's score: ${page.objective.definition}. Click it to open the run.</p>
       ${figure("boxes", { onPoint: openRun })}
     <//>
     <${Scores} page=${page} view=${view} />
@@ -94,6 +96,7 @@ function Comparison({ path, id, view }) {
       ${figure("influence")}
     <//>`}
     ${scored && html`<${Matrix} page=${page} />`}
+    <${History} entries=${page.summary.history} study=${study} />
     <${Differences} page=${page} />`;
 }
 

@@ -1,10 +1,12 @@
 // What tuning or a grid has found: each method's best settings, and every trial.
 import { html } from "../lib.js";
-import { Action } from "../acting.js";
-import { number, text } from "../format.js";
+import { FormDialog, useForm } from "../form.js";
+import { number, plural, text } from "../format.js";
 import { link } from "../location.js";
+import { useDialog } from "../overlays.js";
 import { Card, Details, Method } from "../parts.js";
 import { Plot } from "../plot.js";
+import { Preview } from "../preview.js";
 import { Writer } from "../session.js";
 import { Table } from "../table.js";
 import { hasCode } from "./actions.js";
@@ -34,13 +36,24 @@ export function Stage({ page: { summary, settles, counts } }) {
   return html`<span class="muted">Stage: ${tuning ? "tuning" : settles ? "settling" : "final runs"}</span>`;
 }
 
+function ConfirmDialog({ page, path, onClose }) {
+  const form = useForm({ name: `confirm ${path}`, fields: () => ({}), preview: () => [`${path}/confirm/preview`, {}] });
+  const label = `Queue ${form.answer ? plural(form.answer.new_runs, "run") : "runs"}`;
+  return html`<${FormDialog} title="Confirm the best" form=${form} label=${label} doing="Confirming…" onSubmit=${(_, send) => send("POST", `${path}/confirm`)} onClose=${onClose}>
+    <p class="muted">The best is chosen by the study's objective, ${page.objective.own}. The verdicts will then rest on its fresh seeds alone.</p>
+    <${Preview} of=${form.answer} />
+  <//>`;
+}
+
 export function Searches({ page, path, study }) {
-  const { tuning, grids, score } = page.summary;
+  const [dialog, openDialog] = useDialog("confirm");
+  const { tuning, grids } = page.summary;
   const searches = [...tuning, ...grids];
   if (!searches.length) return null;
-  const open = study && !page.settles && grids.some(({ confirmed }) => !confirmed);
+  const open = study && !page.settles && grids.some(({ confirmed, outside }) => !confirmed && !outside);
   const confirm = open && html`<${Writer} of=${study} code=${hasCode(study)}>
-    <${Action} label="Confirm the best on fresh seeds" doing="Confirming…" work=${(send) => send("POST", `${path}/confirm?score=${score}`)} />
+    <button type="button" onClick=${() => openDialog("confirm")}>Confirm the best on fresh seeds</button>
+    ${dialog && html`<${ConfirmDialog} page=${page} path=${path} onClose=${() => openDialog(null)} />`}
   <//>`;
   return html`<${Card} id="searches" title=${tuning.length ? "Tuning" : "The best of the grid"} tools=${confirm}>
     ${[...new Set(searches.map(({ env }) => env))].map(
@@ -53,7 +66,7 @@ export function Searches({ page, path, study }) {
     ${page.sweeps.data.length > 0 &&
     html`<p class="row muted">
         ${Object.entries(page.colours).map(([name, colour]) => html`<${Method} name=${name} style=${{ colour }} />`)}
-        <span>Stars mark each method's best score. ${tuning.length > 0 && "Open a line for its trials. A trial's score is the mean of its seeds' final means."}</span>
+        <span>Stars mark each method's best score. ${tuning.length > 0 && "Open a line for its trials. A trial's score is the mean of its seeds' scores."}</span>
       </p>
       <${Plot} name="sweeps" figure=${page.sweeps} />`}
   <//>`;

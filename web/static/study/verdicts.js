@@ -4,16 +4,23 @@ import { Card, Details, Method, ViewSelect } from "../parts.js";
 import { Table } from "../table.js";
 import { Include } from "./controls.js";
 import { Forest, Warnings } from "./forest.js";
+import { Question, ScoreControls } from "./objective.js";
+import { Ranking } from "./ranking.js";
 
-export function Verdicts({ page, view, save }) {
-  const { comparisons, notes } = page.summary;
+export function Verdicts({ page, view, save, path, study }) {
+  const { comparisons } = page.summary;
+  const { disclosures } = page.objective;
+  const notes = page.summary.notes.filter((note) => !disclosures.includes(note));
   const tools = html`<div class="controls">
-    <${ViewSelect} view=${view} name="score" label="Score" options=${[["mean_of_max", "Each seed's peak"], ["final_mean", "Each seed's final mean"]]} />
+    <${ScoreControls} page=${page} view=${view} />
     <${ViewSelect} view=${view} name="baseline" label="Baseline" options=${[["", "Each method's own"], ...Object.keys(page.styles)]} />
     ${!view.runs && html`<${Include} page=${page} />`}
     ${comparisons.length > 0 && save}
   </div>`;
   return html`<${Card} id="verdicts" title="Verdicts" tools=${tools}>
+    <${Question} page=${page} path=${path} study=${study} />
+    <${Warnings} texts=${disclosures} />
+    ${page.ranked && html`<${Ranking} page=${page} />`}
     ${comparisons.length > 0 &&
     html`<${Forest} forest=${page.forest} />
       <p class="muted key">${page.forest.key} Open a row for its numbers.</p>`}
@@ -22,14 +29,12 @@ export function Verdicts({ page, view, save }) {
   <//>`;
 }
 
-const SORTED_BY = ["env", "label", "n", "max_of_mean", "mean_of_max", "final_mean"];
-
 export function Scores({ page, view }) {
   const rows = page.summary.rows.map((row, index) => ({ ...row, cells: page.table.cells[index] }));
   const columns = page.table.head.map((name, index) => ({
     name,
     numeric: index > 1,
-    by: (row) => row[SORTED_BY[index]],
+    by: (row) => row[page.table.fields[index]],
     cell: (row) => (index === 1 ? html`<${Method} name=${row.cells[1]} style=${page.styles[row.label]} />` : row.cells[index]),
   }));
   // The warnings about a group that is compared stand with its verdicts.
@@ -40,7 +45,7 @@ export function Scores({ page, view }) {
     <${Table} columns=${columns} rows=${rows} view=${view} />
     <p class="muted">
       Of ${page.summary.metric}, as mean ± standard deviation across seeds. The first two are the two meanings of
-      “max average return”; the last is over each seed's last 10 evaluations, of those in the second half of its run.
+      “max average return”; the final mean is over each seed's last 10 evaluations, of those in the second half of its run.
     </p>
     <${Warnings} texts=${alone.flatMap(({ env, warnings }) => warnings.map((text) => `${env}: ${text}`))} />
     ${lost.length > 0 &&

@@ -82,9 +82,13 @@ function SubmitForm({ view, offer, start }) {
         <//>
       <//>
       ${!single &&
-      html`<${Card} title="Tune and settle">
+      html`<${Card} title="Objective">
+        <p class="muted">The study's question, which every verdict goes by. final_mean asks how well a method ends, and auc and steps_to how soon it learns.</p>
+        ${fields("metric", "goal", "by", "threshold")}
+      <//>
+      <${Card} title="Tune and settle">
         <p class="muted">Tuning gives each method the same number of trials, and compares the winners on fresh seeds. Settling adds seeds until each comparison has an answer.</p>
-        ${fields("tune", "trials", "trial_seeds", "trial_steps", "space", ...ranges, "settle", "max_seeds", "margin")}
+        ${fields("tune", "trials", "trial_seeds", "trial_steps", "across_tasks", "space", ...ranges, "settle", "max_seeds", "margin")}
       <//>`}
       <${Card} title="In the queue">${fields("priority", "tags", "reuse")}<//>
       <${Preview} of=${form.answer} />

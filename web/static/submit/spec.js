@@ -3,11 +3,12 @@ import { html } from "../lib.js";
 import { PRIORITY, TAGS } from "../filing.js";
 import { text } from "../format.js";
 import { Method } from "../parts.js";
+import { objectiveFields, objectiveOf } from "../study/objective.js";
 import { real, seeds, whole } from "../typing.js";
 import { configOf, isConfig, nested, spaceReader, valuesReader } from "./settings.js";
 
 const SHARED = ["total_steps", "eval_every", "eval_episodes"];
-const NOT_SETTINGS = ["algo", "command", "score", "env", "seed", "name", "tags", "preset", "priority"];
+const NOT_SETTINGS = ["algo", "command", "score", "env", "task", "seed", "name", "tags", "preset", "priority"];
 // A trial that changed one of these would be measured otherwise, rather than be better.
 const NOT_TUNED = [...SHARED, "env_kwargs", "reward_delay", "device"];
 
@@ -24,7 +25,7 @@ export function startOf(run) {
   const [method, env] = run ? [run.method, run.env] : ["TD3-MC", "HalfCheetah-v5"];
   const shared = SHARED.filter((name) => run?.spec[name] != null).map((name) => [name, String(run.spec[name])]);
   return {
-    ...{ name: "", methods: run ? [method] : ["TD3", method], envs: [env], seeds: "5", method, env, seed: "0" },
+    ...{ name: "", methods: run ? [method] : ["TD3", method], envs: [env], seeds: "5", method, env, seed: "0", by: "final_mean" },
     ...{ label: method, command: run?.spec.command, score: run?.spec.score, space: ["actor_lr"], "space.actor_lr": "1e-5 to 1e-2 log" },
     ...Object.fromEntries(shared),
   };
@@ -72,12 +73,13 @@ function planFields({ schemas }, typed, settings) {
     trials: { label: "Trials", path: "tune.trials", read: whole, hint: "For each method and task.", ...usual("Tune", "trials") },
     trial_seeds: { label: "Seeds of a trial", path: "tune.seeds", read: whole, ...usual("Tune", "seeds") },
     trial_steps: { label: "Steps of a trial", path: "tune.total_steps", read: whole, ...placeholder("as the final runs") },
+    across_tasks: { label: "One setting for all tasks", type: "checkbox", path: "tune.across_tasks" },
     space: { label: "Settings to tune", type: "choices", path: "tune.space", options: tunable, read: someTunable, required: "Tick at least one setting." },
     ...Object.fromEntries(space.map((name) => [`space.${name}`, range(name)])),
   };
   const settle = {
     max_seeds: { label: "Most seeds", path: "settle.max_seeds", read: whole, hint: "For each method and task.", ...usual("Settle", "max_seeds") },
-    margin: { label: "Margin", path: "settle.margin", read: real, hint: "A smaller difference in return counts as none.", ...placeholder("none") },
+    margin: { label: "Margin", path: "settle.margin", read: real, hint: "A smaller difference of scores counts as none.", ...placeholder("none") },
   };
   return {
     tune: { label: "Tune each method first", type: "checkbox", wide: true },
@@ -108,6 +110,7 @@ export function fieldsOf(offer, typed) {
     methods: { label: "Methods", type: "choices", options: labels, required: "Tick at least one method.", show: (name) => html`<${Method} name=${name} />` },
     envs: { label: "Tasks", type: "choices", options: envs, required: "Tick at least one task.", standIn: envs.slice(0, 1) },
     reuse: { label: "Reuse identical finished runs", type: "checkbox", wide: true },
+    ...objectiveFields(offer.schemas.Objective.properties.score.enum, typed.by === "steps_to", placeholder("eval/return")),
     ...planFields(offer, typed, settings),
   });
   return {
@@ -122,8 +125,10 @@ export function fieldsOf(offer, typed) {
 
 function plansOf(values) {
   const space = Object.fromEntries((values.space ?? []).filter((name) => values[`space.${name}`]).map((name) => [name, values[`space.${name}`]]));
-  const tune = values.tune && Object.keys(space).length > 0 && { trials: values.trials, seeds: values.trial_seeds, total_steps: values.trial_steps, space };
-  return { ...(tune && { tune }), ...(values.settle && { settle: { max_seeds: values.max_seeds, margin: values.margin } }) };
+  const tune = values.tune && Object.keys(space).length > 0 && { trials: values.trials, seeds: values.trial_seeds, total_steps: values.trial_steps, across_tasks: values.across_tasks, space };
+  // A form that was left as it is keeps the objective of the study that it joins.
+  const stated = values.metric || values.goal || (values.by && values.by !== "final_mean");
+  return { ...(stated && { objective: objectiveOf(values) }), ...(tune && { tune }), ...(values.settle && { settle: { max_seeds: values.max_seeds, margin: values.margin } }) };
 }
 
 // For one run, this is the study of only that run.
@@ -133,14 +138,15 @@ export function studySpec(offer, values) {
   const base = Object.fromEntries(given.filter((name) => values[name].length === 1).map((name) => [name, values[name][0]]));
   const grid = Object.fromEntries(given.filter((name) => values[name].length > 1).map((name) => [name, values[name]]));
   const { name, seeds, envs, priority, reuse, preset, tags, label, command, score } = values;
-  const plans = plansOf(values);
+  const plans = offer.single ? {} : plansOf(values);
   function entry({ method, defaults, own }) {
     if (!own) return method;
     const kept = without(defaults, [...given, ...Object.keys(plans.tune?.space ?? {})]);
     return { ...without(own, ["code"]), method: label, command, score, ...nested(kept) };
   }
+  const taskOf = (env) => (env === offer.from?.env && offer.from.spec.task ? { ...offer.from.spec.task, name: env } : env);
   const code = methods.find(({ own }) => own)?.own.code;
-  const axes = offer.single ? { name: "One run, not yet submitted", envs: [values.env], seeds: [values.seed ?? 0] } : { name, envs, seeds };
+  const axes = offer.single ? { name: "One run, not yet submitted", envs: [taskOf(values.env)], seeds: [values.seed ?? 0] } : { name, envs: envs?.map(taskOf), seeds };
   return { ...axes, code, methods: methods.map(entry), base: { preset, tags, ...nested(base) }, grid, priority, reuse: reuse || undefined, ...plans };
 }
 
