@@ -25,6 +25,7 @@ from critlab.api import (
     policies,
     runs,
     studies,
+    work,
 )
 from critlab.api.responses import map_errors
 from critlab.api.service import Service
@@ -34,7 +35,19 @@ from critlab.store import room
 from critlab.studies import reconciler, reuse
 from critlab.studies.operations import disk
 
-_PARTS = (runs, files, external, imports, policies, comparisons, studies, code, catalogue, people)
+_PARTS = (
+    runs,
+    files,
+    external,
+    imports,
+    policies,
+    comparisons,
+    studies,
+    code,
+    catalogue,
+    people,
+    work,
+)
 
 
 def create_app(settings: Settings) -> FastAPI:
