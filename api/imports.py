@@ -8,18 +8,18 @@ from fastapi.routing import APIRoute
 from pydantic import Field
 
 from critlab import limits
-from critlab.api.service import TEXT, CallerDep, Filter, Limit, ServiceDep
+from critlab.api.service import TEXT, CallerDep, Filter, Limit, Service, ServiceDep
 from critlab.errors import InvalidInput
 from critlab.importers.assembly.runs import read_runs
-from critlab.importers.bundle import Bundle, is_bundle
+from critlab.importers.bundle import Bundle, holds_a_manifest, is_bundle
 from critlab.schemas.common import Page
 from critlab.schemas.outside import (
     Import,
     Imported,
-    ImportedRun,
     ImportOptions,
     ImportPreview,
     LogOptions,
+    ReadFiles,
 )
 from critlab.spec.values import Name, parse
 from critlab.studies.operations import bundles, imports
@@ -48,17 +48,23 @@ class Upload(LogOptions):
     )
 
     def bundle(self) -> Bundle | None:
-        if not (zips := [each for each in self.files if is_bundle(each.filename or "")]):
+        zips = (each for each in self.files if is_bundle(each.filename or ""))
+        # With no study to go into, a zip can only be meant as a bundle.
+        if not (bundles := [e for e in zips if self.study is None or holds_a_manifest(e.file)]):
             return None
         if len(self.files) > 1:
-            raise InvalidInput(f"{zips[0].filename} is not alone.", "Import a bundle by itself.")
-        for field in self.model_dump(include=set(LogOptions.model_fields), exclude_none=True):
+            raise InvalidInput(f"{bundles[0].filename} is not alone.", "Import a bundle by itself.")
+        bundle = Bundle(str(bundles[0].filename), bundles[0].file)
+        for field in self.model_dump(include=set(LogOptions.model_fields), exclude_defaults=True):
             raise InvalidInput("A bundle says this itself.", "Leave it out.", field=field)
-        return Bundle(str(zips[0].filename), zips[0].file)
+        return bundle
 
-    def logs(self) -> tuple[list[ImportedRun], list[str]]:
+    def logs(self, service: Service) -> ReadFiles:
+        if self.study is None:
+            raise InvalidInput("The runs need a study to go into.", "Name one with --study.")
         options = parse(ImportOptions, self.model_dump(exclude={"files"}, exclude_none=True))
-        return read_runs([(each.filename or "upload", each.file) for each in self.files], options)
+        files = [(each.filename or "upload", each.file) for each in self.files]
+        return read_runs(files, options, service.read(imports.tasks_of, self.study))
 
 
 UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
@@ -70,7 +76,7 @@ def import_files(upload: UploadForm, service: ServiceDep, caller: CallerDep) -> 
     if bundle := upload.bundle():
         name = upload.study or bundle.manifest.name
         return bundles.restore(service.database, service.artifacts, caller, bundle, name)
-    return imports.store(service.database, caller, *upload.logs())
+    return imports.store(service.database, caller, upload.logs(service))
 
 
 @router.post("/preview")
@@ -78,8 +84,7 @@ def preview_import(upload: UploadForm, service: ServiceDep, caller: CallerDep) -
     """What the same request to `/imports` would store, and what it would skip."""
     if bundle := upload.bundle():
         return service.read(bundles.preview, caller, bundle, upload.study or bundle.manifest.name)
-    found, notices = upload.logs()
-    return service.read(imports.preview, caller, found, notices)
+    return service.read(imports.preview, caller, upload.logs(service))
 
 
 @router.get("")

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
 from critlab.client.base import BaseClient, Data, FilePath, Target, key_of
-from critlab.client.logger import RunLogger, start_logger
+from critlab.client.long_frames import write_frame
 from critlab.client.transport import route
+from critlab.client.unsent import import_journals
 from critlab.errors import InvalidInput
-from critlab.importers.finding import find_files
+from critlab.importers.finding import NO_LOG, find_files
 
 IMPORT_SECONDS = 900
 _STREAMED_BYTES = 2**22  # smaller files are read at once, since there may be too many to keep open
@@ -27,30 +29,87 @@ class OutsideRuns(BaseClient):
         method: str | None = None,
         env: str | None = None,
         seed: int | None = None,
-        step_interval: int | None = None,
         step_column: str | None = None,
         value_column: str | None = None,
+        train_column: str | None = None,
+        seed_column: str | None = None,
+        method_column: str | None = None,
+        env_column: str | None = None,
+        step_interval: int | None = None,
+        step_scale: float | None = None,
+        resumed: bool = False,
+        split_seeds: bool = False,
+        same_tasks: bool | None = None,
         decimal_mark: str | None = None,
         preview: bool = False,
     ) -> Data:
         """Import log files, or folders of them: all of them, or none. A preview stores nothing.
 
-        A bundle needs no `study`, since it has its own.
+        The options say what the files mean, where the preview shows otherwise. A bundle needs no
+        `study`, since it has its own.
         """
-        given = [paths] if isinstance(paths, (str, os.PathLike)) else paths
-        form = {"study": study, "method": method, "env": env, "seed": seed}
-        form |= {
-            "step_interval": step_interval,
+        labels = {"study": study, "method": method, "env": env, "seed": seed}
+        mapping = {
             "step_column": step_column,
             "value_column": value_column,
+            "train_column": train_column,
+            "seed_column": seed_column,
+            "method_column": method_column,
+            "env_column": env_column,
+            "step_interval": step_interval,
+            "step_scale": step_scale,
+            "resumed": resumed or None,
+            "split_seeds": split_seeds or None,
+            "same_tasks": same_tasks,
             "decimal_mark": decimal_mark,
         }
-        fields = {name: str(value) for name, value in form.items() if value is not None}
+        given = list(map(Path, [paths] if isinstance(paths, (str, os.PathLike)) else paths))
+        is_mapped = any(value is not None for value in mapping.values())  # so logs are meant
+        if not is_mapped and (unsent := import_journals(self._api, given, labels, preview)):
+            return {"account": []} | unsent
+        found = find_files(given)
         with contextlib.ExitStack() as opened:
-            found = find_files(map(Path, given))
-            files = [("files", (name, _content(file, opened))) for name, file in found.items()]
-            path = "imports/preview" if preview else "imports"
-            sent = self._api.send("POST", path, data=fields, files=files, timeout=IMPORT_SECONDS)
+            files = {name: _content(path, opened) for name, path in found.files.items()}
+            result = self._import(files, labels | mapping, preview)
+        if found.others:
+            unsent = {"column": None, "read_as": None, "why": NO_LOG, "values": None}
+            result["account"].append(unsent | {"file": found.others[0], "files": len(found.others)})
+        return result
+
+    def import_frame(
+        self,
+        frame: Any,
+        *,
+        study: str,
+        method: str | None = None,
+        env: str | None = None,
+        seed: int | None = None,
+        value_column: str | None = None,
+        train_column: str | None = None,
+        step_scale: float | None = None,
+        same_tasks: bool | None = None,
+        preview: bool = False,
+    ) -> Data:
+        """Import a DataFrame that has a row for each point: all of it, or none.
+
+        Its columns are `method`, `env`, `seed`, `step`, `metric` and `value`. Any of the first
+        three can be an argument instead. `value_column` and `train_column` name metrics.
+        """
+        labels = {"method": method, "env": env, "seed": seed}
+        options = labels | {"study": study, "decimal_mark": ".", "same_tasks": same_tasks}
+        options |= {"value_column": value_column, "train_column": train_column}
+        given = [name for name, value in labels.items() if value is not None]
+        with tempfile.TemporaryFile() as file:
+            write_frame(frame, given, file)
+            return self._import({"frame.csv": file}, options | {"step_scale": step_scale}, preview)
+
+    def _import(
+        self, files: Mapping[str, bytes | IO[bytes]], options: Mapping[str, Any], preview: bool
+    ) -> Data:
+        fields = {name: str(value) for name, value in options.items() if value is not None}
+        parts = [("files", each) for each in files.items()]
+        path = "imports/preview" if preview else "imports"
+        sent = self._api.send("POST", path, data=fields, files=parts, timeout=IMPORT_SECONDS)
         return dict(sent.json())
 
     def imports(self, study: Target | None = None) -> list[Data]:
@@ -60,28 +119,6 @@ class OutsideRuns(BaseClient):
     def undo_import(self, imported: Target) -> None:
         """Remove the runs that an import added, and its study if that has nothing else."""
         self._api.send("DELETE", route("imports", key_of(imported)), timeout=IMPORT_SECONDS)
-
-    def start_run(
-        self,
-        *,
-        study: str,
-        method: str,
-        env: str,
-        seed: int = 0,
-        name: str | None = None,
-        tags: Iterable[str] = (),
-        config: Mapping[str, Any] | None = None,
-        total_steps: int | None = None,
-        resume: bool = False,
-    ) -> RunLogger:
-        """Log a run that trains in this process. Use it in a `with`.
-
-        With `resume`, it goes on with the study's run of this method, config, task and seed, if
-        there is one.
-        """
-        run = {"study": study, "method": method, "env": env, "seed": seed, "name": name}
-        more = {"tags": list(tags), "config": config or {}, "total_steps": total_steps}
-        return start_logger(self._api, run | more | {"resume": resume})
 
 
 def _content(path: Path, opened: contextlib.ExitStack) -> bytes | IO[bytes]:

@@ -33,6 +33,17 @@ def is_bundle(name: str | Path) -> bool:
     return Path(name).suffix.lower() == ".zip"
 
 
+def holds_a_manifest(file: IO[bytes]) -> bool:
+    """Whether a zip is a bundle, and not a folder of logs."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return any(name.rpartition("/")[2] == MANIFEST for name in archive.namelist())
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
+        return False
+    finally:
+        file.seek(0)
+
+
 def points_path(run: str) -> str:
     return f"points/{run}.json"
 
@@ -94,7 +105,7 @@ class Bundle:
         found = [m.filename for m in members if m.filename.rpartition("/")[2] == MANIFEST]
         if len(found) != 1:
             cause = f"{self.name} is no bundle, which has one {MANIFEST}."
-            raise InvalidInput(cause, "If it holds log files, unpack it and import the folder.")
+            raise InvalidInput(cause, "If it holds log files, import it, and give --study.")
         return found[0].removesuffix(MANIFEST)
 
     def _read(self, path: str) -> bytes:

@@ -6,49 +6,64 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from critlab import limits
 from critlab.errors import InvalidInput
 
 # The dashboard picks a folder's files by the same pattern, in study/upload.js.
 LOG_FILE = re.compile(
-    r"(\.(csv|tsv|np[yz]|jsonl?|ndjson)|progress\.txt|tfevents[^/]*)$"
+    r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)(\.gz)?$|(tfevents[^/]*|\.wandb|mlflow\.db)$"
     r"|(^|/)[0-9a-f]{32}/(meta\.yaml$|metrics/|params/)",
     re.IGNORECASE,
 )
+NO_LOG = "By its name, it is no log."
 
 
-def find_files(paths: Iterable[Path]) -> dict[str, Path]:
-    """By a name that keeps enough of its folders to tell the runs, and their seeds, apart."""
-    found: list[Path] = []
+class Found(NamedTuple):
+    files: dict[str, Path]  # by a name with enough folders to tell the runs, and their seeds, apart
+    others: list[str]  # the names of the folders' other files
+
+
+def is_hidden(name: str) -> bool:
+    """Hidden files and folders, such as .ipynb_checkpoints, hold copies and no trainings."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def find_files(paths: Iterable[Path]) -> Found:
+    logs: list[Path] = []
+    others: list[Path] = []
     folders: list[Path] = []
     for given in paths:
         if not given.exists():
             raise InvalidInput(f"{given} does not exist.", "Check the path.")
         path = Path(os.path.abspath(given))
-        inside = _logs_in(path) if path.is_dir() else [path]
+        inside, rest = _files_in(path) if path.is_dir() else ([path], [])
         if not inside:
             raise InvalidInput(f"{given} holds no log files.", "docs/import.md lists the formats.")
-        found += inside
+        logs += inside
+        others += rest
         folders.append(path if path.is_dir() else path.parent)
-    if not found:
+    if not logs:
         raise InvalidInput("There is no file to import.", "Give a file or a folder.")
     root = Path(os.path.commonpath(folders)).parent
-    files = {each.relative_to(root).as_posix(): each for each in found}
+    files = {each.relative_to(root).as_posix(): each for each in logs}
     fix = "Import fewer files at a time."
     limits.check(len(files), limits.FILES_PER_IMPORT, "files", fix)
     size = sum(each.stat().st_size for each in files.values())
     limits.check(size, limits.UPLOAD_BYTES, "bytes of files", fix)
-    return files
+    return Found(files, sorted(each.relative_to(root).as_posix() for each in {*others} - {*logs}))
 
 
-def _logs_in(folder: Path) -> list[Path]:
-    """Hidden files and folders, such as .ipynb_checkpoints, hold copies and no trainings."""
-    found = []
+def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Those with a log's name, and the others."""
+    logs: list[Path] = []
+    others: list[Path] = []
     for inner, folders, names in os.walk(folder, onerror=_cannot_read):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(inner, name) for name in names if not name.startswith(".")]
-    return sorted(each for each in found if LOG_FILE.search(each.as_posix()) and each.is_file())
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        for path in (Path(inner, name) for name in names if not is_hidden(name)):
+            (logs if LOG_FILE.search(path.as_posix()) and path.is_file() else others).append(path)
+    return sorted(logs), others
 
 
 def _cannot_read(error: OSError) -> None:

@@ -1,110 +1,229 @@
 """Reads the logs that a running script writes under its folder, as they grow."""
 
+import dataclasses
 import io
+import logging
 import math
 import os
 import re
+import stat
+import tempfile
 import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from pathspec import GitIgnoreSpec
 
+from critlab import limits
 from critlab.errors import InvalidInput
+from critlab.importers import paths
+from critlab.importers.account import Account, listing
+from critlab.importers.assembly.files import whole_logs
 from critlab.importers.assembly.merging import merge
-from critlab.importers.log import Log, NotALog
+from critlab.importers.finding import LOG_FILE, is_hidden
+from critlab.importers.log import Log, NotALog, Question
+from critlab.importers.mapping import COLUMN_OPTIONS, AppliedMapping
+from critlab.importers.readers import mlflow
+from critlab.importers.readers.archives import Unpacker
 from critlab.importers.readers.events import EventReader
 from critlab.importers.readers.formats import errors_about, read_logs
-from critlab.schemas.outside import ImportOptions
-from critlab.series import Series
+from critlab.series import RETURN, TRAIN_RETURN, Series
+from critlab.spec.mapping import LogMapping
 
-_FOLLOWED = re.compile(r"tfevents|(monitor\.csv|progress\.(csv|txt|json)|evaluations\.npz)$")
+_OF_A_TRAINER = re.compile(r"tfevents|(monitor\.csv|progress\.(csv|txt|json)|evaluations\.npz)$")
+_OF_WANDB = re.compile(r"(^|/)wandb/(offline-)?run-")  # critlab answers W&B's calls itself
+_LINES = re.compile(r"\.(csv|tsv|txt|log|out)$", re.IGNORECASE)  # the last may be half written
 _SHARE_OF_A_CORE = 0.02
+_SORTED_OUT = 40  # where logs contradict each other, this many are tried one by one
+_NO_SCORE = "no metric has this name"
+
+Version = tuple[int, int]  # a file's size and time
+
+
+class Unsettled(NamedTuple):
+    """A file that looks like a log but gave no score, and the options that may read it."""
+
+    file: str
+    reason: str
+    options: dict[str, object]
+
+
+class _Rule(NamedTuple):
+    pattern: str
+    files: GitIgnoreSpec
+    mapping: LogMapping
 
 
 class LogFollower:
     """All logs under the folder are one training. Those that are there at the start are not its."""
 
-    def __init__(self, folder: Path, score: str | None, first_step: int = 0) -> None:
-        """`first_step` is where a resumed script goes on, which a new monitor file cannot say."""
+    def __init__(
+        self,
+        folder: Path,
+        score: str | None,
+        first_step: int = 0,
+        rules: Sequence[Mapping[str, Any]] = (),
+        wanted: Callable[[str], bool] = lambda path: True,
+        seed: int | None = None,
+    ) -> None:
+        """`first_step` is where a resumed script goes on, which a new monitor file cannot say.
+
+        Each of the `rules` has a `file` pattern and the fields of a `LogMapping`. With a `seed`,
+        only the files and rows that name that seed are taken.
+        """
         self.notices: list[str] = []
         self.replaced: set[str] = set()  # metrics that lost points: the last poll gave them whole
-        self._folder, self._first_step = folder, first_step
-        self._options = ImportOptions(study="followed", value_column=score)
+        self._folder, self._first_step, self._wanted, self._seed = folder, first_step, wanted, seed
+        self._default = LogMapping(value_column=score)
+        self._rules = [_rule(each, score) for each in rules]
         self._versions = self._list_files()
+        self._old_files = set(self._versions)
+        self._is_resumed = first_step > 0
         if any(name.endswith("monitor.csv") for name in self._versions):
             self._first_step = 0  # it holds the earlier episodes
         self._event_readers: dict[str, EventReader] = {}
         self._logs: dict[str, list[Log]] = {}
+        self._unread: dict[str, InvalidInput] = {}
+        self._refusal: InvalidInput | None = None
         self._reported: dict[str, Series] = {}
         self._next_poll = -math.inf
+        self._has_succeeded = False
 
     @property
     def tags(self) -> set[str]:
         """As they were logged, which is how `score` names them."""
         return {name for logs in self._logs.values() for log in logs for name in log.metrics}
 
-    def poll(self, final: bool = False) -> dict[str, Series]:
-        """The points that are new or have changed. Only a `final` poll is never put off."""
+    @property
+    def unsettled(self) -> list[Unsettled]:
+        found = [_unsettled(name, error) for name, error in self._unread.items()]
+        if self._refusal:
+            file = self._refusal.problems[0].field or next(iter(self._logs), "")
+            found.insert(0, _unsettled(file, self._refusal))
+        if self._reported.keys() & {RETURN, TRAIN_RETURN}:
+            return found[: bool(self._refusal)]
+        for name, logs in self._logs.items():
+            tags = [tag for log in logs for tag in log.metrics]
+            if tags and all(each.file != name for each in found):
+                likely = [tag for tag in tags if re.search("re[wt]|score|succ", tag.lower())]
+                reason = f"None of {listing(tags)} is known as a return."
+                found.append(Unsettled(name, reason, {"value_column": (likely or tags)[0]}))
+        return found
+
+    def poll(self, final: bool = False, succeeded: bool = False) -> dict[str, Series]:
+        """The points that are new or have changed. Only a `final` poll is never put off.
+
+        A last line with no end may be half written, so it counts only once the script `succeeded`.
+        """
+        self._has_succeeded = succeeded
         self.replaced = set()
         if not final and time.monotonic() < self._next_poll:
             return {}
         began = time.thread_time()
-        changed = {n: v for n, v in self._list_files().items() if self._versions.get(n) != v}
-        for name, version in sorted(changed.items(), key=lambda file: file[1][1]):
-            if self._read(name, version[0], final):
-                self._versions[name] = version
-        points = self._new_points(final) if changed or final else {}
+        files = self._list_files()
+        again = {name for name in {*self._logs, *self._unread} if final and _LINES.search(name)}
+        changed = {n: v for n, v in files.items() if self._versions.get(n) != v or n in again}
+        with np.errstate(all="ignore"):
+            for name, version in sorted(changed.items(), key=lambda file: file[1][1]):
+                if self._read(name, version[0], final):
+                    self._versions[name] = version
+            points = self._new_points(final) if changed or final else {}
         self._next_poll = time.monotonic() + (time.thread_time() - began) / _SHARE_OF_A_CORE
         return points
 
-    def _list_files(self) -> dict[str, tuple[int, int]]:
-        """The size and time of each."""
+    def _list_files(self) -> dict[str, Version]:
         found = {}
-        for folder, _, names in os.walk(self._folder):
-            for path in (Path(folder, name) for name in names if _FOLLOWED.search(name)):
+        for folder, folders, names in os.walk(self._folder):
+            if not self._rules:
+                folders[:] = [name for name in folders if not is_hidden(name)]
+            inner = Path(folder).relative_to(self._folder).as_posix()
+            for name in (f"{inner}/{name}".removeprefix("./") for name in names):
                 try:
-                    if path.is_file():
-                        status = path.stat()
-                        name = path.relative_to(self._folder).as_posix()
-                        found[name] = status.st_size, status.st_mtime_ns
+                    if self._is_followed(name):
+                        status = (self._folder / name).lstat()
+                        if stat.S_ISREG(status.st_mode):
+                            found[name] = status.st_size, status.st_mtime_ns
                 except OSError:
                     continue  # the script has just removed it
         return found
 
-    def _read(self, name: str, size: int, final: bool) -> bool:
-        """False if it must be read again, as a file that is half written."""
-        path = self._folder / name
-        try:
-            with errors_about(name):
-                if "tfevents" in path.name:
-                    self._logs[name] = self._read_events(name, size)
-                    return True
-                data = path.read_bytes()
-                if path.suffix != ".npz":
-                    data = data[: data.rfind(b"\n") + 1]
-                self._logs[name] = read_logs(name, io.BytesIO(data), self._options)
-        except NotALog:
-            pass  # it has only its header so far
-        except (InvalidInput, OSError) as error:
-            if final:
-                self._add_notice(str(error))
+    def _is_followed(self, name: str) -> bool:
+        if self._rule_for(name):
+            is_a_log = True
+        elif any(map(is_hidden, name.split("/"))) or not LOG_FILE.search(name):
             return False
+        elif self._rules or _OF_WANDB.search(name) or mlflow.ARTIFACT.search(name):
+            is_a_log = bool(_OF_A_TRAINER.search(name)) and not mlflow.ARTIFACT.search(name)
+        else:
+            is_a_log = True
+        of_its_seed = self._seed is None or _seed_of(name) in (None, self._seed)
+        return is_a_log and of_its_seed and self._wanted(name)
+
+    def _rule_for(self, name: str) -> _Rule | None:
+        return next((rule for rule in self._rules if rule.files.match_file(name)), None)
+
+    def _read(self, name: str, size: int, final: bool) -> bool:
+        """False if it must be read again, though it has not changed."""
+        if name.endswith(".db") and not final:
+            return False  # MLflow takes seconds to read it
+        try:
+            self._logs[name] = self._logs_in(name, size)
+            self._unread.pop(name, None)
+        except InvalidInput as error:
+            is_named = bool(self._rule_for(name) or _OF_A_TRAINER.search(name))
+            if (
+                isinstance(error, Question)
+                or not isinstance(error, NotALog)
+                or self._rule_for(name)
+            ):
+                self._unread[name] = error.with_traceback(None)
+            if final and is_named and name in self._unread:
+                self._add_notice(str(error))
+        except OSError:
+            return False  # the script is replacing it
+        except Exception as error:  # no file that a script writes may end its training
+            logging.getLogger(__name__).exception("%s could not be read", name)
+            self._add_notice(f"{name} could not be read: {error!r}.")
         return True
 
-    def _read_events(self, name: str, size: int) -> list[Log]:
-        reader = self._event_readers.get(name)
-        if reader is None or size < reader.offset:
-            reader = self._event_readers[name] = EventReader(name)
-        with (self._folder / name).open("rb") as file:
-            reader.read(file)
-        return reader.logs()
+    def _logs_in(self, name: str, size: int) -> list[Log]:
+        rule = self._rule_for(name)
+        given = rule.mapping if rule else self._default
+        if self._is_resumed or name in self._old_files:
+            given = given.model_copy(update={"resumed": True})
+        mapping, path = AppliedMapping(given), self._folder / name
+        if "tfevents" in path.name:
+            reader = self._event_readers.get(name)
+            if reader is None or size < reader.offset:
+                reader = self._event_readers[name] = EventReader(name, mapping)
+            with errors_about(name), path.open("rb") as file:
+                reader.read(file)
+                return reader.logs()
+        if size > limits.UPLOAD_BYTES:
+            raise NotALog("It is too large to be a log.", field=name)
+        if _LINES.search(name) and not self._has_succeeded:
+            data = path.read_bytes()
+            return read_logs(name, io.BytesIO(data[: data.rfind(b"\n") + 1]), mapping)
+        if name.endswith(".gz"):
+            with tempfile.TemporaryDirectory() as folder:
+                inner, *_ = Unpacker(Path(folder), Account()).files(name, path)
+                with inner.open() as file:
+                    return read_logs(inner.name, file, mapping)
+        with path.open("rb") as file:
+            return read_logs(name, file, mapping)
 
     def _new_points(self, final: bool) -> dict[str, Series]:
-        logs = [log for each in self._logs.values() for log in each]
-        notices = [f"{log.file}: {notice}" for log in logs for notice in log.notices]
-        metrics = self._merged(logs, notices)
+        account = Account()
+        first = sorted(
+            self._logs, key=lambda n: (not self._rule_for(n), not _OF_A_TRAINER.search(n))
+        )
+        logs = [log for name in first for log in self._logs[name] if log.kind != "settings"]
+        logs = [log for log in whole_logs(logs, account) if log.metrics and self._is_its_own(log)]
+        metrics = self._merged(logs, account)
         if final:  # until then, their counts would change with each poll
-            for notice in notices:
+            for notice in [*account.notices(), *self._idle_rules()]:
                 self._add_notice(notice)
         for name in metrics.keys() & self._reported.keys():
             if not np.isin(self._reported[name].steps, metrics[name].steps, True).all():
@@ -114,23 +233,105 @@ class LogFollower:
         self._reported |= metrics
         return {name: series for name, series in new.items() if len(series.steps)}
 
-    def _merged(self, logs: list[Log], notices: list[str]) -> dict[str, Series]:
+    def _is_its_own(self, log: Log) -> bool:
+        if paths.is_spread("".join(paths.identifying_words(paths.stem_of(log.file))[-1:])):
+            return False
+        return self._seed is None or _seed_of_log(log) == self._seed
+
+    def _merged(self, logs: list[Log], account: Account) -> dict[str, Series]:
         """What an import would refuse is told, and then as much as is sound is taken."""
-        unscored = self._options.model_copy(update={"value_column": "no metric has this name"})
-        attempts = [(logs[:count], self._options) for count in range(len(logs), 0, -1)]
-        attempts.append((logs, unscored))  # where it is unclear which metric is the score
-        for number, (some, options) in enumerate(attempts):
-            try:
-                return merge(some, options, notices, self._first_step).metrics
-            except InvalidInput as error:
-                if number == 0:
-                    self._add_notice(str(error))
-        return {}
+        self._refusal = None
+        metrics: dict[str, Series] = {}
+        try:
+            merged = merge(logs, own := Account(), self._first_step)
+            metrics = merged.metrics
+            account.include(own)
+            merged.check_steps(account)
+        except InvalidInput as error:
+            self._refusal = error.with_traceback(None)
+            seeds = sorted({seed for log in logs if (seed := _seed_of_log(log)) is not None})
+            if len(seeds) > 1:
+                cause = f"The script writes the logs of seeds {listing(seeds)}."
+                self._refusal = InvalidInput(
+                    cause, "To make each a run, give its command `{seeds}`."
+                )
+            self._add_notice(str(self._refusal))
+        return metrics or self._as_far_as_sound(logs)
+
+    def _as_far_as_sound(self, logs: list[Log]) -> dict[str, Series]:
+        taken: list[Log] = []
+        metrics: dict[str, Series] = {}
+        for log in logs[:_SORTED_OUT]:
+            for each in (log, _without_a_score(log)) if len(logs) == 1 or not taken else (log,):
+                try:
+                    metrics = merge([*taken, each], Account(), self._first_step).metrics
+                except InvalidInput:
+                    continue
+                taken.append(each)
+                break
+        return metrics
+
+    def _idle_rules(self) -> list[str]:
+        """The script has ended, so a rule or a column that nothing matched never will be."""
+        found = []
+        for rule in self._rules:
+            names = [name for name in {*self._logs, *self._unread} if self._rule_for(name) is rule]
+            logs = [log for name in names for log in self._logs.get(name, ())]
+            if not names:
+                found.append(f"The script wrote no file like {rule.pattern}.")
+            for option in (option for option in COLUMN_OPTIONS if logs):
+                is_idle = not any(log.mapping.was_used(option) for log in logs)
+                is_the_score = getattr(rule.mapping, option) == getattr(self._default, option)
+                if is_idle and not is_the_score:
+                    tags = (tag for log in logs for tag in log.metrics)
+                    found.append(" ".join(logs[0].mapping.no_such_column(option, tags)))
+        return found
 
     def _add_notice(self, notice: str) -> None:
-        notice = notice.replace("--value-column", "`score`")
-        if notice not in self.notices:
+        if (notice := _in_a_specs_words(notice)) not in self.notices:
             self.notices.append(notice)
+
+
+def _rule(rule: Mapping[str, Any], score: str | None) -> _Rule:
+    options = {name: value for name, value in rule.items() if name != "file" and value is not None}
+    pattern = str(rule["file"]).removeprefix("./")
+    mapping = LogMapping.model_validate({"value_column": score} | options)
+    return _Rule(pattern, GitIgnoreSpec.from_lines([pattern]), mapping)
+
+
+def _without_a_score(log: Log) -> Log:
+    """For a log in which it is unclear which metric is the score."""
+    given = log.mapping.given.model_copy(update={"value_column": _NO_SCORE})
+    return dataclasses.replace(log, mapping=AppliedMapping(given))
+
+
+def _seed_of(path: str) -> int | None:
+    seeds = [paths.seed_in(name) for name in paths.place_of(path).names]
+    return next((seed for seed in reversed(seeds) if seed is not None), None)
+
+
+def _seed_of_log(log: Log) -> int | None:
+    try:
+        return int(float(log.labels["seed"]))
+    except (KeyError, ValueError, OverflowError):
+        path = log.path or log.file
+        if (
+            seed := _seed_of(f"{path}/{log.labels['run']}" if "run" in log.labels else path)
+        ) is None:
+            return paths.number_in("".join(paths.place_of(path).names[-1:]))
+        return seed
+
+
+def _unsettled(file: str, error: InvalidInput) -> Unsettled:
+    answer = error.answer if isinstance(error, Question) else {}
+    return Unsettled(file, _in_a_specs_words(error.problems[0].cause), answer)
+
+
+def _in_a_specs_words(text: str) -> str:
+    text = text.replace("--value-column", "`score`").replace("--split-seeds", "`{seeds}`")
+    return re.sub(r"(?<= )--([a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", f" {text}")[
+        1:
+    ]
 
 
 def _changes(old: Series | None, new: Series) -> Series:

@@ -28,7 +28,7 @@ _ALGORITHM = re.compile(
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"(?:^|(?<=[,_]))([A-Za-z][\w.]*?)=([^,/]+?)(?=,|_\d{4}-\d\d-|_[a-z]+=|$)")
-_SUFFIX = re.compile(r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)$", re.IGNORECASE)
 _EVENTS = re.compile(r"(events\.)?(out\.)?tfevents.*?(?=seed[_=-]?\d|$)", re.IGNORECASE)
 # The number of a parallel environment. In seed0.monitor.csv it is the seed's.
 _MONITOR = re.compile(r"(^|\.|(env|rank|worker|monitor)[_-]?)\d+(?=\.monitor$|$)", re.IGNORECASE)
@@ -130,6 +130,11 @@ def hints_in(name: str) -> dict[str, str]:
     if task := _TASK.search(name):
         hints["task"] = task[0]
     return hints
+
+
+def is_loose_text(path: str) -> bool:
+    """A .txt file may be a table, but is more often a script's output, or its requirements."""
+    return path.lower().endswith(".txt") and not path.lower().endswith("progress.txt")
 
 
 def names_a_return(path: str) -> bool:

@@ -1,7 +1,7 @@
 """The shapes of runs that train elsewhere: logged live, or imported."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     FiniteFloat,
     StrictBool,
+    model_validator,
 )
 
 from critlab import limits
@@ -16,6 +17,7 @@ from critlab.errors import InvalidInput
 from critlab.schemas.common import Request
 from critlab.schemas.runs import Run
 from critlab.series import Series
+from critlab.spec.mapping import LogMapping
 from critlab.spec.values import Count, Name, Seed
 
 UNSENT_FILE = (
@@ -64,18 +66,25 @@ class Finish(Request):
     error: str | None = Field(None, max_length=10_000)
 
 
-class LogOptions(BaseModel):
+class LogOptions(LogMapping):
     """What the files do not say themselves."""
 
     method: Name | None = None
     env: Name | None = None
     seed: Seed | None = Field(None, description="Of a single run. Else from the files' names.")
-    step_interval: Count | None = Field(
-        None, ge=1, le=10**9, description="For files with no steps."
+    same_tasks: bool | None = Field(
+        None, description="Whether tasks whose names differ only in case and punctuation are one."
     )
-    step_column: Name | None = None
-    value_column: Name | None = Field(None, description="The one to take as eval/return.")
-    decimal_mark: Literal[".", ","] | None = None
+
+    @model_validator(mode="after")
+    def _each_is_said_once(self) -> Self:
+        pairs = [(label, f"{label}-column") for label in ("method", "env", "seed")]
+        for one, other in pairs:
+            if getattr(self, one) is not None and getattr(self, other.replace("-", "_")):
+                raise InvalidInput(f"With --{one}, --{other} has no effect.", "Leave one out.")
+        if self.resumed and self.split_seeds:
+            raise InvalidInput("--resumed and --split-seeds contradict each other.", "Give one.")
+        return self
 
 
 class ImportOptions(LogOptions):
@@ -95,10 +104,28 @@ class ImportedRun(NamedTuple):
     metrics: dict[str, Series]
     end: Finish
     origin: Origin
+    excluded: str | None
 
     @property
     def points(self) -> int:
         return sum(len(series.steps) for series in self.metrics.values())
+
+
+class ColumnUse(BaseModel):
+    """What became of one column, tag or file, wherever it came up."""
+
+    column: str | None = Field(description="Null for a whole file, or for lines of one.")
+    read_as: str | None = Field(description="A metric, or the step or a label. Null if skipped.")
+    why: str | None = Field(description="Why it is skipped.")
+    values: int | None = Field(description="How many, where they were counted.")
+    file: str = Field(description="The first of the files that this holds for.")
+    files: int
+
+
+class ReadFiles(NamedTuple):
+    runs: list[ImportedRun]
+    notices: list[str]
+    account: list[ColumnUse]
 
 
 class PreviewedRun(Origin):
@@ -116,6 +143,7 @@ class PreviewedRun(Origin):
 class ImportPreview(BaseModel):
     runs: list[PreviewedRun]
     notices: list[str] = Field(description="What is skipped, averaged or assumed.")
+    account: list[ColumnUse] = Field([], description="What is read as what, and what is skipped.")
 
 
 class Import(BaseModel):
@@ -133,3 +161,4 @@ class Imported(BaseModel):
     already_there: int
     points: int
     notices: list[str]
+    account: list[ColumnUse] = Field([], description="What was read as what, and what was skipped.")

@@ -74,6 +74,11 @@ def existing_runs(connection: Connection, study: str) -> list[ExistingRun]:
     return list(map(ExistingRun._make, connection.execute(query)))
 
 
+def tasks_of(connection: Connection, study: str) -> list[str]:
+    query = select(run_table.c.env).where(run_table.c.study_id == study).distinct()
+    return sorted(connection.scalars(query))
+
+
 def begin(connection: Connection) -> str:
     key = new_id()
     connection.execute(insert(imports).values(id=key, created_at=Now(), touched_at=Now()))

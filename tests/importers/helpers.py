@@ -8,6 +8,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from critlab.importers.assembly.runs import read_runs
+from critlab.importers.finding import find_files
 from critlab.schemas.outside import ImportOptions
 
 EVAL, TRAIN = "eval/return", "train/return"
@@ -15,11 +16,21 @@ EVENTS = "events.out.tfevents.1700000000.host.7.0"
 LATER_EVENTS = "events.out.tfevents.1700090000.host.8.0"
 
 
-def read(files, **options):
+def read_all(files, tasks=(), **options):
     files = [
         (name, data.encode() if isinstance(data, str) else data) for name, data in files.items()
     ]
-    return read_runs(files, ImportOptions(**{"study": "s", "method": "m", "env": "e"} | options))
+    given = ImportOptions(**{"study": "s", "method": "m", "env": "e"} | options)
+    return read_runs(files, given, tasks)
+
+
+def read(files, **options):
+    """The runs and the notices."""
+    return read_all(files, **options)[:2]
+
+
+def found_in(path):
+    return find_files([path]).files
 
 
 def pairs(metrics):

@@ -6,11 +6,12 @@ import pytest
 from critlab import InvalidInput, limits
 from critlab.importers.finding import find_files
 from tests.helpers import real_logs
-from tests.importers.helpers import events, only, points, read, saved
+from tests.importers.helpers import events, found_in, only, points, read, saved
 
 CLEAN = "step,return\n0,-1.5\n5000,1234.25\n10000,7\n"
 POINTS = {"eval/return": [(0, -1.5), (5000, 1234.25), (10000, 7)]}
 MONITOR = '#{"t_start": 100.0, "env_id": "Hopper-v3"}\nr,l,t\r\n1.5,10,1.0\r\n2.5,20,3.0\r\n'
+ONE_EVENT, TWO_EVENTS = events(("score", 1, 5)), events(("score", 1, 5), ("score", 2, 6))
 PROGRESS = (
     "rollout/ep_rew_mean,time/total_timesteps,train/loss,eval/mean_reward\n1,10,,\n2,20,0.5,9\n"
 )
@@ -91,13 +92,11 @@ def test_a_mark_that_could_be_either_is_not_guessed():
     [
         (b"", "empty"),
         ("step,return\n", "no header with numbers"),
-        (CLEAN + "150", "cut off in line 5"),
-        (MONITOR + "3.5,", "cut off"),
         (CLEAN + "20000,oops\n", "Line 5 has 'oops'"),
         (CLEAN + "phase,two\n20000,1\n", "Line 5 has 'phase'"),
         (CLEAN + "20000,1,5\n", "Line 5 has 3 cells"),
         (CLEAN + "-1,1\n", "-1 is no step"),
-        ('{"step": 0, "return": 1}\n{"step": 1, "return": 1}\n{"st', "Line 3 is cut off"),
+        ('{"step": 0, "return": 1}\n{"step": 1, "return": 1}\n{"st\n', "Line 3 is cut off"),
         ("[[" * 10**4, "nested too deeply"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (pickle.dumps([1.0]), "pickled"),
@@ -139,12 +138,12 @@ def test_a_folder_gives_its_logs_once_and_no_hidden_copies(tmp_path):
         (tmp_path / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "logs" / name).touch()
     found = find_files([tmp_path / "logs", tmp_path / "logs" / "s1" / ".." / logs[0]])
-    assert sorted(found) == sorted(f"logs/{name}" for name in logs)
+    assert sorted(found.files) == sorted(f"logs/{name}" for name in logs)
+    assert found.others == [f"logs/{run}/tags/user", "logs/s1/model.zip"]
 
 
 def test_each_formats_returns_get_their_own_names():
     assert only(MONITOR) == {"train/return": [(10, 1.5), (30, 2.5)]}
-    assert only(MONITOR, value_column="r") == {"eval/return": [(10, 1.5), (30, 2.5)]}
     assert only(PROGRESS) == {
         "train/return": [(10, 1), (20, 2)],
         "train/loss": [(20, 0.5)],
@@ -166,16 +165,36 @@ def test_each_formats_returns_get_their_own_names():
     )
 
 
-def test_event_files_average_episodes_and_are_refused_when_cut():
+def test_event_files_average_episodes_and_are_refused_when_damaged():
     data = events(
         ("charts/episodic_return", 1, 1), ("charts/episodic_return", 1, 2), ("loss", 3, 4)
     )
     (run,), notices = read({"events.out.tfevents.1": data})
     assert points(run) == {"train/return": [(1, 1.5)], "loss": [(3, 4)]}
     assert "averaged" in notices[0]
-    for cut in (1, 10, 25, 30):
-        with pytest.raises(InvalidInput, match="cut off"):
-            only(data[:-cut], "events.out.tfevents.1")
+    with pytest.raises(InvalidInput, match="damaged after 1 record"):
+        only(data[:60] + b"?" + data[61:], "events.out.tfevents.1")
+
+
+@pytest.mark.parametrize(
+    ("name", "whole", "rest"),
+    [
+        *(("x.tfevents", ONE_EVENT, TWO_EVENTS[len(ONE_EVENT) : end]) for end in (-1, -10, -30)),
+        ("x.tfevents", ONE_EVENT, bytes(100)),
+        ("a.csv", CLEAN, "150"),
+        ("a.csv", CLEAN, "15000,1.5e-"),
+        ("a.csv", "step,return,loss\n1,2,3\n", "2,"),
+        ("monitor.csv", MONITOR, "3.5,"),
+        ("monitor.csv", MONITOR, "3.5,10,"),
+        ("a.jsonl", '{"step": 0, "return": 1}\n{"step": 1, "return": 1}\n', '{"st'),
+        ("a.jsonl", '{"step": 0, "return": 1}\n', '{"step": 1, "ret'),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
+)
+def test_a_killed_writers_last_record_is_skipped_with_a_notice(name, whole, rest):
+    (run,), notices = read({name: whole + rest})
+    assert points(run) == only(whole, name)
+    assert "cut off" in notices[0]
 
 
 def test_a_wandb_export_has_one_run_per_name():
@@ -237,7 +256,7 @@ def test_real_files(name, metric, count, first, last):
 
 
 def test_real_files_with_several_runs_or_repeats():
-    runs, _ = read(find_files([real_logs("imports/wandb_chart_export.csv")]))
+    runs, _ = read(found_in(real_logs("imports/wandb_chart_export.csv")))
     assert [len(run.metrics["train/loss"].steps) for run in runs] == [
         51,
         57,
@@ -252,6 +271,6 @@ def test_real_files_with_several_runs_or_repeats():
         only(real_logs("imports/events.out.tfevents.duplicate_steps").read_bytes())["dup_steps/foo"]
     )
     assert (len(repeated), repeated[90]) == pytest.approx((200, 1.521034))
-    runs, _ = read(find_files([real_logs("td3-halfcheetah")]), step_interval=5000)
+    runs, _ = read(found_in(real_logs("td3-halfcheetah")), step_interval=5000)
     assert [run.run.seed for run in runs] == list(range(10))
     assert points(runs[0])["eval/return"][-1] == pytest.approx((1_000_000, 10526.00868))

@@ -109,5 +109,5 @@ curves = st.lists(st.integers(-4000, 40_000), min_size=2, max_size=6).map(
 @given(st.dictionaries(st.integers(0, 99_999), curves, min_size=2, max_size=4), st.data())
 def test_a_study_imports_to_the_same_runs(layout, study, data):
     files = dict(data.draw(st.permutations(list(written(layout, study).items()))))
-    runs, _ = read(files, step_interval=INTERVAL)
+    runs, _ = read(files, step_interval=INTERVAL if layout in ("Meta-Critic", "curves") else None)
     assert sorted((run.run.seed, points(run)[EVAL]) for run in runs) == sorted(study.items())

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from critlab import InvalidInput
-from critlab.importers.finding import find_files
 from tests.helpers import real_logs
 from tests.importers.helpers import (
     EVAL,
@@ -16,6 +15,7 @@ from tests.importers.helpers import (
     TRAIN,
     evaluations,
     events,
+    found_in,
     json_lines,
     mlflow_run,
     monitor,
@@ -400,10 +400,10 @@ def test_a_named_score_is_the_evaluations_where_both_logs_have_it():
     (run,), _ = read(files, step_column="frame", value_column="gain")
     assert (points(run)[EVAL], points(run)[TRAIN]) == (A, B)
     assert points(run).keys() == {EVAL, TRAIN, "eval/fps", "train/fps"}
-    with pytest.raises(InvalidInput, match=r"y/train\.csv has training returns"):
-        read(
-            files | {"y/train.csv": files["x/train.csv"]}, step_column="frame", value_column="gain"
-        )
+    files["y/train.csv"] = files["x/train.csv"]
+    (_, other), notices = read(files, step_column="frame", value_column="gain")
+    assert points(other).keys() == {TRAIN, "fps"}
+    assert "y/train.csv: gain comes from training" in notices[0]
 
 
 def test_success_rates_and_the_running_mean_are_kept():
@@ -428,7 +428,8 @@ def test_mlflows_runs_keep_their_status_and_the_settings_that_differ():
 
 def test_a_notice_about_many_files_is_given_once():
     _, notices = read({f"seed_{seed}.csv": CSV_A for seed in range(50)})
-    assert notices == ["seed_0.csv (and 49 more alike): return is taken as eval/return."]
+    assert len(notices) == 1
+    assert notices[0].startswith("seed_0.csv (and 49 more alike): return is taken as eval/return.")
 
 
 def test_the_collected_hard_cases():
@@ -444,7 +445,7 @@ def test_the_collected_hard_cases():
         options |= {
             k[2:].replace("-", "_"): v for k, v in zip(flags[::2], flags[1::2], strict=True)
         }
-        files = find_files([folder / name / path])
+        files = found_in(folder / name / path)
         if right.startswith("Refused"):
             wanted = re.findall("`(.+?)`", right.partition("The message")[2])
             with pytest.raises(InvalidInput, match=".*".join(wanted)):

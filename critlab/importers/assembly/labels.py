@@ -8,8 +8,10 @@ from typing import Any
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers import paths
+from critlab.importers.account import Account, listing
+from critlab.importers.assembly import parameters
+from critlab.importers.assembly.tasks import spellings
 from critlab.importers.assembly.trainings import Training
-from critlab.importers.log import listing
 from critlab.schemas.outside import ExternalRun, Finish, ImportOptions
 from critlab.spec.values import parse
 
@@ -22,36 +24,50 @@ class Labelled:
     run: ExternalRun
     end: Finish
     has_seed: bool  # stated, and not only a number in its name
+    excluded: str | None
 
 
 def label(
-    trainings: Sequence[Training], options: ImportOptions, notices: list[str]
+    trainings: Sequence[Training], options: ImportOptions, tasks: Sequence[str], account: Account
 ) -> list[Labelled]:
     if options.seed is not None and len(trainings) > 1:
         cause = f"The files hold {len(trainings)} runs."
         raise InvalidInput(cause, "Leave out --seed.", field="seed")
     given = options.model_dump(include={"study", "method", "env", "seed"}, exclude_none=True)
-    stated = [_stated_labels(training) for training in trainings]
+    stated = [stated_labels(training) for training in trainings]
     for field in ("method", "env"):
         if field in given and len(values := {each[field] for each in stated if field in each}) > 1:
             cause = f"The files hold several {_PLURALS[field]}: {listing(sorted(values))}."
-            raise InvalidInput(cause, f"Leave out --{field}, which would pool them.", field=field)
-    found = [_labelled(t, each | given) for t, each in zip(trainings, stated, strict=True)]
+            fix = f"Leave out --{field}, which would pool them."
+            fix += " If they are seeds, give --seed-column." if trainings[0].logs[0].part else ""
+            raise InvalidInput(cause, fix, field=field)
+    for each in stated:
+        if (experiment := each.pop("experiment", None)) and "method" not in given:
+            each.setdefault("method", experiment)
+    stated = [each | given for each in stated]
+    named = [each for each in stated if "env" in each]
+    spelt = spellings((each["env"] for each in named), tasks, options.same_tasks, account)
+    for each in named:
+        each["env"] = spelt[each["env"]]
+    runs = [(each, training.logs) for each, training in zip(stated, trainings, strict=True)]
+    for each, settings in zip(stated, parameters.settings_of(runs, account), strict=True):
+        each |= {"config": settings} if settings else {}
+    found = [_labelled(*each) for each in zip(trainings, stated, strict=True)]
     groups = defaultdict(list)
-    for training, each in zip(trainings, found, strict=True):
+    for training, one in zip(trainings, found, strict=True):
         if not training.logs[0].exported:
-            groups[each.run.method, each.run.env, repr(each.run.config)].append((training, each))
+            groups[one.run.method, one.run.env, repr(one.run.config)].append((training, one))
     for group in groups.values():
         _check_hints([training for training, _ in group])
         _number_seeds(group)
-        _check_families([training for training, _ in group], notices)
+        _check_families([training for training, _ in group], account)
     return found
 
 
-def _stated_labels(training: Training) -> dict[str, Any]:
+def stated_labels(training: Training) -> dict[str, Any]:
     """What its files say goes before what their names say."""
     stated: dict[str, Any] = {}
-    for log in training.logs:
+    for log in sorted(training.logs, key=lambda log: -log.started):  # the last has its status
         for field, value in log.labels.items():
             if stated.setdefault(field, value) != value and field in ("method", "env", "seed"):
                 files = listing(each.file for each in training.logs if field in each.labels)
@@ -63,6 +79,13 @@ def _stated_labels(training: Training) -> dict[str, Any]:
     for name in _names(training):
         named |= paths.labels_in(name)
     return named | stated
+
+
+def hints_of(training: Training) -> dict[str, str]:
+    hints: dict[str, str] = {}
+    for name in _names(training):
+        hints |= paths.hints_in(name)
+    return hints
 
 
 def _names(training: Training) -> list[str]:
@@ -79,8 +102,10 @@ def _labelled(training: Training, stated: dict[str, Any]) -> Labelled:
     name = _shown(training)
     for field in ("method", "env"):
         if field not in stated:
-            raise InvalidInput(f"{name} does not say which.", f"Give --{field}.", field=field)
+            fix = f"Give --{field}, or name the column that says it with --{field}-column."
+            raise InvalidInput(f"{name} does not say which.", fix, field=field)
     stated.pop("run", None)
+    excluded = stated.pop("excluded", None)
     status = stated.pop("status", "succeeded").lower()
     run = parse(ExternalRun, stated | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
     if status == "failed":
@@ -88,16 +113,13 @@ def _labelled(training: Training, stated: dict[str, Any]) -> Labelled:
     else:
         unfinished = status in ("queued", "running", "cancelled")
         end = Finish(status="cancelled" if unfinished else "succeeded")
-    return Labelled(run, end, "seed" in stated)
+    return Labelled(run, end, "seed" in stated, excluded)
 
 
 def _check_hints(trainings: Sequence[Training]) -> None:
     seen: dict[str, dict[str, str]] = defaultdict(dict)
     for training in trainings:
-        hints: dict[str, str] = {}
-        for name in _names(training):
-            hints |= paths.hints_in(name)
-        for kind, value in hints.items():
+        for kind, value in hints_of(training).items():
             seen[kind].setdefault(value, _shown(training))
     for kind, values in seen.items():
         if len(values) > 1:
@@ -106,7 +128,7 @@ def _check_hints(trainings: Sequence[Training]) -> None:
             raise InvalidInput(f"{cause}, as {listing(values.values(), 2)} show.", _ONE_AT_A_TIME)
 
 
-def _check_families(trainings: Sequence[Training], notices: list[str]) -> None:
+def _check_families(trainings: Sequence[Training], account: Account) -> None:
     """As in ours/seed_0 and base/seed_5. Words with digits are only dates, ids or hosts."""
     families: dict[str, list[Training]] = defaultdict(list)
     for training in trainings:
@@ -120,9 +142,7 @@ def _check_families(trainings: Sequence[Training], notices: list[str]) -> None:
     if len(large) > 1:
         raise InvalidInput(f"{examples} may be of different methods or tasks.", _ONE_AT_A_TIME)
     if len(families) > 1:
-        notices.append(
-            f"Despite their names, {examples} are taken as seeds of one method and task."
-        )
+        account.note(f"Despite their names, {examples} are taken as seeds of one method and task.")
 
 
 def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:
@@ -139,6 +159,8 @@ def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:
                 each.run = each.run.model_copy(update={"seed": identity})
             else:
                 identity = own[-1] if own and not training.logs[0].part else id(training)
+        if each.end.status != "succeeded" and training.logs[0].kind == "tracker":
+            continue  # a tracker keeps the attempts that crashed beside the one that did not
         if (other := seen.setdefault(identity, training)) is not training:
             raise _duplicate_error(other, training, identity)
 
@@ -156,4 +178,5 @@ def _duplicate_error(one: Training, other: Training, identity: object) -> Invali
     what = f"seed {identity}" if isinstance(identity, int) else f"named {identity}"
     cause = f"{_shown(one)} and {_shown(other)} are both {what} of one method and task."
     cause += f" What tells them apart is {listing(apart)}." if apart else ""
-    return InvalidInput(cause, f"{_ONE_AT_A_TIME} If one repeats the other, leave it out.")
+    repeat = "If one repeats the other, leave it out; if it goes on from it, give --resumed."
+    return InvalidInput(cause, f"{_ONE_AT_A_TIME} {repeat}")

@@ -1,115 +1,105 @@
 """From files to runs."""
 
-import contextlib
 import hashlib
-import io
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import IO
+from collections.abc import Sequence
+
+import numpy as np
 
 from critlab import limits
 from critlab.errors import InvalidInput
+from critlab.importers.account import Account, listing
+from critlab.importers.assembly.files import read_files, whole_logs
 from critlab.importers.assembly.labels import Labelled, label
 from critlab.importers.assembly.merging import Merged, merge
-from critlab.importers.assembly.returns import no_such_return
-from critlab.importers.assembly.trainings import Training, find_trainings, tell_copies_apart
-from critlab.importers.log import FEWER, Log, NotALog, listing
-from critlab.importers.readers import mlflow
-from critlab.importers.readers.formats import as_text, errors_about, read_logs
-from critlab.schemas.outside import ImportedRun, ImportOptions, Origin
+from critlab.importers.assembly.resuming import join_resumed
+from critlab.importers.assembly.returns import check_told_returns_are_there
+from critlab.importers.assembly.trainings import Training, find_trainings
+from critlab.importers.log import FEWER, NotALog
+from critlab.importers.mapping import AppliedMapping
+from critlab.importers.readers.archives import Content
+from critlab.importers.readers.formats import errors_about
+from critlab.importers.splitting import split_seeds
+from critlab.schemas.outside import ImportedRun, ImportOptions, Origin, ReadFiles
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.spec.values import MetricName, parse
 
-Content = bytes | Path | IO[bytes]
 
-_FILES_PER_NOTICE = 3
-
-
+@np.errstate(all="ignore")  # a diverged training's values are infinite
 def read_runs(
-    files: Sequence[tuple[str, Content]], options: ImportOptions
-) -> tuple[list[ImportedRun], list[str]]:
-    """The runs, and what the user should know about how they were read."""
-    notices: list[str] = []
-    logs, unread = _read_files(files, options)
-    notices += [f"{log.file}: {notice}" for log in logs for notice in log.notices]
-    trainings = find_trainings(logs, unread, notices)
+    files: Sequence[tuple[str, Content]], options: ImportOptions, tasks: Sequence[str] = ()
+) -> ReadFiles:
+    """`tasks` are those that the study has already."""
+    mapping, account = AppliedMapping(options), Account()
+    logs, unread = read_files(files, mapping, account)
+    logs = whole_logs(logs, account)
+    trainings = find_trainings(split_seeds(logs) if options.split_seeds else logs, unread, account)
+    trainings = join_resumed(trainings, account) if options.resumed else trainings
     limits.check(sum(bool(t.logs) for t in trainings), limits.RUNS_PER_STUDY, "runs", FEWER)
-    read: list[tuple[Training, Merged]] = []
-    for training in trainings:
-        merged = merge(training.logs, options, notices)
-        training.skip_unread(RETURN in merged.metrics, notices)
-        if merged.metrics:
-            if options.value_column and RETURN not in merged.metrics:
-                raise no_such_return(training.logs, options.value_column)
-            read.append((training, merged))
-        elif training.logs:
-            notices.append(f"{training.logs[0].file} gives no points, and no run.")
+    read = _merge_each(trainings, account)
     if not read:
-        raise InvalidInput(
-            " ".join([*_condensed(notices), "The files hold no points."]),
-            "A table needs a column of values beside its steps.",
-        )
-    _check_scores_are_alike([merged for _, merged in read])
+        raise _nothing_to_import(unread, account)
+    for _, merged in read:
+        check_told_returns_are_there(merged.logs)
+    if any(RETURN in merged.metrics for _, merged in read):
+        mapping.use("value_column")  # it may be `eval/return`, which asks for the usual one
+    mapping.check_all_had_an_effect()
+    _check_steps([merged for _, merged in read], account)
     twins: Counter[str] = Counter()
-    labels = label([training for training, _ in read], options, notices)
+    labels = label([training for training, _ in read], options, tasks, account)
     runs = [_run(*each, labelled, twins) for each, labelled in zip(read, labels, strict=True)]
     if copies := twins.total() - len(twins):
-        notices.append(f"{copies} of the runs have the very points of another. Are they copies?")
+        account.note(f"{copies} of the runs have the very points of another. Are they copies?")
+    _note_missing_scores(runs, account)
+    files_of_runs = {file for run in runs for file in run.origin.files}
+    return ReadFiles(runs, account.notices(), account.uses(files_of_runs))
+
+
+def _merge_each(trainings: Sequence[Training], account: Account) -> list[tuple[Training, Merged]]:
+    read = []
+    for training in trainings:
+        merged = merge(training.logs, account)
+        training.skip_unread(RETURN in merged.metrics, account)
+        if merged.metrics:
+            read.append((training, merged))
+        elif training.logs and training.logs[0].labels.get("status") != "deleted":
+            name = training.logs[0].labels.get("run") or training.logs[0].file
+            account.note(f"{name} gives no points, and no run.")
+    return read
+
+
+def _nothing_to_import(unread: dict[str, NotALog], account: Account) -> InvalidInput:
+    if unread:
+        return next(iter(unread.values()))
+    fix = (
+        "A table needs a column of values beside its steps. "
+        "Load any other format yourself, and give it to `client.import_frame`."
+    )
+    return InvalidInput(" ".join([*account.notices()[:20], "The files hold no points."]), fix)
+
+
+def _check_steps(read: Sequence[Merged], account: Account) -> None:
+    logs = [merged.score.log for merged in read if merged.score]
+    uncounted = [log for log in logs if log.axis != "named"]
+    if uncounted and len(uncounted) < len(logs) and (log := uncounted[0]).mapping.given.step_column:
+        raise InvalidInput(*log.mapping.no_such_column("step_column", log.metrics), field=log.file)
+    for merged in read:
+        merged.check_steps(account)
+
+
+def _note_missing_scores(runs: Sequence[ImportedRun], account: Account) -> None:
     if lacking := [run for run in runs if RETURN not in run.metrics]:
         trained = TRAIN_RETURN in lacking[0].metrics
         other = f"Compare by {TRAIN_RETURN}" if trained else "Choose a metric"
-        notices.append(
+        account.note(
             f"{len(lacking)} of the runs have no {RETURN}. {other}, or give --value-column."
         )
-    return runs, _condensed(notices)
-
-
-def _check_scores_are_alike(read: Sequence[Merged]) -> None:
-    """A named column falls to the training log only where no seed has an evaluation log."""
-    logs = [each.score.log for each in read if each.score and RETURN in each.metrics]
-    trained = [log.file for log in logs if log.role == "train"]
-    if 0 < len(trained) < len(logs):
-        cause = f"{listing(trained, 3)} has training returns, where other runs have evaluations."
-        raise InvalidInput(cause, "Add its evaluation log, or leave it out.")
-
-
-def _read_files(
-    files: Sequence[tuple[str, Content]], options: ImportOptions
-) -> tuple[list[Log], dict[str, NotALog]]:
-    tidied = [(" ".join(name.replace("\\", "/").split()), content) for name, content in files]
-    tidied.sort(key=lambda file: file[0])
-    names = tell_copies_apart([name for name, _ in tidied])
-    logs, unread = [], {}
-    mlflow_runs = mlflow.MlflowRuns(options)
-    points = series = 0
-    for name, (_, content) in zip(names, tidied, strict=True):
-        try:
-            with errors_about(name), _opened(content) as file:
-                if match := mlflow.FILE.fullmatch(name):
-                    with as_text(file) as text:
-                        mlflow_runs.read(match, text)
-                    continue
-                found = read_logs(name, file, options)
-        except NotALog as error:
-            unread[name] = error.with_traceback(None)
-            continue
-        logs += found
-        points += sum(log.points for log in found)
-        series += sum(len(log.metrics) for log in found)
-        limits.check(points, limits.POINTS_PER_IMPORT, "points", FEWER)
-        limits.check(series, limits.SERIES_PER_IMPORT, "curves", FEWER)
-    return logs + mlflow_runs.logs(), unread
-
-
-@contextlib.contextmanager
-def _opened(content: Content) -> Iterator[IO[bytes]]:
-    if isinstance(content, Path):
-        with content.open("rb") as file:
-            yield file
-    else:
-        yield io.BytesIO(content) if isinstance(content, bytes) else content
+    scores = ((run, run.metrics[RETURN].values) for run in runs if RETURN in run.metrics)
+    if diverged := [run.run.name for run, values in scores if not np.isfinite(values).all()]:
+        account.note(
+            f"The {RETURN} of {listing(diverged, 3)} is not finite at some steps, as when a "
+            "training diverges. If those are only gaps, leave them empty or drop their rows."
+        )
 
 
 def _run(
@@ -128,22 +118,9 @@ def _run(
     score = merged.score
     origin = Origin(
         files=sorted({log.file for log in training.logs}),
-        score_column=score.column if score else None,
-        step_column=(score.log if score else training.logs[0]).step_column,
+        score_column=score.metric if score else None,
+        step_column=(score.log if score else merged.logs[0]).step_column,
     )
-    return ImportedRun(run, labelled.has_seed, identity, metrics, labelled.end, origin)
-
-
-def _condensed(notices: list[str]) -> list[str]:
-    """What is said of many files alike is said once."""
-    files: dict[str, list[str]] = {}
-    for notice in dict.fromkeys(notices):
-        match = re.fullmatch(r"(.+?)((: | is skipped| gives ).*)", notice, re.DOTALL)
-        file, text = match.group(1, 2) if match else ("", notice)
-        files.setdefault(text, []).append(file)
-    found = []
-    for text, names in files.items():
-        if len(names) > _FILES_PER_NOTICE:
-            names = [f"{names[0]} (and {len(names) - 1:,} more alike)"]
-        found += [name + text for name in names]
-    return found
+    return ImportedRun(
+        run, labelled.has_seed, identity, metrics, labelled.end, origin, labelled.excluded
+    )

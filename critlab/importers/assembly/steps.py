@@ -1,47 +1,85 @@
-"""From records as they were written to a series: steps that repeat, go back, or count calls."""
+"""From records as they were written to a series: steps that repeat, or go back."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from critlab.errors import InvalidInput
-from critlab.importers.log import Log, Records, letters, matching
+from critlab.importers.account import Account
+from critlab.importers.log import Log, Question, Records
 from critlab.series import Series
 
 _OF_EPISODES = re.compile("episod|return|rew|length|success|score", re.IGNORECASE)
-_ENVIRONMENT_STEPS = re.compile(
-    r"(time|train|charts|envrunners)?(globalstep|(total|num)(env|time)steps|timestepstotal"
-    r"|envsteps?|totalenvinteracts|numenvstepssampledlifetime)"
-)
 _JITTER = 0.01  # of a log's range: parallel workers write a little out of order
 
 
-def to_series(log: Log, name: str, stored_as: str, strict: bool, notices: list[str]) -> Series:
+@dataclass(eq=False)
+class Source:
+    """One log's part of a metric."""
+
+    log: Log
+    metric: str  # as the log names it
+    series: Series
+    values: int  # how many of the file's values have gone into it
+
+    def drop(self, count: int, why: str, account: Account) -> None:
+        count = min(count, self.values)
+        self.values -= count
+        account.skip(self.log.file, self.log.column_of(self.metric), why, count)
+
+
+def in_order(log: Log, metric: str, stored_as: str, strict: bool, account: Account) -> Source:
     """If `strict`, records that may be of two trainings are refused."""
-    records = log.metrics[name]
+    records = log.metrics[metric]
+    source = Source(log, metric, Series(records.steps, records.values), len(records.steps))
     if (records.steps[1:] > records.steps[:-1]).all():
-        return Series(records.steps, records.values)
-    starts = np.flatnonzero(np.diff(records.steps, prepend=-1))
-    counts = np.diff(starts, append=len(records.steps))
-    merged = records.where(starts + counts - 1)
-    if len(starts) < len(records.steps) and _OF_EPISODES.search(stored_as):
-        merged = merged._replace(values=np.add.reduceat(records.values, starts) / counts)
-        notices.append(f"{log.file}: {name} has several episodes at one step, which are averaged.")
-        records = merged
+        return source
+    if (np.diff(records.steps) < 0).any() and log.mapping.use("resumed"):
+        records = _after_resumes(records, source, account)
+    merged = _last_at_each_step(records)
+    if len(merged.steps) < len(records.steps) and _OF_EPISODES.search(stored_as):
+        starts = np.flatnonzero(np.diff(records.steps, prepend=-1))
+        counts = np.diff(starts, append=len(records.steps))
+        records = merged = merged._replace(values=np.add.reduceat(records.values, starts) / counts)
+        account.note(f"{metric} has several episodes at one step, which are averaged.", log.file)
     if strict and (index := _second_beginning(merged, one_writer=log.kind == "events")):
         line = "" if merged.lines is None else f" in line {merged.lines[index]}"
-        raise InvalidInput(
-            f"The step of {name} goes back from {merged.steps[index - 1]:,} to "
+        raise Question(
+            f"The step of {metric} goes back from {merged.steps[index - 1]:,} to "
             f"{merged.steps[index]:,}{line}, and nothing marks a restart. It may be two trainings.",
-            "Split it there, or tell them apart by a `seed` column. If it is one training, "
-            "delete the records that its restart replaced.",
+            "If one training was resumed there, give --resumed. If another seed begins, give "
+            "--split-seeds, or name a column that tells the seeds apart with --seed-column.",
             field=log.file,
+            resumed=True,
         )
-    series = Series.of(merged.steps, merged.values)
-    if repeats := len(records.steps) - len(series.steps):
-        notices.append(f"{log.file}: {name} repeats {repeats:,} steps; the later record wins.")
-    return series
+    source.series = Series.of(merged.steps, merged.values)
+    if repeats := len(records.steps) - len(source.series.steps):
+        source.drop(repeats, "A later record has the same step.", account)
+        account.note(f"{metric} repeats {repeats:,} steps; the later record wins.", log.file)
+    return source
+
+
+def _last_at_each_step(records: Records) -> Records:
+    """Of records in a row that have one step."""
+    return records.where(np.diff(records.steps, append=-1) != 0)
+
+
+def _after_resumes(records: Records, source: Source, account: Account) -> Records:
+    """Where the step goes back, what follows replaces all from that step on."""
+    if _second_beginning(_last_at_each_step(records), one_writer=False) is None:
+        return records
+    back = np.flatnonzero(np.diff(records.steps) < 0) + 1
+    replaced_from = np.full(len(records.steps), np.inf)
+    replaced_from[back - 1] = records.steps[back]
+    kept = records.steps < np.minimum.accumulate(replaced_from[::-1])[::-1]
+    source.drop(dropped := int(np.sum(~kept)), "The resumed training replaced them.", account)
+    account.note(
+        f"It was resumed at step {records.steps[back[0]]:,}, "
+        f"which replaces {dropped:,} values of {source.metric}.",
+        source.log.file,
+    )
+    return records.where(kept)
 
 
 def _second_beginning(records: Records, one_writer: bool) -> int | None:
@@ -72,26 +110,3 @@ def _rewrites_a_stretch(steps: NDArray[np.int64], back: NDArray[np.intp]) -> boo
         later[0] > steps[0] and np.isin(earlier[earlier >= later[0]], later).all()
         for earlier, later in zip(stretches, stretches[1:], strict=False)  # noqa: RUF007
     )
-
-
-def with_environment_steps(log: Log, step_column: str | None) -> dict[str, Records]:
-    """Where a log counts iterations and has the environment's step as a metric, that is taken."""
-    if step_column:
-        names = [name] if (name := matching(step_column, log.metrics)) else []
-    else:
-        names = [name for name in log.metrics if _ENVIRONMENT_STEPS.fullmatch(letters(name))]
-    for name in names:
-        counter = Series.of(*log.metrics[name][:2]).finite()
-        rising = (np.diff(counter.values) >= 0).all() and (counter.values >= 0).all()
-        if len(counter.steps) and rising and counter.values[-1] > 2 * counter.steps[-1]:
-            break
-    else:
-        return log.metrics
-    log.step_column = name
-    found = {}
-    for metric, records in log.metrics.items():
-        index = np.searchsorted(counter.steps, records.steps).clip(max=len(counter.steps) - 1)
-        counted = (counter.steps[index] == records.steps).all()
-        steps = counter.values[index].astype(np.int64) if counted else records.steps
-        found[metric] = records._replace(steps=steps)
-    return found

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 
 from critlab.errors import InvalidInput
 from critlab.importers import paths
-from critlab.importers.log import Log, NoSteps, NotALog, listing
-from critlab.importers.readers.json_tables import NotRows
+from critlab.importers.account import Account, listing
+from critlab.importers.log import UNNAMED, Log, NoSteps, NotALog
+from critlab.importers.readers.json_files import NotRows
 
 _TRAINERS_FILES = ("events", "progress", "monitor", "evaluations")
 _SECOND_DOWNLOAD = re.compile(r"\(\d+\)$")  # as in `progress (1).csv`
@@ -31,18 +32,30 @@ class Training:
     def names_its_seed(self) -> bool:
         return any(paths.seed_in(name) is not None for name in self.place.names)
 
-    def skip_unread(self, has_score: bool, notices: list[str]) -> None:
+    @property
+    def is_unnumbered(self) -> bool:
+        last = "".join(self.place.names[-1:])
+        return not (self.names_its_seed or paths.number_in(last) is not None)
+
+    def take(self, other: "Training") -> None:
+        self.logs += other.logs
+        self.unread |= other.unread
+
+    def skip_unread(self, has_score: bool, account: Account) -> None:
         """A file that is no log is skipped, unless a training or its score would be lost so."""
         for name, error in self.unread.items():
             needed = not any(log.metrics for log in self.logs)
             needed |= isinstance(error, NoSteps) and not has_score
-            if needed and not (isinstance(error, NotRows) or paths.names_another_quantity(name)):
+            aside = isinstance(error, NotRows) or paths.names_another_quantity(name)
+            if paths.is_loose_text(name):
+                aside |= bool(self.logs) or not self.names_its_seed
+            if needed and not aside:
                 raise error
-            notices.append(f"{name} is skipped. {error.problems[0].cause}")
+            account.skip_file(name, error.problems[0].cause)
 
 
 def find_trainings(
-    logs: Iterable[Log], unread: dict[str, NotALog], notices: list[str]
+    logs: Iterable[Log], unread: dict[str, NotALog], account: Account
 ) -> list[Training]:
     found: dict[tuple[Key, str], Training] = {}
 
@@ -54,13 +67,34 @@ def find_trainings(
         training_at(log.path or log.file, log.part).logs.append(log)
     for name, error in unread.items():
         training_at(name).unread[name] = error
-    _leave_out_statistics(found, notices)
+    _leave_out_statistics(found, account)
     for (key, part), training in sorted(found.items(), key=lambda each: -len(each[0][0])):
         if not part and (outer := _enclosing(key, training, found)):
-            outer.logs += training.logs
-            outer.unread |= training.unread
-            del found[key, part]
+            outer.take(found.pop((key, part)))
+    _join_files_of_quantities(found)
     return list(found.values())
+
+
+def _join_files_of_quantities(found: dict[tuple[Key, str], Training]) -> None:
+    """A folder in which actor_loss.csv stands alone has a file for each quantity, not each seed."""
+    folders = defaultdict(list)
+    for key, training in found.items():
+        of_files = {(log.path or log.file).rpartition("/")[0] for log in training.logs}
+        if len(of_files) == 1 and not key[1] and training.is_unnumbered:
+            folders[of_files.pop()].append(key)
+    for folder, keys in folders.items():
+        logs = (found[key].logs for key in keys)
+        if not any(all(paths.names_another_quantity(log.file) for log in each) for each in logs):
+            continue
+        whole = Training(paths.place_of(f"{folder}/log".lstrip("/")))
+        for key in keys:
+            whole.take(found.pop(key))
+        for log in (log for log in whole.logs if log.one_curve and log.metrics):
+            *_, last = log.metrics
+            if last.lower() == UNNAMED or re.fullmatch(r"column \d+", last):
+                stem = paths.stem_of(log.file)
+                log.metrics[stem], log.columns[stem] = log.metrics.pop(last), last
+        found.setdefault((whole.place.key, ""), Training(whole.place)).take(whole)
 
 
 def _enclosing(
@@ -80,7 +114,7 @@ def _has_a_trainers_file(training: Training) -> bool:
     return any(log.kind in _TRAINERS_FILES and log.metrics for log in training.logs)
 
 
-def _leave_out_statistics(found: dict[tuple[Key, str], Training], notices: list[str]) -> None:
+def _leave_out_statistics(found: dict[tuple[Key, str], Training], account: Account) -> None:
     """Such as std.npy anywhere, or mean.csv beside the seeds. A seed's own mean is of episodes."""
     trainings_below: dict[Key, int] = defaultdict(int)
     for key, _ in found:
@@ -97,7 +131,7 @@ def _leave_out_statistics(found: dict[tuple[Key, str], Training], notices: list[
             if not is_certain:
                 name = "".join(training.place.names[-1:]) if beside_seeds else ""
             if paths.is_statistic(name):
-                notices.append(f"{log.file} is skipped: by its name, {name} is no seed's curve.")
+                log.drop_metrics(f"By its name, {name} is no seed's curve.", account)
                 training.logs.remove(log)
         if not training.logs and not training.unread:
             del found[key, part]

@@ -2,7 +2,7 @@
 
 import struct
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import IO, Any
 
 import google_crc32c
@@ -10,7 +10,8 @@ import numpy as np
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers.log import COPY_AGAIN, FEWER, Log
+from critlab.importers.log import COPY_AGAIN, CUT_OFF, FEWER, Log
+from critlab.importers.mapping import AppliedMapping
 from critlab.importers.paths import role_of, seed_in
 
 _HEADER = struct.Struct("<QI")  # a record's length, and the checksum of that
@@ -24,15 +25,17 @@ class EventReader:
     tell a file that was cut off from one that is whole.
     """
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, mapping: AppliedMapping) -> None:
+        self._name, self._mapping = name, mapping
         self.offset = 0  # the end of the last whole record
         self._records = self._points = 0
         self._started = 0.0
         self._steps_and_values: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._scalar_tags: set[str] = set()
         self._restarts: list[int] = []
-        self._purged = 0
+        self._purged: Counter[str] = Counter()
+        self._not_scalars: Counter[str] = Counter()
+        self._parameters: dict[str, str] = {}
         self._holds_hyperparameters = False
 
     def read(self, file: IO[bytes]) -> None:
@@ -43,22 +46,24 @@ class EventReader:
         while len(header := file.read(_HEADER.size)) == _HEADER.size:
             length, checksum = _HEADER.unpack(header)
             if checksum != _masked_checksum(header[:8]) or length > limits.UPLOAD_BYTES:
-                raise self.damaged()
+                if not any(header) and not file.read(2**20).strip(b"\0"):
+                    return  # a machine that lost its power left zeros
+                raise self._damaged()
             data, end = file.read(length), file.read(_CHECKSUM.size)
             if len(end) < _CHECKSUM.size:
                 return
             if _CHECKSUM.unpack(end)[0] != _masked_checksum(data):
-                raise self.damaged()
+                raise self._damaged()
             try:
                 self._take(Event.FromString(data))
             except (DecodeError, TypeError, ValueError):
-                raise self.damaged() from None
+                raise self._damaged() from None
             self.offset += _HEADER.size + length + _CHECKSUM.size
             self._records += 1
             limits.check(self._points, limits.POINTS_PER_IMPORT, "points", FEWER)
 
-    def damaged(self) -> InvalidInput:
-        cause = f"It is cut off or damaged after {self._records:,} records."
+    def _damaged(self) -> InvalidInput:
+        cause = f"It is damaged after {self._records:,} records."
         return InvalidInput(cause, COPY_AGAIN)
 
     def _take(self, event: Any) -> None:
@@ -72,14 +77,25 @@ class EventReader:
                 from tensorboard.util.tensor_util import make_ndarray
 
                 plugin = value.metadata.plugin_data.plugin_name
-                self._holds_hyperparameters |= plugin == "hparams"
+                if plugin == "hparams":
+                    self._take_hyperparameters(value.metadata.plugin_data.content)
+                    continue
                 if plugin == "scalars":  # said only at a tag's first record
                     self._scalar_tags.add(value.tag)
                 if value.tag not in self._scalar_tags:
+                    self._not_scalars[value.tag] += 1
                     continue
                 number = float(make_ndarray(value.tensor).item())
             self._steps_and_values[value.tag].extend((event.step, number))
             self._points += 1
+
+    def _take_hyperparameters(self, content: bytes) -> None:
+        from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+
+        self._holds_hyperparameters = True
+        for name, value in HParamsPluginData.FromString(content).session_start_info.hparams.items():
+            if kind := value.WhichOneof("kind"):
+                self._parameters[name] = str(getattr(value, kind))
 
     def _restart(self, step: int) -> None:
         """The mark that a writer's `purge_step` leaves."""
@@ -87,30 +103,35 @@ class EventReader:
         for tag, flat in self._steps_and_values.items():
             pairs = np.array(flat).reshape(-1, 2)
             kept = pairs[pairs[:, 0] < step]
-            self._purged += len(pairs) - len(kept)
+            self._purged[tag] += len(pairs) - len(kept)
             self._steps_and_values[tag] = array("d", kept.tobytes())
 
     def logs(self) -> list[Log]:
-        log = Log(self._name, "events", started=self._started, restarts=list(self._restarts))
+        log = Log(self._name, "events", self._mapping, axis="own", started=self._started)
+        log.restarts, log.parameters = list(self._restarts), dict(self._parameters)
         for tag, flat in self._steps_and_values.items():
             log.add(tag.removeprefix("ray/tune/"), *np.array(flat).reshape(-1, 2).T)
-        if self._purged:
-            log.notices.append(f"It marks a restart, which drops {self._purged:,} earlier points.")
+        for tag, count in self._not_scalars.items():
+            log.account.skip(log.file, tag, "It is no scalar.", count)
+        for tag, count in (+self._purged).items():
+            log.account.skip(log.file, tag, "A restart replaced them.", count)
+        if purged := self._purged.total():
+            log.note(f"It marks a restart, which drops {purged:,} earlier points.")
         if self._holds_hyperparameters and not any(r.steps.any() for r in log.metrics.values()):
-            log.notices += [
-                f"{tag} is a summary with no step, and is skipped." for tag in log.metrics
-            ]
+            for tag, records in log.metrics.items():
+                log.skip(tag, "It is a summary with no step.", len(records.steps))
             log.metrics = {}
         _join_add_scalars(log)
         return [log]
 
 
-def read_events(name: str, file: IO[bytes]) -> list[Log]:
-    reader = EventReader(name)
+def read_events(name: str, file: IO[bytes], mapping: AppliedMapping) -> list[Log]:
+    reader = EventReader(name, mapping)
     reader.read(file)
+    logs = reader.logs()
     if reader.offset < file.tell():
-        raise reader.damaged()
-    return reader.logs()
+        logs[0].skip(None, CUT_OFF)
+    return logs
 
 
 def _masked_checksum(data: bytes) -> int:

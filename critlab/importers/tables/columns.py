@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers.log import FEWER
+from critlab.importers.account import Account, listing
+from critlab.importers.log import FEWER, Question
+from critlab.importers.mapping import AppliedMapping
 
 CELLS_PER_BLOCK = 2**12
 
 _CELLS_AS_EVIDENCE = 2**16
+_CHARACTERS = 2 * limits.UPLOAD_BYTES  # Parquet and JSON can say once what fills a whole column
 _BETWEEN_CELLS = "\0"
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)")
 _ADDRESS = re.compile(r"\d+(\.\d+){2,}")
 _FULL_WIDTH = {chr(ord(character) + 0xFEE0): character for character in "0123456789+-.,"}
@@ -44,20 +48,40 @@ def _is_booked_as_negative(cell: str) -> bool:
     return bool(re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", _tidy(cell)))
 
 
+def _filled(block: str, cells: int) -> int:
+    if 2 * _BETWEEN_CELLS in f"{_BETWEEN_CELLS}{block}{_BETWEEN_CELLS}":
+        return sum(map(bool, block.split(_BETWEEN_CELLS)))
+    return cells
+
+
 class Numbers(NamedTuple):
     """The cells of a column that are not empty."""
 
     rows: NDArray[np.int32]
     values: NDArray[np.float64]
 
+    def within(self, rows: NDArray[np.int32]) -> "Numbers":
+        if not len(self.rows) or rows[-1] + 1 == len(rows) > self.rows[-1]:
+            return self
+        index = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
+        index = index[self.rows[index] == rows]
+        return Numbers(self.rows[index], self.values[index])
+
 
 class Table:
     """A block of a column's cells is kept as one string, so a table takes about its file's size."""
 
-    def __init__(self, decimal_mark: str | None, separator: str = ",", title: str = "") -> None:
-        self.title = title
-        self.notices: list[str] = []
-        self._mark, self._separator = decimal_mark, separator
+    def __init__(self, file: str, mapping: AppliedMapping, separator: str | None = None) -> None:
+        """Only a table of text has a `separator`. In any other, a decimal mark is a point."""
+        self.file, self.mapping = file, mapping
+        self.title = ""
+        self.has_header = True
+        self.constants: set[str] = set()  # columns that only repeat what was said once
+        self.account = Account()
+        self._separator = separator
+        self._mark = mapping.given.decimal_mark if separator else "."
+        self._unaccounted: dict[str, int] = {}  # how many of each column's cells
+        self._characters = 0
         self._blocks: dict[str, list[tuple[int, str]]] = {}  # with the row of its first cell
         self._lines: list[NDArray[np.int32]] = []
         self._rows = 0
@@ -68,10 +92,52 @@ class Table:
             if block.count(_BETWEEN_CELLS) >= len(lines):
                 raise InvalidInput(f"A cell under {name} holds a NUL.", "Is the file damaged?")
             self._blocks.setdefault(name, []).append((self._rows, block))
+            self._unaccounted[name] = self._unaccounted.get(name, 0) + _filled(block, len(lines))
+            self._characters += len(block)
         self._lines.append(np.array(lines, np.int32))
         self._rows += len(lines)
         limits.check(self._rows, limits.POINTS_PER_IMPORT, "rows", FEWER)
         limits.check(len(self._blocks), limits.FILES_PER_IMPORT, "columns", FEWER)
+        limits.check(self._characters, _CHARACTERS, "characters in a table", FEWER)
+
+    def fill(self, name: str, cell: str) -> None:
+        """Give all the rows so far a new column, with this in each."""
+        starts = itertools.accumulate(map(len, self._lines), initial=0)
+        self._blocks[name] = [
+            (start, _BETWEEN_CELLS.join([cell] * len(lines)))
+            for start, lines in zip(starts, self._lines, strict=False)
+        ]
+        self._unaccounted[name] = self._rows
+
+    def read_as(self, column: str, meaning: str) -> None:
+        if column in self._unaccounted:
+            self.account.read(self.file, column, meaning, self._unaccounted.pop(column))
+
+    def skip(self, column: str, why: str) -> None:
+        if column in self._unaccounted:
+            self.account.skip(self.file, column, why, self._unaccounted.pop(column))
+
+    def hand_over(self, column: str, values: int) -> None:
+        """These have become a log's records, and the assembly accounts for them."""
+        if column in self._unaccounted:
+            self._unaccounted[column] -= values
+
+    def account_for_the_rest(self) -> Account:
+        """Whatever the layout did not take is skipped by name, so nothing goes in silence."""
+        textual = []
+        for column, left in list(self._unaccounted.items()):
+            if not left:
+                continue
+            if self.is_numeric(column) or not self.sample(column):
+                self.skip(column, "These cells have no value, or their rows are skipped.")
+            else:
+                self.skip(column, "It holds no plain numbers.")
+                textual.append(column)
+        if textual:
+            verbs = ("holds", "is") if len(textual) == 1 else ("hold", "are")
+            text = f"{listing(textual)} {verbs[0]} no plain numbers, and {verbs[1]} skipped."
+            self.account.note(text, self.file)
+        return self.account
 
     @property
     def names(self) -> list[str]:
@@ -92,6 +158,8 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         cells = self.sample(name)
+        if cells and all(_tidy(cell) in _TRUTH for cell in cells):
+            return True
         plain = sum(map(is_number, cells))  # a column all in brackets may be deviations
         return plain > 0 and 2 * (plain + sum(map(_is_booked_as_negative, cells))) >= len(cells)
 
@@ -125,6 +193,9 @@ class Table:
         for row, written in enumerate(cells, start):
             if (cell := _tidy(written)) in _MISSING:
                 continue
+            if cell in _TRUTH:
+                found[row] = _TRUTH[cell]
+                continue
             if cell[-1] in ")-" and _is_booked_as_negative(cell):
                 cell = "-" + cell.strip("()-")
             if _GROUPED[_OTHER[mark]].fullmatch(cell):
@@ -157,6 +228,8 @@ class Table:
 
     def _decimal_mark(self, name: str, whole: bool) -> str:
         """By the column's own cells; where those are all like 1,234, by the rest of the file."""
+        if self._separator:
+            self.mapping.use("decimal_mark")
         if mark := self._mark or self._evidence(name):
             return mark
         unclear = next(self._with_marks(name), None)
@@ -169,4 +242,4 @@ class Table:
         ):
             return "."
         cause = f"{unclear!r} under {name} could have a decimal mark, or one between thousands."
-        raise InvalidInput(cause, "Give --decimal-mark , or --decimal-mark .")
+        raise Question(cause, "Give --decimal-mark , or --decimal-mark .", decimal_mark=".")

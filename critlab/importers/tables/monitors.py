@@ -4,41 +4,66 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
-from critlab.importers.log import Episodes, Log, letters, listing
+from critlab.importers.account import listing
+from critlab.importers.log import Episodes, Log, Question
+from critlab.importers.splitting import as_a_seed_of_its_own
 from critlab.importers.tables.columns import Table
+from critlab.spec.return_names import letters
 
 EPISODE_RETURN = "r"
 
 
-def read_monitor(name: str, table: Table) -> Log:
+def read_monitor(table: Table) -> list[Log]:
     known = {letters(column): column for column in table.names}
-    clock, lengths, returns = (table.numbers(known.pop(c), whole=c == "l") for c in "tlr")
+    clock, lengths = (table.numbers(known[name], whole=name == "l") for name in "tl")
+    returns = table.numbers(known["r"])
     for column in (clock, lengths, returns):
         if len(lacking := np.setdiff1d(np.arange(len(table.lines)), column.rows)):
-            cause = f"Line {table.lines[lacking[0]]} lacks a value, or is cut off."
-            raise InvalidInput(cause, "Delete it.")
-    if len(back := np.flatnonzero(np.diff(clock.values) < 0)):
-        cause = (
-            f"The clock `t` goes back in line {table.lines[back[0] + 1]}, where a training begins."
-        )
-        fix = "Split the file there. If it is one training that went on, make `t` go on too."
-        raise InvalidInput(cause, fix)
-    log = Log(name, "monitor", step_column="the sum of l")
+            raise InvalidInput(f"Line {table.lines[lacking[0]]} lacks a value.", "Delete it.")
+    table.read_as(known.pop("l"), "step")
+    table.skip(known.pop("t"), "It is a clock.")
+    values = {known.pop("r"): returns}  # and its info_keywords
+    values |= {name: table.numbers(name) for name in known.values() if table.is_numeric(name)}
+    times, beginnings = _one_clock(table, clock.values)
+    logs = []
+    for number, rows in enumerate(np.split(clock.rows, beginnings), 1):
+        log = _empty_log(table)
+        log.episodes = Episodes(log.started + times[rows], lengths.values[rows])
+        steps = lengths.values[rows].cumsum()
+        for index, (name, numbers) in enumerate(values.items()):
+            its = numbers.within(rows)
+            log.add(name if index else EPISODE_RETURN, steps[its.rows - rows[0]], its.values)
+            table.hand_over(name, len(its.rows))
+        logs.append(as_a_seed_of_its_own(log, number) if len(beginnings) else log)
+    return logs
+
+
+def _one_clock(
+    table: Table, times: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The times, and the rows at which another seed begins."""
+    back = np.flatnonzero(np.diff(times) < 0) + 1
+    if not len(back) or table.mapping.use("split_seeds"):
+        return times, back
+    if not table.mapping.use("resumed"):
+        cause = f"The clock `t` goes back in line {table.lines[back[0]]}, where a training begins."
+        fix = "If the same training goes on, give --resumed; if it is another seed, --split-seeds."
+        raise Question(cause, fix, resumed=True)
+    table.account.note(f"It is taken to go on in line {table.lines[back[0]]}.", table.file)
+    earlier = np.zeros(len(times))
+    earlier[back] = times[back - 1]
+    return times + earlier.cumsum(), back[:0]
+
+
+def _empty_log(table: Table) -> Log:
+    log = Log(table.file, "monitor", table.mapping, "the sum of l")
     if start := re.search(r"t_start\W+(\d+(\.\d+)?)", table.title):
         log.started = float(start[1])
     if (env := re.search(r'env_id\W+([\w/.-]+)"', table.title)) and env[1] != "None":
         log.labels["env"] = env[1]
-    log.episodes = Episodes(log.started + clock.values, lengths.values)
-    steps = lengths.values.cumsum()
-    log.add(EPISODE_RETURN, steps, returns.values)
-    for column_name in known.values():  # its info_keywords
-        if table.is_numeric(column_name):
-            more = table.numbers(column_name)
-            log.add(column_name, steps[more.rows], more.values)
-        else:
-            log.notices.append(f"{column_name} holds no plain numbers, and is skipped.")
     return log
 
 
@@ -46,16 +71,18 @@ def as_one_monitor(logs: Sequence[Log]) -> Log:
     """The monitors of parallel environments, with their episodes in the order of the clock."""
     episodes = [log.episodes for log in logs if log.episodes]
     folders = {re.sub(r"\d+", "", log.file.rpartition("/")[0]) for log in logs}
-    if len(folders) > 1 or max(log.started for log in logs) > min(e.ends[-1] for e in episodes):
+    in_turn = max(log.started for log in logs) > min(each.ends[-1] for each in episodes)
+    if (len(folders) > 1 or in_turn) and not (in_turn and logs[-1].mapping.use("resumed")):
         cause = f"{listing(log.file for log in logs)} may be several trainings."
         why = "They lie in different folders" if len(folders) > 1 else "They ran at different times"
         fix = f"{why}. Give each training a folder such as seed_1, and name an evaluation's `eval`."
+        fix += " If they are one that went on, give --resumed." if in_turn else ""
         raise InvalidInput(cause, fix)
     order = np.argsort(np.concatenate([each.ends for each in episodes]), kind="stable")
     steps = np.empty(len(order))
     steps[order] = np.concatenate([each.lengths for each in episodes])[order].cumsum()
     own_steps = np.split(steps, np.cumsum([len(each.ends) for each in episodes])[:-1])
-    joined = Log(logs[0].file, "monitor", logs[0].step_column)
+    joined = Log(logs[0].file, "monitor", logs[0].mapping, logs[0].step_column)
     for name in dict.fromkeys(name for log in logs for name in log.metrics):
         parts = [
             (at[np.searchsorted(log.metrics[EPISODE_RETURN].steps, records.steps)], records.values)

@@ -1,4 +1,4 @@
-"""Which column of a table is the environment's step."""
+"""The step of each row of a table."""
 
 import re
 from collections.abc import Sequence
@@ -7,74 +7,91 @@ import numpy as np
 from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
-from critlab.importers.log import Log, NoSteps, counted_steps, letters, matching, no_such_column
+from critlab.importers import step_names
+from critlab.importers.account import listing
+from critlab.importers.log import Axis, Kind, Log, NoSteps, counted_steps
 from critlab.importers.tables.columns import Numbers, Table
-from critlab.schemas.outside import ImportOptions
 
-# Stable-Baselines3, Spinning Up, and RLlib since and before its version 2.10.
-TRAINERS_STEPS = (
-    "timetotaltimesteps",
-    "totalenvinteracts",
-    "numenvstepssampledlifetime",
-    "timestepstotal",
-    "envrunnersnumenvstepssampledlifetime",
-)
-_STEPS = re.compile(
-    r"(global|total|env|environment|num|n|train|training|trainerglobal)*(time)?(step|frame)s?"
-)
-_CALL_COUNTER = "_step"  # W&B's
-
-
-def is_step(name: str) -> bool:
-    return letters(name) in TRAINERS_STEPS or bool(_STEPS.fullmatch(letters(name)))
+_COUNTS_SOMETHING = re.compile("step|frame|iter|epoch|episodes?$|update|^x$|^t$", re.IGNORECASE)
 
 
 class Steps:
-    """The step of each row. With no column for it, rows are counted by --step-interval."""
+    """With no column for the step, rows are counted by --step-interval."""
 
-    def __init__(self, table: Table, among: Sequence[str], options: ImportOptions) -> None:
-        self._table, self._options = table, options
-        known = {letters(name): name for name in among}
-        trainers = [known[name] for name in TRAINERS_STEPS if name in known]
-        self.of_a_trainer = bool(trainers)
-        self.candidates = [name for name in among if is_step(name)]
-        column = self._chosen(among, trainers[:1] or self.candidates)
+    def __init__(self, table: Table, column: str | None, axis: Axis = "named") -> None:
+        self._table, self.axis = table, axis
         self.name = column or "--step-interval"
         self.values: NDArray[np.float64] | None = None
         if column:
-            self.take(column)
+            numbers = table.numbers(column, whole=True)
+            self.values = np.full(len(table.lines), np.nan)
+            self.values[numbers.rows] = numbers.values
+            table.read_as(column, "step")
 
-    def take(self, column: str) -> None:
-        numbers = self._table.numbers(column, whole=True)
-        self.name, self.candidates = column, [*self.candidates, column]
-        self.values = np.full(len(self._table.lines), np.nan)
-        self.values[numbers.rows] = numbers.values
-
-    def _chosen(self, names: Sequence[str], found: list[str]) -> str | None:
-        if wanted := self._options.step_column:
-            if not (column := matching(wanted, names) or (self.of_a_trainer and found[0])):
-                raise NoSteps(*no_such_column("--step-column", wanted, names))
-            return column
-        found = [name for name in found if name != _CALL_COUNTER] or found
-        if len(found) > 1:
-            cause = f"{' and '.join(found)} could each be the step."
-            raise InvalidInput(cause, "Name one with --step-column.")
-        return found[0] if found else None
+    def new_log(self, kind: Kind = "table") -> Log:
+        return Log(self._table.file, kind, self._table.mapping, self.name, self.axis)
 
     def are_missing_from(self, column: Numbers) -> bool:
-        return self.values is not None and bool(np.isnan(self.values[column.rows]).all())
+        if self.values is None or not len(column.rows):
+            return False
+        return bool(np.isnan(self.values[column.rows]).all())
 
     def add(
-        self, log: Log, name: str, column: Numbers, rows: NDArray[np.int32] | None = None
+        self, log: Log, name: str, column: str, numbers: Numbers, rows: NDArray[np.int32] | None
     ) -> None:
-        """Give the log a column as a metric. `rows` are the log's, if it has not all."""
-        lines = self._table.lines[column.rows]
+        """Give the log a column's numbers as a metric. `rows` are the log's, if it has not all."""
+        numbers = numbers if rows is None else numbers.within(rows)
+        lines = self._table.lines[numbers.rows]
         if self.values is None:
-            index = column.rows if rows is None else np.searchsorted(rows, column.rows)
-            count = len(self._table.lines if rows is None else rows)
-            counted = counted_steps(count, self._options, ", or their column with --step-column")
-            return log.add(name, counted[index], column.values, lines)
-        steps = self.values[column.rows]
-        if (lacking := np.isnan(steps)).any():
+            index = numbers.rows if rows is None else np.searchsorted(rows, numbers.rows)
+            steps = self._counted(len(self._table.lines if rows is None else rows))[index]
+        elif (lacking := np.isnan(steps := self.values[numbers.rows])).any():
             raise InvalidInput(f"Line {lines[lacking][0]} has a value but no step.", "Fill it in.")
-        return log.add(name, steps, column.values, lines)
+        log.add(name, steps, numbers.values, lines)
+        if name != column:
+            log.columns[name] = column
+        self._table.hand_over(column, len(lines))
+
+    def _counted(self, count: int) -> NDArray[np.float64]:
+        table = self._table
+        if not table.mapping.given.step_interval:
+            numeric = [name for name in table.names if table.is_numeric(name)]
+            likely = [n for n in numeric if _COUNTS_SOMETHING.search(n) or not table.has_header]
+            if len(numeric) > 1:
+                fix = (
+                    f"Name their column with --step-column ({listing(likely or numeric)}), with "
+                    "--step-scale if it counts iterations; or give --step-interval."
+                )
+                answer = (likely or numeric)[0]
+                raise NoSteps("It has values but no steps.", fix, step_column=answer)
+        return counted_steps(count, table.mapping).astype(np.float64)
+
+
+def find_steps(table: Table, among: Sequence[str]) -> Steps:
+    """The column that the user named, or else the one that is proposed."""
+    mapping = table.mapping
+    if step_names.CALL_COUNTER in among:  # the assembly looks for a better one among its metrics
+        return Steps(table, step_names.CALL_COUNTER, "calls")
+    named = mapping.named_among(among)
+    free = [name for name in among if name not in named]
+    column = mapping.column("step_column", among) or step_names.of_a_trainer(free)
+    if mapping.given.step_column and not column:
+        raise NoSteps(*mapping.no_such_column("step_column", among))
+    step = Steps(table, column or _proposed(table, free))
+    for other in filter(step_names.is_step, free):
+        table.skip(other, f"It counts steps too, and {step.name} is taken.")
+    return step
+
+
+def _proposed(table: Table, names: Sequence[str]) -> str | None:
+    plain = [name for name in names if step_names.is_step(name)]
+    others = [n for n in names if n not in plain and step_names.may_count_steps(n)]
+    if len(plain) == 1 and not others:
+        return plain[0]
+    found = {name: table.numbers(name, whole=True).values for name in plain}
+    furthest = max((values.max(initial=0) for values in found.values()), default=0)
+    for name in filter(table.is_numeric, others):
+        values = table.numbers(name).values
+        if step_names.rises(values) and values[-1] > 2 * furthest:
+            found[name] = values
+    return step_names.the_only_one({name: each for name, each in found.items() if len(each)})

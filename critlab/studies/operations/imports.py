@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from critlab.caller import Caller
 from critlab.errors import Conflict
-from critlab.importers.log import listing
+from critlab.importers.account import listing
 from critlab.schemas.common import Page
 from critlab.schemas.outside import (
     UNSENT_FILE,
@@ -21,6 +21,7 @@ from critlab.schemas.outside import (
     ImportPreview,
     Origin,
     PreviewedRun,
+    ReadFiles,
 )
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.store import arms, external, imports, runs, studies
@@ -37,10 +38,13 @@ class Plan(NamedTuple):
     notices: list[str]
 
 
-def preview(
-    connection: Connection, caller: Caller, found: Sequence[ImportedRun], notices: list[str]
-) -> ImportPreview:
-    plan = _plan(connection, caller, found)
+def tasks_of(connection: Connection, study: str) -> list[str]:
+    found = studies.find(connection, study)
+    return imports.tasks_of(connection, found.id) if found else []
+
+
+def preview(connection: Connection, caller: Caller, read: ReadFiles) -> ImportPreview:
+    plan = _plan(connection, caller, read.runs)
     shown = [
         previewed(
             each.run.model_dump(include={"name", "method", "env"}),
@@ -49,9 +53,9 @@ def preview(
             each.origin,
             already_there=index not in plan.seeds and index not in plan.continued,
         )
-        for index, each in enumerate(found)
+        for index, each in enumerate(read.runs)
     ]
-    return ImportPreview(runs=shown, notices=notices + plan.notices)
+    return ImportPreview(runs=shown, notices=read.notices + plan.notices, account=read.account)
 
 
 def previewed(
@@ -90,33 +94,33 @@ def importing(database: Database) -> Iterator[str]:
         imports.sweep(database)
 
 
-def store(
-    database: Database, caller: Caller, found: Sequence[ImportedRun], notices: list[str]
-) -> Imported:
+def store(database: Database, caller: Caller, read: ReadFiles) -> Imported:
+    found = read.runs
     with database.read() as connection:
         seeds = _plan(connection, caller, found).seeds
     with importing(database) as key:
         rows = (_hidden(found[index], seed) for index, seed in seeds.items())
         written = dict(zip(seeds, imports.write_hidden(database, key, rows), strict=True))
         with database.write() as connection:
-            return _show(connection, caller, key, found, written, seeds, notices)
+            return _show(connection, caller, key, read, written, seeds)
 
 
 def _hidden(imported: ImportedRun, seed: int) -> imports.HiddenRun:
     last_step = max(int(series.steps[-1]) for series in imported.metrics.values())
     more = {"identity": imported.identity, "error": imported.end.error, "step": last_step}
-    return external.columns_of(imported.run) | more | {"seed": seed}, imported.metrics
+    more |= {"seed": seed, "excluded": imported.excluded}
+    return external.columns_of(imported.run) | more, imported.metrics
 
 
 def _show(
     connection: Connection,
     caller: Caller,
     key: str,
-    found: Sequence[ImportedRun],
+    read: ReadFiles,
     written: dict[int, str],
     written_seeds: dict[int, int],
-    notices: list[str],
 ) -> Imported:
+    found = read.runs
     is_new_study = studies.find(connection, found[0].run.study) is None
     study = studies.obtain(connection, found[0].run.study, caller.name)
     plan = _plan(connection, caller, found)  # again, now that nobody else can change the study
@@ -151,7 +155,8 @@ def _show(
         ],
         already_there=len(found) - len(taken),
         points=sum(found[index].points for index in taken),
-        notices=notices + plan.notices,
+        notices=read.notices + plan.notices,
+        account=read.account,
     )
 
 
