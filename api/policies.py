@@ -11,6 +11,7 @@ from critlab.artifacts import DamagedFile, File
 from critlab.caller import Caller
 from critlab.errors import NotFound
 from critlab.schemas.runs import Video
+from critlab.spec import tasks
 from critlab.store import runs, videos, workers
 from critlab.studies.permissions import owned_run
 
@@ -45,8 +46,11 @@ def _video(connection: Connection, key: str) -> Video:
 
 
 def _request_video(connection: Connection, caller: Caller, key: str, which: str) -> Video:
-    """Recording runs none of a user's code, so it takes no right to."""
-    _file(owned_run(connection, caller, key), which)
+    """Of a user's code, recording runs only a task's."""
+    run = owned_run(connection, caller, key)
+    _file(run, which)
+    if tasks.is_submitted(run.spec):
+        caller.require_run_code()
     videos.request(connection, key, which)
     return _video(connection, key)
 

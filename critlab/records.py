@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
 from critlab import limits
 from critlab.artifacts import Artifacts, File
 from critlab.errors import InvalidInput
+from critlab.spec.kinds import runs_code
 
 # Raised when a stored spec or checkpoint gains something that older workers cannot honour.
 RUN_FORMAT = 3
@@ -77,7 +78,7 @@ class Assignment(Message):
 
     @property
     def has_code(self) -> bool:
-        return any(map(self.spec.get, ("agent", "command", "code")))
+        return runs_code(self.spec)
 
 
 class Job(Message):

@@ -1,4 +1,7 @@
-"""`walk.py SEED STEPS DELAY [FOLDER]`: a random walk, which resumes if it is given a folder."""
+"""`walk.py SEED STEPS DELAY [FOLDER]`: a random walk, which resumes if it is given a folder.
+
+It saves a model every 500 steps. Like most scripts, it does not write those again after a resume.
+"""
 
 import json
 import random
@@ -9,6 +12,12 @@ from pathlib import Path
 
 import critlab
 
+
+def replace(path: Path, content: bytes) -> None:
+    path.with_suffix(".new").write_bytes(content)
+    path.with_suffix(".new").replace(path)
+
+
 seed, steps, delay, *folder = sys.argv[1:]
 saved = Path(*folder, "walk.json")
 step, position = json.loads(saved.read_text()) if saved.exists() else (0, 0.0)
@@ -16,8 +25,10 @@ subprocess.Popen(["sleep", "86400"], start_new_session=True)  # a stray, for cri
 while step < int(steps):
     time.sleep(100 * float(delay))
     step += 100
-    position += random.Random(f"{seed} {step}").gauss()
+    chance = random.Random(f"{seed} {step}")
+    position += chance.gauss()
     critlab.log({"eval/return": position}, step)
+    if step % 500 == 0:
+        replace(Path(f"model-{step}.bin"), chance.randbytes(100_000))
     if folder:
-        saved.with_suffix(".new").write_text(json.dumps([step, position]))
-        saved.with_suffix(".new").replace(saved)
+        replace(saved, json.dumps([step, position]).encode())

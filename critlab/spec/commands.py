@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from critlab.errors import InvalidInput, suggestion
 
 if TYPE_CHECKING:
-    from critlab.spec.run import RunSpec
+    from critlab.spec.kinds import CommandSpec
 
 # Other braces, such as those of JSON, are text. Doubled ones give a placeholder's own spelling.
 _NAMED = r"(?P<name>[A-Za-z_][\w.-]*)(?:\?(?P<on>[^\s{}:]*)(?::(?P<off>[^\s{}]*))?)?"
@@ -54,16 +54,20 @@ def trains_together(spec: Mapping[str, Any]) -> bool:
     return "command" in spec and "seeds" in placeholders(spec["command"])
 
 
-def fill(spec: "RunSpec", checkpoint_dir: str, seeds: Sequence[int] = ()) -> list[str]:
+def fill(spec: "CommandSpec", checkpoint_dir: str, seeds: Sequence[int] = ()) -> list[str]:
     """A placeholder that stands alone and unquoted gives a word for each item of a list."""
     if {"seed", "seeds"} <= placeholders(spec.command):
         fix = "Keep {seeds} if one process trains them all, and otherwise {seed}."
         raise InvalidInput("It has both {seed} and {seeds}.", fix, field="command")
     values: dict[str, Any] = {"seed": spec.seed, "seeds": list(seeds or [spec.seed])}
-    values |= {"env": spec.env, "total_steps": spec.total_steps, "checkpoint_dir": checkpoint_dir}
+    values |= {
+        "env": spec.env_id,
+        "total_steps": spec.total_steps,
+        "checkpoint_dir": checkpoint_dir,
+    }
     values |= {"reward_delay": spec.reward_delay or 1}
     values |= _nested("config", spec.config)
-    values |= _nested("env_kwargs", spec.env_kwargs or {})
+    values |= _nested("env_kwargs", spec.task_kwargs)
 
     def value_of(found: re.Match[str]) -> Any:
         if found["name"] not in values:

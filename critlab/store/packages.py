@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from critlab.spec.own import has_environment, is_own
+from critlab.spec.kinds import runs_code
+from critlab.spec.own import has_environment
 from critlab.spec.run import fingerprint
 from critlab.store.tables import workers
 
@@ -18,9 +19,9 @@ def digest(versions: Mapping[str, str], spec: Mapping[str, Any]) -> str | None:
     """None if they are not known before it trains, as those of its `requirements` are not."""
     if has_environment(spec):
         return None
-    if not versions or (is_own(spec) and EVERYTHING not in versions):
+    if not versions or (runs_code(spec) and EVERYTHING not in versions):
         return None
-    return fingerprint(versions, ignoring=() if is_own(spec) else (EVERYTHING,))
+    return fingerprint(versions, ignoring=() if runs_code(spec) else (EVERYTHING,))
 
 
 def of_worker(connection: Connection, worker: str, spec: Mapping[str, Any]) -> str | None:

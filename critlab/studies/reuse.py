@@ -36,14 +36,17 @@ def sources_for(connection: Connection, specs: Sequence[Mapping[str, Any]]) -> l
     known_workers = sorted(workers.known(connection), key=lambda worker: -worker.seen_at)
     present = [worker for worker in known_workers if worker.alive] or known_workers[:1]
     keys = [runs.columns_of(spec)["pack_key"] for spec in specs]
-    query = select(*table.c["pack_key", "seed", "packages", "id"])
+    query = select(*table.c["pack_key", "seed", "packages", "id"], table.c.spec["keep"])
     query = query.where(table.c.pack_key.in_(set(keys)), table.c.status == "succeeded")
     # Those that can still be extended come last, and so win.
     query = query.order_by(table.c.checkpoint_step.is_not(None), table.c.number)
-    found = {(key, seed, used): run for key, seed, used, run in connection.execute(query) if used}
+    rows = connection.execute(query)
+    found = {(key, seed, used, repr(keep)): run for key, seed, used, run, keep in rows if used}
     sources = []
     for key, spec in zip(keys, specs, strict=True):
-        cells = ((key, spec["seed"], packages.digest(each.versions, spec)) for each in present)
+        digests = [packages.digest(each.versions, spec) for each in present]
+        keeps = (repr(spec.get("keep")), repr(None))  # it must have kept all that is wanted now
+        cells = ((key, spec["seed"], used, keep) for used in digests for keep in keeps)
         sources.append(next((found[cell] for cell in cells if cell in found), None))
     return sources
 

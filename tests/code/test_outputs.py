@@ -15,6 +15,7 @@ from critlab import limits
 from critlab.worker.masking import Mask, secret_values
 from tests.code.attempts import SCORE
 from tests.code.helpers import write
+from tests.stores import on_a_small_disk
 
 slow = pytest.mark.slow
 SAVE = "Path('out').mkdir(); Path('out/model.pt').write_text('weights')\n"
@@ -183,9 +184,7 @@ def test_a_python_keeps_its_own_sitecustomize(command, tmp_path, monkeypatch):
 
 @slow
 def test_a_script_that_meets_a_full_disk_is_lost_in_whatever_words_it_fails(tmp_path):
-    mount = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
-    mount += ['mount -t tmpfs -o size=1m none "$0"; exec "$@"', tmp_path]
-    if subprocess.run(["env", *mount, "true"], capture_output=True).returncode:
+    if not (mount := on_a_small_disk(tmp_path, "1m")):
         pytest.skip("this user may not mount a file system")
     script = "try: Path('big').write_bytes(bytes(2**21))\nexcept OSError: sys.exit('cannot save')"
     source = (

@@ -3,9 +3,9 @@ from pydantic import TypeAdapter
 
 from critlab import InvalidInput, RunSpec, StudySpec
 from critlab.spec import commands, own
-from critlab.spec.files import read_flag
 from critlab.spec.logs import LinePattern
 from critlab.spec.values import parse
+from critlab.spec_text import read_flag
 
 AGENT = {"method": "Mine", "agent": "mine.py:Mine", "config": {"Weight": 0.1, "depth": 2}}
 SCRIPT = {"method": "Script", "command": "python train.py --seed {seed}"}
@@ -21,7 +21,7 @@ def arms(algo="td3", **changes):
 
 def test_each_kind_of_method_gets_the_settings_that_apply_to_it():
     built_in, agent, script = arms(base={"actor_lr": 0.5, "preset": "paper", "total_steps": 9})
-    assert (built_in.code, agent.code, script.code) == (None, "abc", "abc")
+    assert ("code" in built_in.model_dump(), agent.code, script.code) == (False, "abc", "abc")
     assert (agent.method, agent.algo, agent.actor_lr, agent.policy_delay) == ("Mine", "td3", 0.5, 2)
     assert script.model_dump() == SCRIPT | {
         "code": "abc",
@@ -33,7 +33,7 @@ def test_each_kind_of_method_gets_the_settings_that_apply_to_it():
         "tags": [],
     }
     _, plain, _ = arms(algo=None, base={"actor_lr": 0.5, "preset": "paper"})
-    assert (plain.actor_lr, plain.eval_every) == (None, 1000)
+    assert ("actor_lr" in plain.model_dump(), plain.eval_every) == (False, 1000)
     for spec in (agent, script, plain):
         assert RunSpec.stored(spec.model_dump()) == spec
 
@@ -41,7 +41,7 @@ def test_each_kind_of_method_gets_the_settings_that_apply_to_it():
 def test_a_grid_reaches_the_config_of_every_method_with_code():
     methods = ["TD3", AGENT, SCRIPT | {"command": "python t.py {config.Weight}"}]
     found = arms(methods=methods, grid={"config.Weight": [1, 2]})
-    assert [(arm.method, arm.config) for arm in found] == [
+    assert [(arm.method, arm.model_dump().get("config")) for arm in found] == [
         ("TD3", None),
         *(("Mine", {"Weight": weight, "depth": 2}) for weight in (1, 2)),
         *(("Script", {"Weight": weight}) for weight in (1, 2)),

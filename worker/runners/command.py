@@ -11,7 +11,8 @@ from typing import Any
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import CHECKPOINT_FOLDER, Emit, Job, Outcome, Started
 from critlab.series import TRAIN_RETURN
-from critlab.spec import RunSpec, commands
+from critlab.spec import commands
+from critlab.spec.kinds import CommandSpec
 from critlab.worker.output import KEPT_BYTES
 from critlab.worker.runners.checkpoint_dir import CheckpointDir
 from critlab.worker.runners.logs import Logs
@@ -45,7 +46,7 @@ class CommandRun:
     ) -> None:
         self._job, self._reporter, self._workspace = job, reporter, workspace
         self._provenance = provenance or {}
-        self._spec = RunSpec.stored(job.runs[0].spec)
+        self._spec = CommandSpec.stored(job.runs[0].spec)
         self._variables = workspace.prepare(job, task_python)
         is_kept = job.workspace and job.artifacts
         self._outputs = Outputs(job.store(), workspace, reporter) if is_kept else None

@@ -10,6 +10,7 @@ from critlab.artifacts import DamagedFile
 from critlab.code import storage
 from critlab.errors import Unavailable
 from critlab.records import Emit, Job
+from critlab.spec import tasks
 from critlab.worker.channel import connect
 from critlab.worker.runners.agent import run_agent
 from critlab.worker.runners.command import CommandRun
@@ -36,7 +37,7 @@ def host(job: Job, emit: Emit, stop: set[str]) -> None:
 
 def _run(job: Job, reporter: Reporter, workspace: Workspace) -> None:
     spec = job.runs[0].spec
-    task_code = spec.get("task", {}).get("code")
+    task_code = tasks.task_code(spec)
     workspace.folder.mkdir()
     if code := spec.get("code") or task_code:
         storage.restore(job.store(), code, workspace.folder)
