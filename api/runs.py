@@ -9,7 +9,7 @@ from pydantic import StringConstraints
 from critlab.api.responses import JSON, encoded
 from critlab.api.service import TEXT, CallerDep, IdempotentDep, RunId, ServiceDep
 from critlab.schemas.common import Page
-from critlab.schemas.filing import Edit
+from critlab.schemas.filing import Excluded, RunEdit
 from critlab.schemas.lists import RunQuery
 from critlab.schemas.runs import Extension, Points, Run
 from critlab.spec import RunSpec
@@ -41,8 +41,8 @@ def get_run(run: RunId, service: ServiceDep) -> Run:
 
 
 @router.patch("/{run}")
-def edit_run(run: RunId, edit: Edit, service: ServiceDep, caller: CallerDep) -> Run:
-    """An archived run leaves the lists, and still counts in its study."""
+def edit_run(run: RunId, edit: RunEdit, service: ServiceDep, caller: CallerDep) -> Run | Excluded:
+    """An archived run leaves the lists, and still counts in its study. An excluded one does not."""
     return service.write(edits.edit_run, caller, run, edit)
 
 

@@ -17,6 +17,7 @@ from critlab.store import arms, metrics, queue, runs, studies, workers
 from critlab.store.runs import RunRecord
 from critlab.store.tables import runs as table
 from critlab.studies import estimating
+from critlab.studies.objectives import objective_of
 
 _TIMES = ("created_at", "started_at", "finished_at")
 
@@ -148,4 +149,5 @@ def study_view(connection: Connection, study: str) -> Study:
     left = estimating.of_study(connection, row)
     brief |= {"seconds_left": left.seconds, "estimate_note": left.note}
     brief |= studies.disk_use(connection, row.id)
+    brief["objective"] = objective_of(connection, row)
     return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found, stage=stage)

@@ -41,7 +41,7 @@ export const Archive = ({ of, path }) =>
 export function EditDialog({ of, kind, path, onClose }) {
   const start = { name: of.name ?? "", tags: of.tags.join(", "), priority: String(of.priority), notes: of.notes ?? "" };
   const fields = {
-    name: { label: "Name", required: kind === "study", hint: kind === "study" && "Links with the old name go on working." },
+    name: { label: "Name", required: kind === "study", hint: kind === "study" && "Links with the old name go on working, until a new study takes it." },
     tags: TAGS,
     priority: PRIORITY,
     notes: { label: "Notes", type: "textarea", wide: true },

@@ -40,16 +40,15 @@ function fieldAt(place, fields) {
   return matches.filter(({ at }) => at >= 0).toSorted((a, b) => b.at + b.length - a.at - a.length || b.length - a.length)[0]?.name;
 }
 
-// By field; under "" are those of no field. One that asks for flags stands at the fields for those.
+// By field; under "" are those of no field. One that asks for flags stands at the field of the first.
 function placed(error, fields) {
   const found = {};
   for (const problem of error.problems?.length ? error.problems : [{ cause: error.message }]) {
     const at = fieldAt(problem.field, fields);
-    const flagged = Object.keys(fields).filter((name) => `${problem.cause} ${problem.fix}`.includes(`--${name.replaceAll("_", "-")}`));
-    for (const name of flagged.length ? flagged : [at ?? ""]) {
-      const text = (!at && problem.field ? `${problem.field}: ` : "") + inOwnWords(problem, fields);
-      if (!found[name]?.includes(text)) found[name] = [found[name], text].filter(Boolean).join("\n");
-    }
+    const flags = [...`${problem.cause} ${problem.fix}`.matchAll(/--([a-z-]+)/g)].map(([, flag]) => flag.replaceAll("-", "_"));
+    const name = flags.find((flag) => flag in fields) ?? at ?? "";
+    const text = (!at && problem.field ? `${problem.field}: ` : "") + inOwnWords(problem, fields);
+    if (!found[name]?.includes(text)) found[name] = [found[name], text].filter(Boolean).join("\n");
   }
   return found;
 }

@@ -11,6 +11,7 @@ import { useLive } from "../reading.js";
 import { Writer, useSession } from "../session.js";
 import { ExtendDialog } from "../study/arms.js";
 import { Smoothing, smoothingOf } from "../study/controls.js";
+import { Exclusion } from "../study/history.js";
 import { Code, Log } from "./code.js";
 import { Files, Packages } from "./files.js";
 import { Policy } from "./policy.js";
@@ -91,7 +92,7 @@ export function RunPage({ id, view }) {
       <${Status} status=${run.status} /><${Archived} of=${run} /><${Tags} of=${run} list="runs" />
       <div class="row grow end"><${Actions} run=${run} /></div>
     <//>
-    <${Notes} of=${run} /><${Problem} error=${error} />
+    <${Exclusion} run=${run} /><${Notes} of=${run} /><${Problem} error=${error} />
     <${Problem} error=${run.error && { message: run.error }} />
     ${[run.waiting, ...run.notices, ...(run.warnings ?? [])].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
     ${run.building && html`<p class="note" role="status">${run.building}</p>`}

@@ -14,6 +14,7 @@ const ArmLabel = ({ run }) => html`<${Method} name=${run.method} text=${run.arm_
 const Name = ({ run }) =>
   html`<div class="name">
     <a href=${link(`runs/${run.id}`)}>${run.name ?? run.id}</a><${Tags} of=${run} list="runs" /><${Archived} of=${run} />
+    ${run.excluded && html`<span class="status" title=${run.excluded}>excluded</span>`}
     <small class="phone muted">${run.arm_label ?? run.method} · ${run.env} · seed ${run.seed}</small>
   </div>`;
 
