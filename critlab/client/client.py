@@ -66,11 +66,11 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
         path = route("studies", self._study_to_change(study), "runs/preview" if preview else "runs")
         return dict(self._api.post(path, {"seeds": listed, **more}))
 
-    def confirm(self, study: Target, *, preview: bool = False, score: str | None = None) -> Data:
+    def confirm(self, study: Target, *, preview: bool = False) -> Data:
         """Take each method's best arm of a grid, by the study's objective, to fresh seeds."""
         action = "confirm/preview" if preview else "confirm"
         path = route("studies", self._study_to_change(study), action)
-        return dict(self._api.post(path, score=score))
+        return dict(self._api.post(path))
 
     def remove_arm(self, study: Target, arm: Target) -> None:
         """Delete an arm's runs. It is given by its id or its label."""

@@ -229,8 +229,5 @@ class RunLogger:
             self._latest[name] = step, value
 
 
-start_logger: Any = None
-
-
 def _unpickled(api: Transport, header: Entry, path: Path | None, opened: Entry) -> RunLogger:
     return _LOGGERS.get(header["key"]) or RunLogger(api, header, path, opened)

@@ -72,7 +72,7 @@ class Results(BaseClient):
     @overload
     def export(self, study: Target, format: str = "points", **options: Any) -> str: ...
     def export(self, study: Target, format: str = "points", **options: Any) -> str | bytes:
-        """Text: `points`, `html`, `markdown`, `csv`, `latex`, `latex-wide` or `svg`.
+        """Text: `points`, `text`, `html`, `markdown`, `csv`, `latex`, `latex-wide` or `svg`.
 
         Bytes: `pdf`, `png` or `bundle`. The options are those of the route, such as `figure`.
         """

@@ -2,13 +2,9 @@
 
 import math
 
-import numpy as np
 import pytest
 
 import critlab
-from critlab import RunSpec
-from critlab.agents.evaluation import Evaluator
-from critlab.policy import Policy
 from tests.code.attempts import Attempts
 from tests.helpers import need_program
 

@@ -12,6 +12,7 @@ from critlab.series import Series
 from critlab.store import arms, external, runs, studies
 from critlab.store.runs import RunRecord
 from critlab.store.tables import runs as table
+from critlab.studies import memory
 from critlab.studies.views import run_view
 
 
@@ -25,7 +26,9 @@ def start(connection: Connection, caller: Caller, run: ExternalRun, lease: float
     twins = [row for row in earlier if row.arm_id == arm]
     if run.resume and twins:
         key = twins[-1].id
-        external.resume(connection, runs.get(connection, key, lock=True), run, lease)
+        row = runs.get(connection, key, lock=True)
+        memory.before_retry(connection, [row])
+        external.resume(connection, row, run, lease)
     else:
         studies.check_size(sum(studies.counts(connection, [study.id])[study.id].values()) + 1)
         key = external.create(connection, study, arm, run, lease)
