@@ -70,4 +70,4 @@ def download_code(code: Hash, service: ServiceDep, caller: CallerDep) -> Respons
 @router.delete("/{code}", status_code=204)
 def delete_code(code: Hash, service: ServiceDep, caller: CallerDep) -> None:
     """For its owner. Its runs keep their results, and must have ended."""
-    operations.delete(service.database, service.artifacts, caller, code)
+    service.free(operations.delete, service.artifacts, caller, code)

@@ -48,7 +48,21 @@ def options(
     pass
 
 
+def _evaluate_annotations(group: typer.Typer) -> None:
+    """Before Python 3.10, Typer loses the options that a postponed `Annotated` holds."""
+    for each in [*group.registered_commands, group.registered_callback]:
+        if function := each and each.callback:
+            for name, hint in function.__annotations__.items():
+                if isinstance(hint, str):
+                    function.__annotations__[name] = eval(hint, function.__globals__)
+    for inner in group.registered_groups:
+        if inner.typer_instance:
+            _evaluate_annotations(inner.typer_instance)
+
+
 def main() -> None:
+    if sys.version_info < (3, 10):
+        _evaluate_annotations(app)
     try:
         app(prog_name="critlab")
     except CritlabError as error:

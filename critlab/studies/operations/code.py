@@ -23,18 +23,16 @@ def add(database: Database, artifacts: Artifacts, caller: Caller, snapshot: Snap
     return code
 
 
-def delete(database: Database, artifacts: Artifacts, caller: Caller, code: str) -> None:
+def delete(connection: Connection, artifacts: Artifacts, caller: Caller, code: str) -> None:
     """Runs that have ended keep their points, but cannot train again until it is sent anew."""
-    with database.write() as connection:
-        found = snapshots.get(connection, code, lock=True)
-        owners = snapshots.owners(connection, found)
-        if caller.name != ADMIN and (others := owners - {caller.name}):
-            cause = f"The code {found.hash[:12]} belongs to {', '.join(sorted(others))}."
-            raise AccessDenied(cause, "Ask the holder of CRITLAB_TOKEN to delete it.")
-        if active := snapshots.active_runs(connection, found.hash):
-            cause = f"The code is needed by {plural(active, 'unfinished run')}."
-            raise Conflict(cause, "Cancel them first.")
-        _remove(connection, artifacts, found.hash)
+    found = snapshots.get(connection, code, lock=True)
+    if caller.name != ADMIN and (others := snapshots.owners(connection, found) - {caller.name}):
+        cause = f"The code {found.hash[:12]} belongs to {', '.join(sorted(others))}."
+        raise AccessDenied(cause, "Ask the holder of CRITLAB_TOKEN to delete it.")
+    if active := snapshots.active_runs(connection, found.hash):
+        cause = f"The code is needed by {plural(active, 'unfinished run')}."
+        raise Conflict(cause, "Cancel them first.")
+    _remove(connection, artifacts, found.hash)
 
 
 def delete_unused(database: Database, artifacts: Artifacts) -> None:
