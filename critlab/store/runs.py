@@ -1,6 +1,7 @@
 """The rows of runs."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, func, insert, select
@@ -116,9 +117,10 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
     rows = [row | {"id": new_id(), "format": RUN_FORMAT} for row in rows]
-    if rows:
-        now = {} if "created_at" in rows[0] else {"created_at": Now()}
-        connection.execute(insert(runs).values(**now), [row | _folded(row) for row in rows])
+    # One statement takes only rows that have the same columns.
+    for columns, alike in groupby(rows, key=set):
+        now = {} if "created_at" in columns else {"created_at": Now()}
+        connection.execute(insert(runs).values(**now), [row | _folded(row) for row in alike])
     _add_tags(connection, rows)
     return [row["id"] for row in rows]
 
