@@ -131,10 +131,8 @@ class Evidence:
         """An earlier task on which its arm has the very same curves."""
         tasks = self._of_label[sample.label]
         for group in tasks[: tasks.index(sample.group)] if sample.group in tasks else ():
-            one, other = (
-                sample.fingerprints,
-                self.sample(group, sample.objective.metric).fingerprints,
-            )
-            if one and other and (one <= other or other <= one):
+            earlier = self.sample(group, sample.objective.metric).fingerprints
+            shared = [(own, earlier[s]) for s, own in sample.fingerprints.items() if s in earlier]
+            if any(own for own, _ in shared) and all(own == other for own, other in shared):
                 return group.env
         return None

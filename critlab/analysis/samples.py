@@ -91,9 +91,9 @@ class Sample:
         return self.n - len({run.seed for (run, _), score in both if score is not None})
 
     @functools.cached_property
-    def fingerprints(self) -> set[bytes]:
-        """Of its curves, but for those that honest runs can share."""
-        return {key for curve in self.whole.values() if (key := _fingerprint(curve))}
+    def fingerprints(self) -> dict[int, bytes | None]:
+        """Of each seed's curve."""
+        return {run.seed: _fingerprint(self.whole[run.id]) for run, _ in self.seeds}
 
     def by(self, score: str) -> "Sample":
         if score == self.objective.score:

@@ -6,10 +6,18 @@ from scipy import stats  # noqa: TID251
 
 from critlab.reports import tables
 from critlab.series import Series
-from tests.analysis.studies import MILLION, Study, flat, rising, trained
+from critlab.spec.objective import Objective
+from tests.analysis import studies
+from tests.analysis.studies import MILLION, flat, rising, trained
 
 LOW, HIGH = [1980, 1990, 2000, 2010, 2020], [2980, 2990, 3000, 3010, 3020]
 KINDS = pytest.mark.parametrize("kind", [lambda *_, **__: {}, trained], ids=["outside", "trained"])
+
+
+class Study(studies.Study):
+    """These rules hold for every score. The peak of a rising curve is the easiest to check."""
+
+    objective = Objective(score="mean_of_max")
 
 
 def until(step):
@@ -43,7 +51,12 @@ def test_two_arms_are_compared_at_the_shorter_horizon(kind):
 def test_an_outside_horizon_is_the_upper_median_and_a_short_seed_ends_before_90_percent(
     ends, horizon, n
 ):
-    (row,) = Study().add("m", *(Series.of([0, 80, e], [0, 1, e]) for e in ends)).summary().rows
+    (row,) = (
+        Study()
+        .add("m", *(Series.of([0, 80, e], [n, 1, e]) for n, e in enumerate(ends)))
+        .summary()
+        .rows
+    )
     assert (row.step, row.n) == (horizon, n)
 
 
@@ -210,7 +223,7 @@ def test_a_filter_changes_no_p():
     ("values", "expected"), [([0] + [1000] * 6, 1000), (range(101), 95.5), ([7], 7)]
 )
 def test_the_final_mean_is_of_the_last_ten_in_the_second_half(values, expected):
-    (row,) = Study().add("m", Series.of(range(len(values)), values)).summary().rows
+    (row,) = Study().add("m", Series.of(range(len(values)), values)).summary(score="auc").rows
     assert row.final_mean == expected
 
 
@@ -269,6 +282,6 @@ def test_a_task_that_cannot_be_normalised_is_left_out_of_the_iqm_and_named():
 
 
 def test_a_saturated_actor_is_named_with_its_study():
-    study = finished().add("TD3", rising(2000), first_seed=5, warnings=["It is saturated."])
+    study = finished().add("TD3", rising(2001), first_seed=5, warnings=["It is saturated."])
     said = ["In 1 of 6 TD3 runs: It is saturated."]
     assert study.verdict().warnings == study.summary().rows[0].warnings == said

@@ -35,7 +35,7 @@ def test_the_td3_papers_curves_give_its_own_figure(api):
         for key in ("n", "max_of_mean", "std_at_max", "step_at_max", "mean_of_max", "final_mean")
     ]
     assert found == pytest.approx([10, 9636.95, 859.06, 975_000, 9771.60, 9532.99], abs=0.005)
-    box, seeds = get(api, "studies/s/boxes")["data"]
+    box, seeds = get(api, "studies/s/boxes", score="mean_of_max")["data"]
     assert box["q1"] + box["median"] + box["q3"] == pytest.approx(
         [9045.41, 10044.53, 10593.71], abs=0.005
     )
@@ -48,7 +48,7 @@ def test_the_two_meanings_of_max_average_return_differ(api):
     ]
     (row,) = get(api, "studies/s/summary")["rows"]
     assert [row[key] for key in ("max_of_mean", "std_at_max", "mean_of_max")] == [6, 4, 9]
-    seeds = get(api, "studies/s/boxes")["data"][1]
+    seeds = get(api, "studies/s/boxes", score="mean_of_max")["data"][1]
     assert (seeds["y"], seeds["customdata"]) == ([10, 8], ids)
 
 
@@ -93,7 +93,7 @@ def test_runs_in_progress_are_compared_at_the_step_that_they_share(api):
         add_run(api, "s", "TD3-MC", [0, 7 + seed], seed, end=None)
     found = verdicts(api)["TD3-MC", "TD3"]
     assert (found["provisional"], found["step"], found["difference"]) == (True, 100, 2)
-    assert get(api, "studies/s/boxes")["data"][1]["y"] == [100, 100]
+    assert get(api, "studies/s/boxes")["data"][1]["y"] == [52.5, 53]
     assert get(api, "studies/s/aggregate")["improvements"][0]["probability"]["value"] == 1
 
 
@@ -106,14 +106,13 @@ def test_a_failed_seed_a_repeated_seed_and_an_inactive_meta_critic_are_named(api
     assert (row["n"], row["left_out"]) == (2, {failed: "seed 2 failed at step 0"})
     warnings = " ".join(verdicts(api)["TD3-MC", "TD3"]["warnings"])
     assert all(
-        part in warnings
-        for part in ("seed 2 failed", "inactive in 2 of 2", "a seed more than once")
+        part in warnings for part in ("seed 2 failed", "inactive in 2 of 2", "3 runs of 2 seeds")
     )
 
 
 def test_a_run_and_its_study_say_that_its_actor_stays_saturated(api):
     sound, stuck = (
-        add_run(api, "s", "TD3", [0, 1, 2], seed, more={"actor/saturation": [share] * 3})
+        add_run(api, "s", "TD3", [0, 1, 2 + seed], seed, more={"actor/saturation": [share] * 3})
         for seed, share in enumerate([0.01, 0.9])
     )
     (warning,) = get(api, f"runs/{stuck}")["warnings"]
@@ -169,21 +168,32 @@ def test_each_warning_stands_with_its_own_comparison_in_every_export(api):
         add_run(api, "s", method, [0], seed)
     lines = api.get("studies/s/export?format=markdown").text.partition("\n\n")[2].splitlines()
     starts = [
+        "- Task: No sole leader",
         "- Task: TD3-MC against TD3 is inconclusive",
         "  - Not counted for TD3-MC: seed 7 ends at step 0, short of 100.",
         "- Task: SAC-MC against SAC is inconclusive",
         "  - Not counted for SAC: seed 8 ends",
         "- Task: Not counted for Alone: seed 9 ends",
     ]
-    assert [line[: len(start)] for line, start in zip(lines[:5], starts, strict=True)] == starts
+    assert [line[: len(start)] for line, start in zip(lines[:6], starts, strict=True)] == starts
     for format in ("html", "csv", "latex", "latex-wide"):
         text = api.get(f"studies/s/export?format={format}").text
         assert [f"seed {seed} ends at step 0" in text for seed in (7, 8, 9)] == [True] * 3
 
 
-@pytest.mark.parametrize("values", [None, [], [5], [1000, 1000], [None, None], [1e308, -1e308]])
+@pytest.mark.parametrize(
+    ("values", "figures"),
+    [
+        (None, ""),
+        ([], "verdicts"),
+        ([5], "curves boxes verdicts"),
+        ([1000, 1000], "curves boxes verdicts"),
+        ([None, None], "curves verdicts"),
+        ([1e308, -1e308], "curves boxes verdicts"),
+    ],
+)
 @pytest.mark.parametrize("seeds", [1, 2])
-def test_odd_studies_get_an_answer_from_every_route(api, values, seeds):
+def test_odd_studies_get_an_answer_from_every_route(api, values, figures, seeds):
     for method in ("TD3", "TD3-MC"):
         for seed in range(seeds):
             run = add_run(api, "s", method, values or [], seed)
@@ -194,7 +204,10 @@ def test_odd_studies_get_an_answer_from_every_route(api, values, seeds):
     assert all(api.get(f"studies/s/export?format={each}").is_success for each in FORMATS)
     for figure in ("curves", "boxes", "verdicts", "aggregate") if seeds > 1 else ():
         drawn = api.get(f"studies/s/export?format=pdf&figure={figure}")
-        assert drawn.content.startswith(b"%PDF") or "nothing to draw" in drawn.json()["message"]
+        assert (drawn.content.startswith(b"%PDF"), "nothing to draw" in drawn.text) == (
+            figure in figures,
+            figure not in figures,
+        ), figure
     found = [each["verdict"] for each in verdicts(api).values()]
     assert found == ([] if values is None else ["inconclusive"])
 

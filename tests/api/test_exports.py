@@ -118,7 +118,7 @@ def test_every_export_shows_the_chosen_view_and_says_which():
 
 def test_what_cannot_be_drawn_is_refused_with_the_reason():
     study = study_of(["A", "B"], "T")
-    with pytest.raises(InvalidInput, match="Choose one, to get verdicts"):
+    with pytest.raises(InvalidInput, match="Choose one, to see differences"):
         exported(study.view(), "pdf", "verdicts")
     with pytest.raises(InvalidInput, match="did not log time/seconds"):
         exported(study.view(x="time"), "pdf")
@@ -160,7 +160,7 @@ def test_bold_is_the_best_and_those_not_told_apart_from_it():
     assert bold(study.view()) == ["Near", "Best"]
     assert bold(study.view(hide="Best\nNear")) == ["Far"]
     study.add("Best", Series.of([0], [-500.0]), first_seed=3, status="failed")
-    assert bold(study.view()) == ["Low", "Near", "Best", "Far"]  # its lead does not hold
+    assert bold(study.view()) == ["Near", "Best"]  # Near is now first, and Best is not below it
 
 
 def test_cells_share_a_note_and_the_caption_says_where_unequal_lengths_are_tested():

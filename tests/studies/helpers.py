@@ -29,6 +29,36 @@ def claim(api):
     return next(iter(api.app.state.service.write(queue.claim, "w", which, 60, alone)), None)
 
 
+def report(api, attempt, curves, outcome=None):
+    """Report each metric's values, evenly spread over the run, and then end it if told how.
+
+    A value of None stands for a step that it has not come to.
+    """
+    run, total = attempt.run, attempt.spec["total_steps"]
+    points = [
+        (name, total * index // (len(values) - 1), value)
+        for name, values in curves.items()
+        for index, value in enumerate(values)
+        if value is not None
+    ]
+    step = max(step for _, step, _ in points)
+    records = [Progress(run=run, step=step, steps_per_second=100, points=points)]
+    records += [Ended(run=run, outcome=outcome)] if outcome else []
+    service = api.app.state.service
+    service.write(attempts.report, attempt, records, "", service.settings)
+
+
+def patch(api, path, status=200, **body):
+    response = api.patch(path, json=body)
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def verdict(api, study="s", **view):
+    (found,) = get(api, f"studies/{study}/summary", **view)["comparisons"]
+    return found
+
+
 def finish(api, attempt, score=1.0):
     """Report what a trainer would. With no score, the run diverges."""
     run, total = attempt.run, attempt.spec["total_steps"]

@@ -17,21 +17,12 @@ from tests.helpers import AWKWARD, add_group, add_run, get, post
 from tests.studies.helpers import claim, finish, runs_of, train_all
 from tests.studies.test_plans import BASE, TUNED, by_rate, noisy, plan, see_through
 
-TOKEN = "t" * 32
 CODE = Snapshot({"walk.py": SourceFile(b"print(1)")})
-OWN = {"method": "Walk", "command": "python walk.py {seed} {config.pace}", "config": {"pace": 1}}
-
-
-def service(folder, **settings):
-    headers = {"Authorization": f"Bearer {settings['token']}"} if "token" in settings else {}
-    app = create_app(Settings(data_dir=folder, **settings))
-    return TestClient(app, "http://localhost/api/v1", headers=headers)
-
-
-@pytest.fixture
-def home(tmp_path):
-    with service(tmp_path / "home", token=TOKEN) as client:
-        yield client
+OWN = {
+    "method": "Walk",
+    "command": "python walk.py {seed} {env} {config.pace}",
+    "config": {"pace": 1},
+}
 
 
 def bundle_of(api, **view):
@@ -91,43 +82,43 @@ def untidy_study(api):
     add_run(api, "s", AWKWARD[0], [1, None], 7, "Ant-v5", more={"=loss": [0.1, 1e-300]})
 
 
-def test_another_critlab_gives_the_same_points_scores_and_verdicts(home, api_on_both):
-    untidy_study(home)
-    data, away = bundle_of(home), api_on_both
+def test_another_critlab_gives_the_same_points_scores_and_verdicts(trusting, api_on_both):
+    untidy_study(trusting)
+    data, away = bundle_of(trusting), api_on_both
     preview = send(away, data, "imports/preview").json()
-    assert (len(preview["runs"]), get(away, "studies")["items"]) == (len(runs_of(home)), [])
+    assert (len(preview["runs"]), get(away, "studies")["items"]) == (len(runs_of(trusting)), [])
     imported = send(away, data).json()
     for part in ("summary", "summary?score=final_mean&baseline=Walk", "aggregate"):
-        there, here = (api.get(f"studies/s/{part}").json() for api in (away, home))
+        there, here = (api.get(f"studies/s/{part}").json() for api in (away, trusting))
         assert without_ids(there) == without_ids(here)
     assert "better" in {each["verdict"] for each in get(away, "studies/s/summary")["comparisons"]}
-    for theirs, ours in zip(runs_of(away), runs_of(home), strict=True):
-        assert get(away, f"runs/{theirs['id']}/metrics") == get(home, f"runs/{ours['id']}/metrics")
+    for theirs, ours in zip(runs_of(away), runs_of(trusting), strict=True):
+        assert get(away, f"runs/{theirs['id']}/metrics") == get(trusting, f"runs/{ours['id']}/metrics")
     assert get(away, "studies/s")["finished"]
     assert "Its code stays in the bundle" in imported["notices"][0]
 
-    assert send(away, data).json()["already_there"] == len(runs_of(home))
-    assert "a study of its own" in send(home, data).json()["message"]
+    assert send(away, data).json()["already_there"] == len(runs_of(trusting))
+    assert "a study of its own" in send(trusting, data).json()["message"]
     assert away.delete(f"imports/{imported['id']}").status_code == 204
     assert get(away, "studies")["items"] == get(away, "runs")["items"] == []
 
 
-def test_it_trains_the_same_runs_again(home, tmp_path):
-    untidy_study(home)
-    trained = [each for each in specs_of(home, "s") if "total_steps" in each]
+def test_it_trains_the_same_runs_again(trusting, tmp_path):
+    untidy_study(trusting)
+    trained = [each for each in specs_of(trusting, "s") if "total_steps" in each]
     with service(tmp_path / "away", token=TOKEN) as away:
-        submit_again(away, bundle_of(home))
+        submit_again(away, bundle_of(trusting))
         assert specs_of(away, "s-rerun") == trained
 
 
-def test_a_tuned_and_settled_study_keeps_its_looks_and_repeats_its_plan(home, api):
-    post(home, "studies", TUNED | {"settle": {"max_seeds": 9, "margin": 2}})
-    summary = see_through(home, by_rate)
-    data = bundle_of(home)
+def test_a_tuned_and_settled_study_keeps_its_looks_and_repeats_its_plan(trusting, api):
+    post(trusting, "studies", TUNED | {"settle": {"max_seeds": 9, "margin": 2}})
+    summary = see_through(trusting, by_rate)
+    data = bundle_of(trusting)
     readme = members(data)["README.md"].decode()
     for said in (
         "with 3 seeds for each method and task, scored up to 1,000 environment steps",
-        "highest eval/return",
+        "the mean of its last 10 values of eval/return",
         "batches of 3, up to 9",
         "TD3 and TD3-MC had 6 trials of 2 seeds and 100 steps on each task",
     ):
@@ -139,13 +130,13 @@ def test_a_tuned_and_settled_study_keeps_its_looks_and_repeats_its_plan(home, ap
     while not get(api, "studies/s-rerun")["finished"]:
         train_all(api, by_rate)
         plan(api)
-    assert specs_of(api, "s-rerun") == specs_of(home, "s")
+    assert specs_of(api, "s-rerun") == specs_of(trusting, "s")
 
 
-def test_its_figures_follow_the_view_and_its_data_is_whole(home):
-    post(home, "studies", BASE | {"methods": ["TD3", "TD3-MC", "SAC"]})
-    train_all(home, noisy(mc=20))
-    files = members(bundle_of(home, hide="SAC", band="ci"))
+def test_its_figures_follow_the_view_and_its_data_is_whole(trusting):
+    post(trusting, "studies", BASE | {"methods": ["TD3", "TD3-MC", "SAC"]})
+    train_all(trusting, noisy(mc=20))
+    files = members(bundle_of(trusting, hide="SAC", band="ci"))
     assert {f"figures/{name}.pdf" for name in ("curves", "boxes", "verdicts")} <= files.keys()
     assert b"SAC" not in files["table.tex"] + files["README.md"]
     assert b"95% confidence" in files["README.md"]
@@ -153,11 +144,11 @@ def test_its_figures_follow_the_view_and_its_data_is_whole(home):
     assert sum(name.startswith("points/") for name in files) == 9
 
 
-def test_its_code_runs_only_under_the_usual_guard(home, api):
-    code = home.post("code", content=CODE.to_zip()).json()["hash"]
-    post(home, "studies", BASE | {"methods": ["TD3", OWN], "code": code, "settle": {}})
-    train_all(home, lambda spec: 1.0 + spec["seed"])  # its planner adds seeds, now or soon
-    assert send(api, bundle_of(home)).is_success
+def test_its_code_runs_only_under_the_usual_guard(trusting, api):
+    code = trusting.post("code", content=CODE.to_zip()).json()["hash"]
+    post(trusting, "studies", BASE | {"methods": ["TD3", OWN], "code": code, "settle": {}})
+    train_all(trusting, lambda spec: 1.0 + spec["seed"])  # its planner adds seeds, now or soon
+    assert send(api, bundle_of(trusting)).is_success
     for path, body in (("retry", None), ("runs", {"methods": ["SAC"]})):
         assert "takes no code" in post(api, f"studies/s/{path}", body, 403)["message"]
     plan(api)
@@ -165,10 +156,10 @@ def test_its_code_runs_only_under_the_usual_guard(home, api):
     assert api.get(f"code/{code}").status_code == 404
 
 
-def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(home, api, tmp_path, monkeypatch):
-    post(home, "studies", TUNED)
-    see_through(home, by_rate)
-    data = bundle_of(home)
+def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(trusting, api, tmp_path, monkeypatch):
+    post(trusting, "studies", TUNED)
+    see_through(trusting, by_rate)
+    data = bundle_of(trusting)
     files = members(data)
     last = [name for name in files if name.startswith("points/")][-1]
 
@@ -185,7 +176,7 @@ def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(home, api, tmp
         ("is no bundle", zipped({"progress.csv": "step,return"})),
         ("It is missing", zipped({k: v for k, v in files.items() if k != last})),
         ("1 steps and 0 values", zipped(files | {last: '{"a": {"steps": [1], "values": []}}'})),
-        ("Upgrade critlab", edited(lambda m: m.update(format=2))),
+        ("Upgrade critlab", edited(lambda m: m.update(format=3))),
         ("runs.0.id", edited(lambda m: m["runs"][0].update(id="../../outside"))),
         ("belies its spec", edited(lambda m: m["runs"][0].update(seed=5))),
         ("a seed twice", edited(lambda m: m["runs"].append(m["runs"][-1] | {"id": "x"}))),
@@ -203,9 +194,9 @@ def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(home, api, tmp
     assert "past the limit" in send(api, data).text
 
 
-def test_the_paragraph_claims_no_correction_for_a_single_comparison(home):
+def test_the_paragraph_claims_no_correction_for_a_single_comparison(trusting):
     for method in ("X", "X-MC"):
-        add_group(home, "s", method, [1])
-    readme = members(bundle_of(home))["README.md"].decode()
+        add_group(trusting, "s", method, [1])
+    readme = members(bundle_of(trusting))["README.md"].decode()
     assert "with 1 seed for each method" in readme
     assert "two-sided, at 5%." in readme

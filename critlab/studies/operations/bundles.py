@@ -139,8 +139,7 @@ def _name_taken(name: str) -> Conflict:
 
 
 def _columns_of(run: BundledRun, arm: BundledArm) -> dict[str, Any]:
-    outside = {"device": "auto", "code": None, "pack_key": None, "command": False}
-    derived = outside if arm.external else runs.columns_of(run.spec)
+    derived = {} if arm.external else runs.columns_of(run.spec)
     tuned = list(arm.search["space"]) if arm.search else []
     # With no start, it enters no estimate.
     times = {"created_at": run.created_at, "finished_at": run.finished_at or run.created_at}

@@ -1,0 +1,50 @@
+"""Who wins, among many methods and with no baseline."""
+
+import numpy as np
+import pytest
+
+from critlab.reports import terminal
+from critlab.reports.html import report
+from tests.analysis.test_views import around, study_of
+from tests.studies.hopeful import names_a_leader
+from tests.studies.simulation import SHAPES
+
+
+def standings(study, **options):
+    return [(r.env, r.order, r.leader, r.tied) for r in study.summary(**options).ranking]
+
+
+def test_freely_named_methods_are_ranked_by_task_and_overall():
+    study = study_of("ABC", ace=(30, 30, 20.2), bee=(20, 10, 20), cat=(10, 20, 0))
+    assert standings(study) == [
+        (None, ["ace", "bee", "cat"], "ace", []),
+        ("A", ["ace", "bee", "cat"], "ace", []),
+        ("B", ["ace", "cat", "bee"], "ace", []),
+        ("C", ["ace", "bee", "cat"], None, ["ace", "bee"]),
+    ]
+    said = "C: No sole leader: ace scores best, but is not told apart from bee."
+    assert said in terminal.text(study.summary())
+    assert said in report(study.view())
+    assert standings(study, baseline="cat") == standings(study)
+    assert standings(study, env="C") == standings(study)[::3]
+    assert standings(study, goal="minimize", env="A")[1] == ("A", ["cat", "bee", "ace"], "cat", [])
+
+
+def test_a_method_that_lacks_a_task_does_not_lead_overall():
+    study = study_of("ABC", ace=10, bee=0)
+    study.add("cat", *around(99.1), env="A").add("cat", *around(99.2), env="B")
+    assert standings(study)[0] == (None, ["ace", "bee", "cat"], None, ["ace", "cat"])
+
+
+def test_hiding_the_others_makes_no_leader():
+    study = study_of("A", **{f"m{n}": n / 5 for n in range(8)})
+    assert standings(study_of("A", m0=0, m7=1.4))[0][2] == "m7"
+    assert standings(study, method="m0\nm7") == [("A", ["m7", "m0"], None, ["m7", "m0"])]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("methods", "tasks", "studies"), [(2, 1, 2000), (3, 2, 300), (8, 4, 40)])
+def test_equal_methods_have_a_sole_leader_in_under_5_percent_of_studies(methods, tasks, studies):
+    rng = np.random.default_rng(0)
+    found = [names_a_leader(rng, SHAPES["normal"], methods, tasks, 5) for _ in range(studies)]
+    assert np.mean(found) < 0.05
