@@ -1,5 +1,6 @@
 # Is PPO right? Its reference is read at 31,000 steps.
 name: baselines-ppo
+objective: {score: mean_of_max}
 methods: [PPO, PPO-LIRPG]
 envs: [InvertedPendulum-v5]
 seeds: 3

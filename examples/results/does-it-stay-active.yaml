@@ -1,5 +1,6 @@
 # Does the meta-critic stay active, without and with its authors' weight decay?
 name: does-it-stay-active
+objective: {score: mean_of_max}
 methods: [DDPG-MC, TD3-MC, SAC-MC]
 envs: [HalfCheetah-v5]
 seeds: 3

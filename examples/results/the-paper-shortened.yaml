@@ -2,6 +2,7 @@
 # return. Each meta-learned variant is compared with its baseline on each task, by Welch's test with
 # Holm's correction at 5%, and across the three tasks by the overall verdict.
 name: the-paper-shortened
+objective: {score: mean_of_max}
 methods:
   - DDPG
   - DDPG-MC

@@ -1,5 +1,6 @@
 # Long enough for the car to drive, and no longer. examples/paper/torcs.yaml is the whole study.
 name: torcs-short
+objective: {score: mean_of_max}
 methods: [SAC, SAC-MC]
 envs: [critlab/Torcs-v0]
 seeds: 3

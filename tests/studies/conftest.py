@@ -1,15 +1,9 @@
 import pytest
-from starlette.testclient import TestClient
 
-from critlab.api.app import create_app
-from critlab.settings import Settings
-
-TOKEN = "t" * 32
+from tests.studies.helpers import trusting_api
 
 
 @pytest.fixture
 def trusting(tmp_path):
-    """The API with a token, so that it takes commands."""
-    app = create_app(Settings(data_dir=tmp_path / "trusting", token=TOKEN))
-    with TestClient(app, "http://localhost/api/v1", headers={"Authorization": f"Bearer {TOKEN}"}) as api:
+    with trusting_api(tmp_path / "trusting") as api:
         yield api

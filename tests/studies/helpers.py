@@ -1,10 +1,22 @@
 from collections import Counter
 
+from starlette.testclient import TestClient
+
+from critlab.api.app import create_app
 from critlab.records import Checkpoint, Ended, Progress, Saved
+from critlab.settings import Settings
 from critlab.store import attempts, queue
 from tests.helpers import get
 
 STUDY = {"name": "s", "methods": ["TD3", "TD3-MC"], "envs": ["Hopper-v5"], "seeds": 2}
+
+
+def trusting_api(folder):
+    """The API with a token, so that it takes code and commands."""
+    app = create_app(Settings(data_dir=folder, token="t" * 32))
+    return TestClient(
+        app, "http://localhost/api/v1", headers={"Authorization": f"Bearer {'t' * 32}"}
+    )
 
 
 def runs_of(api, study="s"):

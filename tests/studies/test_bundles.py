@@ -6,15 +6,12 @@ import re
 import zipfile
 
 import pytest
-from starlette.testclient import TestClient
 
 from critlab import limits
-from critlab.api.app import create_app
 from critlab.code.archive import Snapshot, SourceFile
 from critlab.importers.bundle import Bundle
-from critlab.settings import Settings
 from tests.helpers import AWKWARD, add_group, add_run, get, post
-from tests.studies.helpers import claim, finish, runs_of, train_all
+from tests.studies.helpers import claim, finish, runs_of, train_all, trusting_api
 from tests.studies.test_plans import BASE, TUNED, by_rate, noisy, plan, see_through
 
 CODE = Snapshot({"walk.py": SourceFile(b"print(1)")})
@@ -93,7 +90,9 @@ def test_another_critlab_gives_the_same_points_scores_and_verdicts(trusting, api
         assert without_ids(there) == without_ids(here)
     assert "better" in {each["verdict"] for each in get(away, "studies/s/summary")["comparisons"]}
     for theirs, ours in zip(runs_of(away), runs_of(trusting), strict=True):
-        assert get(away, f"runs/{theirs['id']}/metrics") == get(trusting, f"runs/{ours['id']}/metrics")
+        assert get(away, f"runs/{theirs['id']}/metrics") == get(
+            trusting, f"runs/{ours['id']}/metrics"
+        )
     assert get(away, "studies/s")["finished"]
     assert "Its code stays in the bundle" in imported["notices"][0]
 
@@ -106,7 +105,7 @@ def test_another_critlab_gives_the_same_points_scores_and_verdicts(trusting, api
 def test_it_trains_the_same_runs_again(trusting, tmp_path):
     untidy_study(trusting)
     trained = [each for each in specs_of(trusting, "s") if "total_steps" in each]
-    with service(tmp_path / "away", token=TOKEN) as away:
+    with trusting_api(tmp_path / "away") as away:
         submit_again(away, bundle_of(trusting))
         assert specs_of(away, "s-rerun") == trained
 
@@ -156,7 +155,9 @@ def test_its_code_runs_only_under_the_usual_guard(trusting, api):
     assert api.get(f"code/{code}").status_code == 404
 
 
-def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(trusting, api, tmp_path, monkeypatch):
+def test_a_bundle_that_is_not_sound_is_refused_and_leaves_nothing(
+    trusting, api, tmp_path, monkeypatch
+):
     post(trusting, "studies", TUNED)
     see_through(trusting, by_rate)
     data = bundle_of(trusting)

@@ -23,7 +23,8 @@ SCRIPT = {"method": "Script", "command": "train --seed {seed}"}
 def test_what_is_known_to_be_unfair_is_refused_with_its_cure(trusting, changes, cure):
     for path in ("studies/preview", "studies"):
         assert (
-            cure in post(trusting, path, STUDY | {"methods": ["TD3", SCRIPT]} | changes, 422)["message"]
+            cure
+            in post(trusting, path, STUDY | {"methods": ["TD3", SCRIPT]} | changes, 422)["message"]
         )
     assert get(trusting, "studies")["items"] == []
 
@@ -162,6 +163,10 @@ def test_a_config_that_holds_each_runs_own_folder_is_named(api):
 def test_the_label_of_a_changed_command_is_the_flag_that_changed(trusting):
     start = "python train.py --seed {seed} --env-id {env} --batch-size 256"
     for more in ("--lr 0.001", "--lr 0.0003", "--lr 0.001 --layer-norm"):
-        post(trusting, "studies", STUDY | {"methods": [{"method": "m", "command": f"{start} {more}"}]})
+        post(
+            trusting,
+            "studies",
+            STUDY | {"methods": [{"method": "m", "command": f"{start} {more}"}]},
+        )
     labels = [arm["label"] for arm in get(trusting, "studies/s")["arms"]]
     assert labels == ["m --lr 0.001", "m --lr 0.0003", "m --lr 0.001 --layer-norm"]

@@ -188,7 +188,9 @@ def test_tuning_takes_the_lowest_regret_and_small_seeds(trusting):
 
     patch(trusting, "studies/s", objective={"goal": "maximize"})
     post(trusting, "studies/s/runs", {"seeds": 4})
-    assert {run["spec"]["config"]["k"] for run in runs_of(trusting) if run["stage"] == "final"} == {1}
+    assert {run["spec"]["config"]["k"] for run in runs_of(trusting) if run["stage"] == "final"} == {
+        1
+    }
     assert "where lower is better" in get(trusting, "studies/s/summary")["tuning"][0]["text"]
 
 
