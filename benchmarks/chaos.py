@@ -1,4 +1,4 @@
-"""`make chaos`: runs of every kind on three workers, while everything fails in turn.
+"""`make chaos`: runs of every kind on three workers, one over HTTP, while everything fails.
 
 New runs are submitted until all the faults are dealt, several at a time, and each fault waits for
 some progress. So a slow machine takes longer, and tests no less. The arguments are the seed that
@@ -25,7 +25,7 @@ from critlab import Conflict, RunSpec, Unavailable
 from critlab.methods import METHODS
 from tests.agents.helpers import small_spec, train_one
 from tests.helpers import QUICK
-from tests.servers import Lab, Postgres, Process, Redis, Share, is_gone, until
+from tests.servers import CRITLAB, Lab, Postgres, Process, Redis, Share, is_gone, until
 from tests.stores import Bucket, on_a_small_disk, seen_by
 
 FAULTS, LANES, WORKERS = 1000, 3, 3
@@ -231,8 +231,11 @@ def _phase(on_s3: bool, count: int, chance: random.Random) -> list[str]:
         lab.env |= store.env if on_s3 else {"CRITLAB_ARTIFACTS": str(store.path)}
         lab.env["TMPDIR"] = tempfile.mkdtemp(dir=folder)
         lab.serve()
-        for _ in range(WORKERS):
+        for _ in range(WORKERS - 1):
             lab.worker()
+        token = lab.http.post("tokens", json={"name": "node", "worker": True}).json()["token"]
+        lab.start([*CRITLAB, "worker", "--slots", 1, "--url", lab.url], CRITLAB_TOKEN=token)
+        until(lambda: len(lab.workers()) == WORKERS)
         if on_s3:
             lab.client.submit(_study_spec("disturbed", DELAY))
         dealer = _Dealer(lab, Faults(lab, postgres, redis, store, chance), count)
