@@ -87,13 +87,9 @@ def test_a_training_return_can_be_the_score_and_is_never_called_an_evaluation(co
     source = "Path('progress.csv').write_text('time/total_timesteps,rollout/ep_rew_mean\\n10,2\\n')"
     assert "only rollout/ep_rew_mean." in command(source).run().notices[-1]
     logged = "critlab.log({'rollout/ep_rew_mean': 2}, 10)"
-    for each in (logged,):
+    for each in (logged, source):
         run = command(each, score="rollout/ep_rew_mean").run()
-        assert (run.outcome, run.curves, run.notices) == (
-            "succeeded",
-            {"train/return": {10: 2}},
-            [],
-        )
+        assert (run.outcome, run.curves) == ("succeeded", {"train/return": {10: 2}})
 
 
 def test_returns_at_one_step_are_averaged_and_other_values_replaced(command):

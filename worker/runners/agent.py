@@ -2,9 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from critlab import limits
 from critlab.artifacts import Artifacts, DamagedFile, File, StoreAway
@@ -14,6 +12,7 @@ from critlab.series import RETURN, TRAIN_RETURN
 from critlab.worker.process import TRAINER, JobProcess, abrupt_end
 from critlab.worker.runners.outputs import Outputs, wait_for_store
 from critlab.worker.runners.points_file import PointsFile
+from critlab.worker.runners.pythons import Pythons
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.workspace import Workspace
 
@@ -21,18 +20,15 @@ TICK_SECONDS = 0.1
 _TRAINERS_METRICS = 100  # names that are left for the trainer's own
 
 
-def run_agent(
-    job: Job, reporter: Reporter, workspace: Workspace, provenance: Mapping[str, Any]
-) -> None:
-    """The trainer runs in `job.python`, which has the worker's own packages."""
+def run_agent(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pythons) -> None:
     (assignment,) = job.runs
     run, staging = assignment.run, workspace.root / "artifacts"
     files = _Staging(job.store(), assignment, staging / run)
-    environment = workspace.prepare(job)
+    environment = workspace.prepare(job, pythons.task)
     outputs = Outputs(job.store(), workspace, reporter)
-    logged = _Logged(workspace, reporter, assignment)
+    logged = _Logged(workspace, reporter)
     local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
-    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder, job.python)
+    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder, pythons.method)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
     is_told = False
@@ -50,7 +46,7 @@ def run_agent(
                 case Started():
                     files.release_downloads()
                     outputs.resumed = record.step is not None
-                    known = record.provenance | provenance
+                    known = record.provenance | pythons.provenance
                     reporter.emit(record.model_copy(update={"provenance": known}))
                     logged.latest = Progress(
                         run=run, step=record.step or 0, steps_per_second=0, points=[]
@@ -95,7 +91,7 @@ def _publish(saved: Saved, files: "_Staging", outputs: Outputs, reporter: Report
 class _Logged:
     """What the code gives to `critlab.log`. It never replaces a metric of the trainer's."""
 
-    def __init__(self, workspace: Workspace, reporter: Reporter, assignment: Assignment) -> None:
+    def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
         self.latest: Progress | None = None  # once the trainer has started
         self._file, self._reporter = PointsFile(workspace.points_file), reporter
         self._trainers = {RETURN, TRAIN_RETURN}

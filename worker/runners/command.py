@@ -2,11 +2,10 @@
 
 import platform
 import shlex
-import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import CHECKPOINT_FOLDER, Emit, Job, Outcome, Started
@@ -17,6 +16,7 @@ from critlab.worker.output import KEPT_BYTES
 from critlab.worker.runners.checkpoint_dir import CheckpointDir
 from critlab.worker.runners.logs import Logs
 from critlab.worker.runners.outputs import Outputs, wait_for_store
+from critlab.worker.runners.pythons import Pythons, with_pythons
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.script import GRACE_SECONDS, Script
 from critlab.worker.runners.workspace import Workspace
@@ -30,24 +30,28 @@ def run_command(job: Job, emit: Emit, stop: set[str], folder: Path) -> None:
     """In the foreground: in `folder` itself, on this terminal, and keeping no file."""
     with tempfile.TemporaryDirectory(prefix="critlab-") as root:
         workspace = Workspace(Path(root).resolve(), folder.resolve())
-        CommandRun(job, Reporter(job, emit, stop), workspace).run()
+        reporter = Reporter(job, emit, stop)
+        with_pythons(
+            job, reporter, workspace.folder, partial(run_in_workspace, job, reporter, workspace)
+        )
+
+
+def run_in_workspace(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pythons) -> None:
+    CommandRun(
+        job.model_copy(update={"python": pythons.method}), reporter, workspace, pythons
+    ).run()
 
 
 class CommandRun:
     """One process of a command, which trains one run or, with `{seeds}`, several."""
 
     def __init__(
-        self,
-        job: Job,
-        reporter: Reporter,
-        workspace: Workspace,
-        provenance: dict[str, Any] | None = None,
-        task_python: str = sys.executable,
+        self, job: Job, reporter: Reporter, workspace: Workspace, pythons: Pythons
     ) -> None:
         self._job, self._reporter, self._workspace = job, reporter, workspace
-        self._provenance = provenance or {}
+        self._provenance = pythons.provenance
         self._spec = CommandSpec.stored(job.runs[0].spec)
-        self._variables = workspace.prepare(job, task_python)
+        self._variables = workspace.prepare(job, pythons.task)
         is_kept = job.workspace and job.artifacts
         self._outputs = Outputs(job.store(), workspace, reporter) if is_kept else None
         # Within the folder, so that logs which the command writes there are found.
@@ -85,7 +89,7 @@ class CommandRun:
                 f"It printed {script.printed_bytes:,} bytes. Only the end of that is kept."
             )
         ending = interruption or (script.failure(status) if status else None)
-        self._logs.report(everything=True)
+        self._logs.report(everything=True, succeeded=not ending)
         for run, text in self._advice.items():
             reporter.withdraw(text, run)
         if not wait_for_store(reporter, lambda: self._store_last(was_killed=status < 0)):

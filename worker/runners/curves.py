@@ -16,13 +16,14 @@ from critlab.worker.runners.printed import suggested_rule
 
 Point = tuple[str, int, float]
 _RETURNS = (RETURN, TRAIN_RETURN)
+_OWN = ("step_interval", "step_scale")  # numbers that only the script's author knows
 
 
 class Curves:
     """What is new gathers here until it is taken. A logged metric wins over a file's."""
 
     def __init__(
-        self, assignment: Assignment, resumed_at: int | None, follower: LogFollower | None
+        self, assignment: Assignment, resumed_at: int | None, follower: LogFollower
     ) -> None:
         self.step = resumed_at or 0
         self.notices: list[str] = []
@@ -50,10 +51,8 @@ class Curves:
                 self._claim(name, name, None)
             self._add_logged(name, step, value)
 
-    def follow(self, final: bool) -> None:
-        if not self._follower:
-            return
-        for tag, series in self._follower.poll(final=final).items():
+    def follow(self, final: bool, succeeded: bool) -> None:
+        for tag, series in self._follower.poll(final, succeeded).items():
             name = f"{tag} (as logged)" if tag in self._logged else tag
             if tag in self._follower.replaced:
                 self._begin_again(name)
@@ -103,8 +102,12 @@ class Curves:
         tags = self._known_tags()
         if self._score and tags:
             return suggestion(self._score, tags, "Give one of those as `score:`.")
-        for file, reason, options in getattr(self._follower, "unsettled", ()):
-            rule = _as_yaml({"file": file, **options})
+        for file, reason, options in self._follower.unsettled:
+            if not options:
+                continue
+            rule = _as_yaml(
+                {"file": file} | {k: "N" if k in _OWN else v for k, v in options.items()}
+            )
             return f"It wrote {file}. {reason}\nThis would read it: logs: [{rule}]"
         if likely := [tag for tag in tags if is_a_return(tag) and known_name(tag) != TRAIN_RETURN]:
             return f"Name its tag with `score:`, such as score: {json.dumps(likely[0])}"
@@ -119,9 +122,7 @@ class Curves:
         )
 
     def _known_tags(self) -> list[str]:
-        return sorted(
-            self._tags | (self._follower.tags if self._follower else set()) or self._names
-        )
+        return sorted(self._tags | self._follower.tags or self._names)
 
     def _stored_name(self, tag: str) -> str:
         if not self._score:

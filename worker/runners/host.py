@@ -4,6 +4,7 @@ It holds the artifact store's settings, so that the code need not: it fetches th
 checkpoints, starts the code without secrets, and stores what that leaves behind.
 """
 
+from functools import partial
 from pathlib import Path
 
 from critlab.artifacts import DamagedFile
@@ -13,7 +14,8 @@ from critlab.records import Emit, Job
 from critlab.spec import tasks
 from critlab.worker.channel import connect
 from critlab.worker.runners.agent import run_agent
-from critlab.worker.runners.command import CommandRun
+from critlab.worker.runners.command import run_in_workspace
+from critlab.worker.runners.pythons import with_pythons
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.workspace import Workspace
 
@@ -45,10 +47,8 @@ def _run(job: Job, reporter: Reporter, workspace: Workspace) -> None:
         (task_folder := workspace.root / "task").mkdir()
         storage.restore(job.store(), task_code, task_folder)
         job = job.model_copy(update={"task_folder": str(task_folder)})
-    if "command" in spec:
-        CommandRun(job, reporter, workspace).run()
-    else:
-        run_agent(job.model_copy(update={"python": None}), reporter, workspace, {})
+    runner = run_in_workspace if "command" in spec else run_agent
+    with_pythons(job, reporter, workspace.folder, partial(runner, job, reporter, workspace))
 
 
 if __name__ == "__main__":

@@ -41,15 +41,16 @@ class Logs:
         self._speeds: dict[str, float] = {}
         self._sole_seed: int | None = None
         self._described: dict[str, Any] = {}
-        self._python_runs_the_script = False
+        self._python_runs_the_script = self._has_succeeded = False
 
     @property
     def step(self) -> int:
         return max(each.step for each in self.curves.values())
 
-    def report(self, everything: bool) -> bool:
+    def report(self, everything: bool, succeeded: bool = False) -> bool:
         """Whether there were new points."""
         any_points = False
+        self._has_succeeded |= succeeded
         while entries := self._points_file.read() + self.printed.take():
             for entry in entries:
                 self._take(entry)
@@ -57,12 +58,15 @@ class Logs:
                 break
             any_points |= self._send()
         for run in self._reporter.runs:
-            self.curves[run].follow(final=everything)
+            self.curves[run].follow(everything, self._has_succeeded)
         return self._send() or any_points
 
     def _follower(self, assignment: Assignment, first_step: int) -> LogFollower:
         folder, score = self._workspace.folder, self._spec.get("score")
-        return LogFollower(folder, score, first_step)
+        rules = [rule for rule in self._rules if "file" in rule]
+        if len(self._runs) == 1:
+            return LogFollower(folder, score, first_step, rules)
+        return LogFollower(folder, score, first_step, rules, seed=assignment.spec["seed"])
 
     def _take(self, entry: Entry) -> None:
         if "notice" in entry:

@@ -1,0 +1,1 @@
+"""Python environments that uv builds from a method's `requirements`, and that a worker keeps."""
