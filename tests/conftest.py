@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -70,16 +71,32 @@ def database(settings):
     database.engine.dispose()
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty SQLite database. Copying it is much faster than migrating another."""
+    folder = tmp_path_factory.mktemp("migrated")
+    database = Database(Settings(data_dir=folder))
+    migrations.upgrade(database)
+    database.engine.dispose()
+    return folder / "critlab.db"
+
+
+def _api(settings, migrated):
+    if not settings.database_url and not (settings.data_dir / migrated.name).exists():
+        shutil.copy(migrated, settings.data_dir)
+    return TestClient(create_app(settings), "http://localhost/api/v1")
+
+
 @pytest.fixture
-def api(tmp_path):
+def api(tmp_path, migrated):
     """The API in this process, with no worker."""
-    with TestClient(create_app(Settings(data_dir=tmp_path)), "http://localhost/api/v1") as client:
+    with _api(Settings(data_dir=tmp_path), migrated) as client:
         yield client
 
 
 @pytest.fixture
-def api_on_both(settings):
-    with TestClient(create_app(settings), "http://localhost/api/v1") as client:
+def api_on_both(settings, migrated):
+    with _api(settings, migrated) as client:
         yield client
 
 
