@@ -11,10 +11,11 @@ import pytest
 from playwright.sync_api import expect
 from uv import find_uv_bin
 
+from critlab.spec_text import read_mapping
 from tests.code.attempts import SCORE
 from tests.code.helpers import output, submit, write
 from tests.helpers import QUICK, need
-from tests.servers import Lab, find_program
+from tests.servers import ROOT, Lab, find_program
 
 pytestmark = pytest.mark.slow
 
@@ -208,3 +209,17 @@ def test_an_agents_requirements_are_added_to_the_workers_packages(mirrored, inde
     assert (good["error"], good["provenance"]["packages"]) == (None, ["helper==1", "toy==2"])
     assert mirrored.curves(good)["toy"] == {0: 2}
     assert "numpy>=2" in dated["error"]
+
+
+@pytest.mark.timeout(900)
+def test_rl_zoo_runs_unchanged_in_its_own_environment_as_the_example_has_it(command, monkeypatch):
+    if not os.environ.keys() & {"UV_FIND_LINKS", "UV_TORCH_BACKEND"}:
+        pytest.skip("neither UV_FIND_LINKS nor UV_TORCH_BACKEND leads uv to a small build of torch")
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    method = read_mapping(ROOT / "examples" / "rl-zoo.yaml")["methods"][1]
+    method["config"]["eval_every"] = 200
+    run = command("", env="Pendulum-v1", total_steps=400, **method).run()
+    assert (run.outcome, run.error) == ("succeeded", None)
+    assert list(run.curves["eval/return"]) == list(run.curves["train/return"]) == [200, 400]
+    assert "logs/td3/Pendulum-v1_1/Pendulum-v1.zip" in run.stored
+    assert any(each.startswith("rl-zoo3==") for each in run.provenance["packages"])

@@ -1,14 +1,29 @@
 """Trains an `agent`, or any method on a user's task, in a trainer with a local artifact store."""
 
+import os
 import signal
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from critlab import limits
 from critlab.artifacts import Artifacts, DamagedFile, File, StoreAway
 from critlab.errors import Unavailable
-from critlab.records import Assignment, Ended, Job, Outcome, Progress, Saved, Started, files_of
+from critlab.records import (
+    Assignment,
+    Emit,
+    Ended,
+    Job,
+    Outcome,
+    Progress,
+    Record,
+    Saved,
+    Started,
+    files_of,
+)
 from critlab.series import RETURN, TRAIN_RETURN
+from critlab.tracking.variables import POINTS_FILE
 from critlab.worker.process import TRAINER, JobProcess, abrupt_end
 from critlab.worker.runners.outputs import Outputs, wait_for_store
 from critlab.worker.runners.points_file import PointsFile
@@ -26,7 +41,7 @@ def run_agent(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pytho
     files = _Staging(job.store(), assignment, staging / run)
     environment = workspace.prepare(job, pythons.task)
     outputs = Outputs(job.store(), workspace, reporter)
-    logged = _Logged(workspace, reporter)
+    logged = _Logged(workspace.points_file, reporter)
     local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
     trainer = JobProcess(TRAINER, local_job, environment, workspace.folder, pythons.method)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
@@ -74,6 +89,26 @@ def run_agent(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pytho
     return reporter.emit(end)
 
 
+def train_here(
+    train: Callable[[Job, Emit, set[str]], None], job: Job, emit: Emit, stop: set[str]
+) -> None:
+    """In the foreground: call `train` in this process, and add what `critlab.log` is given."""
+    with tempfile.NamedTemporaryFile(prefix="critlab-") as points:
+        logged = _Logged(Path(points.name), Reporter(job, emit, stop))
+
+        def pass_on(record: Record) -> None:
+            if isinstance(record, Progress):
+                logged.note(record)
+            logged.report()
+            emit(record)
+
+        os.environ[POINTS_FILE] = points.name
+        try:
+            train(job, pass_on, stop)
+        finally:
+            del os.environ[POINTS_FILE]
+
+
 def _publish(saved: Saved, files: "_Staging", outputs: Outputs, reporter: Reporter) -> Ended | None:
     """Gives how the run ends if this is its last checkpoint, and could not be stored."""
     try:
@@ -91,9 +126,9 @@ def _publish(saved: Saved, files: "_Staging", outputs: Outputs, reporter: Report
 class _Logged:
     """What the code gives to `critlab.log`. It never replaces a metric of the trainer's."""
 
-    def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
+    def __init__(self, points_file: Path, reporter: Reporter) -> None:
         self.latest: Progress | None = None  # once the trainer has started
-        self._file, self._reporter = PointsFile(workspace.points_file), reporter
+        self._file, self._reporter = PointsFile(points_file), reporter
         self._trainers = {RETURN, TRAIN_RETURN}
         self._own: set[str] = set()
 

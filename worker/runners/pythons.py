@@ -3,9 +3,11 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import platformdirs
 
 from critlab.errors import InvalidInput
 from critlab.records import Building, Job
@@ -45,8 +47,7 @@ def _choose(job: Job, reporter: Reporter, folder: Path, stack: contextlib.ExitSt
     spec = job.runs[0].spec
     is_command = "command" in spec
     own = job.python if is_command else None
-    if job.environments:
-        Cache(job.environments).clear_unused()
+    _cache(job).clear_unused()
     if not has_environment(spec):
         return Pythons(own, sys.executable, {})
     of_task = requests.of_task(spec, Path(job.task_folder or folder))
@@ -63,6 +64,22 @@ def _choose(job: Job, reporter: Reporter, folder: Path, stack: contextlib.ExitSt
 
 
 @contextlib.contextmanager
+def task_python(task: Mapping[str, Any], folder: Path, environments: str) -> Iterator[str]:
+    """A Python that has the worker's packages and those of this task, whose code is in `folder`."""
+    if not (sources := requests.of_task({"task": task}, folder)):
+        yield sys.executable
+        return
+    request = requests.Request(sources, sys.executable, is_overlay=True)
+    with Cache(environments).use(request, {}, report=lambda text: None) as built:
+        yield built.python
+
+
+def _cache(job: Job) -> Cache:
+    """A run in the foreground has no data folder."""
+    return Cache(job.environments or platformdirs.user_cache_path("critlab") / "environments")
+
+
+@contextlib.contextmanager
 def _built(job: Job, reporter: Reporter, request: requests.Request) -> Iterator[Environment]:
     said, said_at = "", 0.0
 
@@ -75,10 +92,9 @@ def _built(job: Job, reporter: Reporter, request: requests.Request) -> Iterator[
             for run in reporter.runs:
                 reporter.emit(Building(run=run, text=text))
 
-    assert job.environments
     first = job.runs[0]
     is_retry = first.attempt > 1 or not job.workspace
-    with Cache(job.environments).use(request, first.pins, report, is_retry) as built:
+    with _cache(job).use(request, first.pins, report, is_retry) as built:
         pins = first.pins.get(built.request, built.pins)
         for run in reporter.runs:
             reporter.emit(Building(run=run, request=built.request, pins=pins))
