@@ -16,6 +16,7 @@ NAMES = (
     "tracking",
     "scale",
     "imports",
+    "verdicts",
     "settling",
     "queue",
     "dashboard",
