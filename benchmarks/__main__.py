@@ -14,6 +14,7 @@ NAMES = (
     "torcs",
     "gpu",
     "tracking",
+    "log_calls",
     "scale",
     "imports",
     "verdicts",

@@ -17,6 +17,7 @@ from critlab.cli.starter import new
 from critlab.errors import CritlabError, InvalidInput
 from critlab.settings import load_settings
 from critlab.spec import FIELDS, RunSpec
+from critlab.spec.kinds import runs_code
 
 app = typer.Typer()
 
@@ -54,12 +55,19 @@ def train(
             if output:
                 raise InvalidInput("A command gives no policy file.", field="--output")
             runner = functools.partial(run_command, folder=code.absolute())
-            machine: dict[str, Any] = {"python": settings.find_python(), "device": spec.device}
+            machine: dict[str, Any] = {
+                "python": settings.find_python(),
+                "device": spec.device,
+                "environments": settings.environments_dir if settings.environments else None,
+            }
         else:
             from critlab.agents import training
             from critlab.agents.machine import choose_device
+            from critlab.worker.runners.agent import train_here
 
             runner, machine = training.train, {"device": choose_device(spec.device)}
+            if runs_code(spec.model_dump()):
+                runner = functools.partial(train_here, training.train)
         with tempfile.TemporaryDirectory() as folder:
             job = Job(
                 runs=[Assignment(run="run", attempt=1, spec=spec.model_dump())],
