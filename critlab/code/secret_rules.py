@@ -16,7 +16,7 @@ _NAME = r"(?:api|access|secret|private|auth)[_-]?key|secret|token|password|passw
 _IS_GIVEN = r"""["'\]]{0,3}(?:\s{0,9}(?:[:=]|:\s?str\s?=)\s{0,9}|\s|,\s?(?=["']))"""
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _STAND_IN = re.compile(r"x{8}|\*{3}|\.{3}|^[$<{%]|^your|^\[secret\]", re.IGNORECASE)
-_USUAL_PASSWORD = re.compile(r"(my|the|db)?[_-]?(p|pw|pwd|pass(w(or)?d)?|secret|token|bar)", re.I)
+_USUAL_PASSWORD = re.compile(r"(my|the|db)?[_-]?(p|pw|pwd|pass(w(or)?d)?|secret|token|tiger)", re.I)
 
 
 class Rule(NamedTuple):

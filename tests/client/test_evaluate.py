@@ -6,7 +6,6 @@ import pytest
 
 import critlab
 from tests.code.attempts import Attempts
-from tests.helpers import need_program
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +29,7 @@ def test_a_built_in_s_policy_scores_in_a_script_as_it_did_in_training(service, t
     assert run.resolved["eval_episodes"] == 3
 
 
-def test_it_needs_nothing_installed_and_goes_on_after_an_error(tmp_path):
+def test_it_needs_nothing_installed_and_goes_on_after_an_error(tmp_path, python39):
     script = """
         for act in (lambda observation: 1 / 0, lambda observation: [float("nan")]):
             try:
@@ -40,7 +39,7 @@ def test_it_needs_nothing_installed_and_goes_on_after_an_error(tmp_path):
         for seed in (1, 2):
             critlab.evaluate(lambda observation: [observation[2] / -8], 5, seed=seed)
     """
-    command = f"{need_program('python3.9')} -S main.py {{seeds}}"
+    command = f"{python39} -S main.py {{seeds}}"
     fields = {"command": command, "env": "Pendulum-v1", "eval_episodes": 1}
     one, two = Attempts(tmp_path, script, seeds=(1, 2), **fields).run().runs
     assert {"ZeroDivisionError", "InvalidInput"} <= one.curves.keys(), one.error

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from tests.code.helpers import write
-from tests.helpers import need_program
 from tests.servers import ROOT, Lab
 
 pytestmark = pytest.mark.slow
@@ -47,9 +46,9 @@ open("model.pt", "w").write("weights")
 
 
 @pytest.fixture(scope="module")
-def light(tmp_path_factory):
+def light(tmp_path_factory, python39):
     folder = tmp_path_factory.mktemp("light")
-    subprocess.run([need_program("python3.9"), "-m", "venv", "--without-pip", folder], check=True)
+    subprocess.run([python39, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
     subprocess.run([*pip, "install", "-q", ROOT / "packaging/client"], check=True)
     return folder
@@ -99,9 +98,8 @@ def test_it_logs_compares_and_imports(run, service, tmp_path):
     assert "eval/return" in (tmp_path / "points.csv").read_text()
 
 
-def test_it_submits_code_and_fetches_files(run, service, tmp_path):
-    python = need_program("python3.9")
-    files = {"study.toml": STUDY.replace("python3.9", python), "train.py": TRAIN, "big": ""}
+def test_it_submits_code_and_fetches_files(run, service, tmp_path, python39):
+    files = {"study.toml": STUDY.replace("python3.9", python39), "train.py": TRAIN, "big": ""}
     write(tmp_path, files | {".netrc": "x", "key.py": "ghp" + "_" + "Ab1" * 12})
     assert "key.py:1" in run("critlab", "submit", "study.toml", status=1)
     (tmp_path / "key.py").unlink()
