@@ -11,6 +11,7 @@ x-critlab: &critlab
     CRITLAB_BROKER_URL: ${CRITLAB_BROKER_URL:-redis://:${REDIS_PASSWORD}@redis:6379/0}
     CRITLAB_ARTIFACTS: ${CRITLAB_ARTIFACTS:-/artifacts}
     CRITLAB_TOKEN: ${CRITLAB_TOKEN:?set it in .env}
+    CRITLAB_STOP_SECONDS: ${CRITLAB_STOP_SECONDS:-80} # within a worker's stop_grace_period
   volumes: [artifacts:/artifacts]
   depends_on:
     migrate: {condition: service_completed_successfully}

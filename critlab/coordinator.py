@@ -114,17 +114,21 @@ class DirectCoordinator:
         return other
 
     @_as_unavailable()
-    def announce(self, description: Description) -> Welcome:
-        problem, lease_seconds = self._readiness.problem(), self._settings.lease_seconds
-        if description.version != VERSION:
+    def check(self, version: str) -> Welcome:
+        problem = self._readiness.problem()
+        if version != VERSION:
             problem = (
-                f"It has critlab {description.version}, and the service has {VERSION}. "
-                "Install the same on both."
+                f"It has critlab {version}, and the service {VERSION}. Install the same on both."
             )
+        return Welcome(lease_seconds=self._settings.lease_seconds, problem=problem)
+
+    @_as_unavailable()
+    def announce(self, description: Description) -> Welcome:
+        problem = (welcome := self.check(description.version)).problem
         values = description.model_dump(mode="json", exclude={"stopped"})
         values |= {"problem": problem, "holder": self._holder}
         values |= {"idle_gpus": 0} if problem else {}
-        alive = 0 if description.stopped else max(lease_seconds, 2)
+        alive = 0 if description.stopped else max(welcome.lease_seconds, 2)
         try:
             with self._database.write() as connection:
                 if not workers.announce(connection, values, alive):
@@ -132,7 +136,7 @@ class DirectCoordinator:
         except SQLAlchemyError:
             if not problem:  # an older schema has no place for the announcement
                 raise
-        return Welcome(lease_seconds=lease_seconds, problem=problem)
+        return welcome
 
     @_as_unavailable()
     def claim(self, offer: Offer) -> list[Assignment]:

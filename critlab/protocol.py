@@ -143,6 +143,9 @@ class Coordinator(Protocol):
     shared_store: str | None  # the artifact store, if runners can reach it themselves
     report_seconds: float
 
+    def check(self, version: str) -> Welcome:
+        """What a worker of that release would be told. It leaves no trace."""
+
     def announce(self, description: Description) -> Welcome: ...
 
     def claim(self, offer: Offer) -> list[Assignment]: ...
@@ -175,6 +178,7 @@ class Coordinator(Protocol):
 
 # The calls that go as JSON, each with the types of its argument and of its answer.
 CALLS: dict[str, tuple[Any, Any]] = {
+    "check": (Key, Welcome),
     "announce": (Description, Welcome),
     "claim": (Offer, list[Assignment]),
     "report": (list[Report], list[Receipt]),

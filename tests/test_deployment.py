@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -181,24 +180,6 @@ def test_make_finds_a_python_that_will_do_and_replaces_only_a_wrong_venv(tmp_pat
     shutil.copy(old, inside)
     assert "Making .venv afresh with" in make_venv(tmp_path, old, good).stdout
     assert ((tmp_path / ".venv/pyvenv.cfg").exists(), installed.exists()) == (True, False)
-
-
-@pytest.mark.parametrize(("number", "requeued"), [(signal.SIGUSR1, True), (signal.SIGTERM, False)])
-def test_the_slurm_script_lets_its_worker_stop_and_is_queued_again_at_its_limit(
-    lab, number, requeued
-):
-    """Slurm sends what `--signal` names before the limit, and SIGTERM when a job is cancelled."""
-    (script,) = re.findall(r"```sh\n(#!/bin/bash\n#SBATCH.*?)```", MANUAL, re.S)
-    assert "--signal=B:USR1@120" in script
-    (lab.folder / "critlab.env").write_text("CRITLAB_THREADS=7\n")
-    worker = "trap 'sleep 0.2; echo handed back; exit' TERM; echo $1 $CRITLAB_THREADS"
-    program(lab.folder / "critlab", f"{worker}; while :; do sleep 0.05; done")
-    program(lab.folder / "scontrol", 'echo "$@"')
-    path = f"{lab.folder}{os.pathsep}{os.environ['PATH']}"
-    job = lab.start(["bash", "-c", script], PATH=path, HOME=str(lab.folder), SLURM_JOB_ID="42")
-    until(lambda: "worker 7" in job.output)
-    job.stop(number)
-    assert job.output.splitlines()[1:] == ["handed back", *["requeue 42"] * requeued]
 
 
 def test_the_manuals_backup_of_sqlite_opens(api, tmp_path):

@@ -69,6 +69,10 @@ class HttpCoordinator:
     def close(self) -> None:
         self._http.close()
 
+    def check(self, version: str) -> Welcome:
+        welcome: Welcome = self._call("check", version)
+        return welcome
+
     def announce(self, description: Description) -> Welcome:
         welcome: Welcome = self._call("announce", description)
         return welcome

@@ -169,6 +169,10 @@ class Supervisor:
 
     def _end(self, end: Ended, suspect: bool = False) -> None:
         self._training.remove(run := end.run)
+        if self._shutdown.requested.is_set() and end.outcome in ("failed", "lost", "crashed"):
+            # Slurm signals every process of a job, and a helper's death looks like the run's own
+            # failure. One that is real comes again in the next attempt.
+            end = Ended(run=run, outcome="stopped")
         if end.out_of_memory and (size := len(self._job.runs)) > 1:
             # Only a run that trains alone fails for want of memory.
             self._around.halve_packs(self._job)

@@ -16,17 +16,18 @@ from critlab.agents.selfcheck import Check, run_checks
 from critlab.artifacts import Artifacts, DamagedFile
 from critlab.dispatch import Broker
 from critlab.errors import CritlabError, Unavailable
-from critlab.settings import Settings
+from critlab.settings import VERSION, Settings
 from critlab.store import files
 from critlab.store.database import WORKER_CONNECTIONS, Database, has_room, reason_for
 from critlab.worker import quotas, recording
+from critlab.worker.remote import HttpCoordinator, take_token
 from critlab.worker.resources import find_tasks
 
 
-def report(settings: Settings, as_json: bool) -> bool:
+def report(settings: Settings, as_json: bool, url: str | None = None) -> bool:
     """Print each check as it ends. Whether none has failed."""
     done = []
-    for check in checks(settings):
+    for check in checks(settings, url):
         done.append(check)
         if not as_json:
             lines = [*check.detail.splitlines(), *([f"Fix: {check.fix}"] if check.fix else [])]
@@ -39,16 +40,19 @@ def report(settings: Settings, as_json: bool) -> bool:
     return not failed
 
 
-def checks(settings: Settings) -> Iterator[Check]:
-    yield from service_checks(settings)
+def checks(settings: Settings, url: str | None) -> Iterator[Check]:
+    yield from service_checks(settings, url)
     yield from run_checks(lambda policy: recording.record(policy, []))
 
 
-def service_checks(settings: Settings) -> Iterator[Check]:
+def service_checks(settings: Settings, url: str | None = None) -> Iterator[Check]:
     """They leave nothing behind, and so make no database, broker or folder that is not there."""
-    yield _run_check("database", _database, settings)
-    yield _run_check("broker", _broker, settings)
-    yield _run_check("artifacts", _artifacts, settings)
+    if url is None:
+        yield _run_check("database", _database, settings)
+        yield _run_check("broker", _broker, settings)
+        yield _run_check("artifacts", _artifacts, settings)
+    else:
+        yield _run_check("service", lambda _: _service(url), settings)
     yield _run_check("tasks", _tasks, settings)
     yield _run_check("machine", _machine, settings)
 
@@ -60,6 +64,13 @@ def _run_check(name: str, check: Callable[[Settings], Check], settings: Settings
         problem = error.problems[0]
         cause = str(dataclasses.replace(problem, fix=None))
         return Check(name, "failed", cause, problem.fix or "")
+
+
+def _service(url: str) -> Check:
+    with contextlib.closing(HttpCoordinator(url, take_token())) as coordinator:
+        if problem := coordinator.check(VERSION).problem:
+            raise Unavailable(f"A worker here would take no run. {problem}")
+    return Check("service", "ok", f"{coordinator.url} would give this node runs.")
 
 
 def _is_missing_sqlite(url: str) -> bool:

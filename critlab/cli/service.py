@@ -187,11 +187,15 @@ def slurm(
 
 
 @app.command()
-def doctor(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def doctor(
+    url: Annotated[str | None, typer.Option(help="As for `critlab worker --url`.")] = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
     """Check that this machine can be a worker. The exit status is 1 if it cannot."""
     from critlab.cli.doctor import report
 
-    if not report(_settings(data_dir), as_json):
+    if not report(_settings(data_dir), as_json, url):
         raise typer.Exit(1)
 
 

@@ -13,6 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+
+# As it loads, it hooks itself into every statement, which would break one in another thread. So it
+# must not be left for Celery or Optuna to load, while requests are being served.
+import sqlalchemy.orm  # noqa: F401
 from sqlalchemy import URL, Connection, Double, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError

@@ -1,9 +1,11 @@
 """What a worker and `critlab doctor` learn of a machine. The GPUs here are mocks of torch.cuda."""
 
 import gc
+import os
 import subprocess
 import sys
 import warnings
+from unittest import mock
 
 import pytest
 import torch
@@ -19,12 +21,17 @@ OLD_DRIVER = "CUDA initialization: The NVIDIA driver on your system is too old (
 OLD_CARD = "CUDA error: no kernel image is available for execution on the device\nFor debugging..."
 
 
+def probe_here(name, **environment):
+    with mock.patch.dict(os.environ, environment):
+        return getattr(probes, name)()
+
+
 @pytest.fixture
 def driver(monkeypatch):
     """A machine with a driver, whose probes run in this process."""
     monkeypatch.setattr(gpus, "DRIVERS", [__file__])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(gpus, "probe", lambda name: getattr(probes, name)())
+    monkeypatch.setattr(gpus, "probe", probe_here)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
 
 
@@ -48,6 +55,35 @@ def test_an_old_card_is_unusable_and_its_neighbour_is_not(driver, monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda index: (70, 80))
     reason = f"{OLD_CARD.splitlines()[0]}. {machine.GPU_FIX}"
     assert find_gpus() == [Gpu("3", "V100", 0, reason), Gpu("GPU-ab12", "H100", 70, None)]
+
+
+def test_each_mig_device_is_found_though_a_process_sees_only_the_first(driver, monkeypatch):
+    def first():
+        return os.environ["CUDA_VISIBLE_DEVICES"].split(",")[0]
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-a,MIG-b, MIG-c")
+    monkeypatch.setattr(machine, "device_problem", lambda _: None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: f"A100 {first()}")
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (9, 10))
+    assert find_gpus() == [Gpu(f"MIG-{x}", f"A100 MIG-{x}", 9, None) for x in "abc"]
+    assert gpus.gpu_problem("MIG-b") is None
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert "no longer finds" in gpus.gpu_problem("MIG-b")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["agents.probes", "reference"])
+def test_torch_sends_nothing_to_triton_which_would_need_a_compiler(module):
+    """torch reads the switch once, as it loads, and cannot read an empty one."""
+    script = (
+        f"import critlab.{module}; from torch._native import common_utils;"
+        "print(common_utils.check_native_jit_disabled())"
+    )
+    environment = os.environ | {"TORCH_DISABLE_NATIVE_JIT": ""}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"True\n"
+    fix = machine.with_fix("Failed to find C compiler. Please specify via CC environment variable.")
+    assert ("TORCH_DISABLE_NATIVE_JIT" in fix, "driver" in fix) == (True, False)
 
 
 def test_a_job_that_was_given_no_card_has_none_and_no_problem(driver, monkeypatch):

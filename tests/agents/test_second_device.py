@@ -1,8 +1,13 @@
 """The GPU's code path, on a stand-in device."""
 
+import gc
+import sys
+import weakref
+
 import pytest
 import torch
 
+from critlab import RunSpec
 from critlab.agents import graphs, training
 from critlab.agents.on_policy.ppo import Ppo
 from critlab.methods import METHODS
@@ -82,6 +87,85 @@ def test_where_a_capture_fails_the_run_goes_on_eagerly_and_says_so(method, devic
     (notice,) = found.notices
     assert notice.startswith("Updating eagerly: ")
     assert_same_curves(found, train_one(tiny_spec(method)))
+
+
+def test_an_old_graph_is_collected_before_a_capture_and_never_during_one(device, monkeypatch):
+    class OldGraph:
+        def __init__(self):
+            self.cycle = self
+
+    def capture(work):
+        seen.append((old(), gc.isenabled()))
+        return device.capture(work)
+
+    seen, graph = [], OldGraph()
+    gc.collect()  # which moves it to the generation that is seldom looked at
+    old = weakref.ref(graph)
+    del graph
+    monkeypatch.setattr(graphs, "capture", capture)
+    with device:
+        assert train_one(tiny_spec("TD3"), device=DEVICE).outcome == "succeeded"
+    assert (seen, gc.isenabled()) == ([(None, False)] * 2, True)
+
+
+@pytest.mark.parametrize("method", ["TD3", "PPO"])
+def test_with_no_memory_for_a_capture_a_pack_asks_to_be_halved(method, device, monkeypatch):
+    def full(work):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.")
+
+    monkeypatch.setattr(graphs, "capture", full)
+    with device:
+        pack = train_pack([tiny_spec(method, seed) for seed in (0, 1)], device=DEVICE)
+        alone = train_one(tiny_spec(method), device=DEVICE)
+    assert [(each.outcome, each.out_of_memory) for each in pack] == [("lost", True)] * 2
+    assert (alone.outcome, alone.notices[0][:16]) == ("succeeded", "Updating eagerly")
+
+
+CLIMBER = """
+import torch
+
+
+class Climber:
+    def __init__(self, spec, observation_size, action_size):
+        self.weights = torch.zeros(observation_size, action_size, device=spec.device)
+        self.tally, self.mean, self.recent = torch.zeros(2), None, []
+
+    def act(self, observation, explore):
+        return torch.tanh(observation @ self.weights)
+
+    def learn(self, replay):
+        seen = replay.latest(1).observation
+        self.mean = seen if self.mean is None else 0.9 * self.mean + 0.1 * seen
+        self.recent = [*self.recent[-2:], seen]
+        self.weights = self.weights + 0.01 * (self.mean + torch.cat(self.recent).sum(0)).T
+        self.tally = self.tally + torch.ones(2)
+        return {"loss/actor": self.weights.sum()}
+
+    def state_dict(self):
+        return vars(self)
+
+    def load_state_dict(self, state):
+        vars(self).update(state)
+"""
+
+
+def test_a_users_agent_that_began_on_a_cpu_goes_on_on_the_device(device, tmp_path, monkeypatch):
+    """It has a tensor for the device, one for the CPU, and some that it makes only later."""
+    (tmp_path / "climber.py").write_text(CLIMBER)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda _: torch.get_rng_state())
+    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda *_: None)
+    settings = {"agent": "climber.py:Climber", "env": "Pendulum-v1", "eval_episodes": 1}
+    settings |= {"total_steps": 12, "eval_every": 5, "env_kwargs": {"max_episode_steps": 7}}
+    spec, moved = RunSpec.stored(settings), Result()
+    with stopped_at(monkeypatch, 6) as stop:
+        train_one(spec, moved, stop=stop, artifacts=str(tmp_path))
+    with device:
+        train_one(spec, moved, device=DEVICE, artifacts=str(tmp_path))
+    assert (moved.error, moved.outcome, moved.started.step) == (None, "succeeded", 6)
+    assert_same_curves(moved, train_one(spec))
+    del sys.modules["climber"]
 
 
 @pytest.mark.parametrize(

@@ -126,3 +126,13 @@ def test_a_wrong_url_is_named_by_its_place(tmp_path, caplog):
     with pytest.raises(InvalidInput, match="CRITLAB_NOTIFY: URL 2") as raised:
         serving(Settings(data_dir=tmp_path), url_at(9), f"nosuch://{SECRET}")
     assert SECRET not in f"{raised.value} {caplog.text} {Settings(notify=SECRET)!r}"
+
+
+@pytest.mark.parametrize(("option", "parts"), [("", 1), ("?overflow=split", 2)])
+def test_a_long_message_is_cut_to_what_its_receiver_takes(option, parts, monkeypatch):
+    (receiver,) = notifying._receivers(f"discord://{'1' * 18}/{'a' * 64}{option}").values()
+    sent = []
+    monkeypatch.setattr(type(receiver[0]), "send", lambda _, body, **__: not sent.append(body))
+    assert receiver.notify("https://lab.test\n" + "word " * 600, "s has ended", body_format="text")
+    assert (len(sent), sent[0][:16]) == (parts, "https://lab.test")
+    assert max(map(len, sent)) <= 2000

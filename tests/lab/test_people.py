@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select
 from starlette.testclient import TestClient
 
+from critlab.api import work
 from critlab.api.app import create_app
 from critlab.settings import Settings
 from critlab.store import tables
@@ -45,7 +46,7 @@ def people(tmp_path):
 
 
 ANYONE, READERS, WRITERS, OWNER, HOLDER = (
-    {"nobody", "revoked", "reader", "guest", "other", "owner", "holder"},
+    {"nobody", "revoked", "reader", "guest", "other", "owner", "holder"},  # and never "cluster"
     {"reader", "guest", "other", "owner", "holder"},
     {"other", "owner", "holder"},
     {"owner", "holder"},
@@ -55,7 +56,7 @@ TABLE = {"files": ("a.csv", "step,return\n0,1\n9,2\n")}
 IMPORT = {"data": {"study": "s", "method": "m", "env": "e"}, "files": TABLE}
 # Who may call each route, and a request that is valid, aimed at what `owner` has.
 RULES = {
-    "GET /healthz": (ANYONE, {}),
+    "GET /healthz": (ANYONE | {"cluster"}, {}),
     "GET /session": (ANYONE, {}),
     "POST /session": (ANYONE, {"json": {"token": "read"}}),
     "DELETE /session": (ANYONE, {}),
@@ -63,6 +64,10 @@ RULES = {
     "POST /tokens": (HOLDER, {"json": {"name": "new"}}),
     "DELETE /tokens/{name}": (HOLDER, {}),
     "POST /code": (OWNER, {"content": b"not a zip"}),  # `other` lacks the right to run code
+    "DELETE /code/{code}": (WRITERS, {}),  # of a snapshot that is not there
+    "PUT /runs/{run}/files/{path}": (OWNER, {"content": b"x"}),
+    "DELETE /runs/{run}/files/{path}": (OWNER, {}),
+    "POST /studies/{study}/confirm/preview": (OWNER, {}),
     "POST /runs": (WRITERS, {"json": RUN}),
     "POST /runs/external": (OWNER, {"json": {"study": "s", "method": "m", "env": "e"}}),
     "POST /runs/{run}/metrics": (OWNER, {"json": {}}),
@@ -93,6 +98,7 @@ RULES = {
             *(f"GET /{path}" for path in ("metrics", "workers", "envs", "presets", "methods")),
             *(f"GET /{path}" for path in ("imports", "code/{code}", "code/{code}/archive")),
             *(f"GET /{path}" for path in ("runs", "runs/{run}", "studies", "studies/{study}")),
+            *(f"GET /runs/{{run}}/{part}" for part in ("files", "files/{path}")),
             *(f"GET /runs/{{run}}/{p}" for p in ("metrics", "log", "policy", "video", "video.mp4")),
             *(
                 f"GET /{subject}/{part}"
@@ -110,6 +116,7 @@ def test_every_route_admits_those_whom_its_rule_names_and_no_others(people):
         people.add(name, **rights)
     for name in ("other", "revoked", "spare"):
         people.add(name)
+    people.add("cluster", worker=True)
     people.as_("holder").delete("tokens/revoked")
     paths = people.api.app.openapi()["paths"]
     routes = {
@@ -125,13 +132,13 @@ def test_every_route_admits_those_whom_its_rule_names_and_no_others(people):
         study = post(api, "studies", STUDY)
         ids = {"run": study["run_ids"][0], "arm": study["arms"][0]["id"], "study": "s"}
         imported = api.post("imports", **IMPORT).json()["id"]
-        return ids | {"imported": imported, "name": "spare", "code": "0" * 12}
+        return ids | {"imported": imported, "name": "spare", "code": "0" * 12, "path": "a"}
 
     ids = owned()
     for route, path in routes.items():
         allowed, request = RULES[route]
         verb = route.split()[0]
-        for who in sorted(ANYONE, key=allowed.__contains__):
+        for who in sorted(ANYONE | {"cluster"}, key=allowed.__contains__):
             people.api.cookies.clear()
             url = "http://lab.test" + re.sub("{(.*?)}", lambda name: ids[name[1]], path)  # noqa: B023
             status = people.as_(who).request(verb, url, **request).status_code
@@ -140,6 +147,25 @@ def test_every_route_admits_those_whom_its_rule_names_and_no_others(people):
             assert status < 500, (route, who)
             if verb == "DELETE" and who in allowed:
                 ids = owned()
+
+
+def test_a_workers_token_and_a_persons_open_none_of_each_others_routes(people):
+    people.add("cluster", worker=True)
+    people.add("person", run_code=True)
+    for route in work.router.routes:
+        (verb,), path = route.methods, re.sub("{.*?}", "x", route.path)
+        answers = {
+            who: people.as_(who).request(verb, path).status_code
+            for who in ("nobody", "reader", "person", "cluster")
+        }
+        assert answers.pop("cluster") in (404, 422), route
+        assert answers == {"nobody": 401, "reader": 403, "person": 403}, route
+    for path in ("openapi.json", "studies/x/_page", "work", "workers", "work/%2E%2E/runs"):
+        assert people.as_("cluster").get(path).status_code in (403, 404), path
+    post(people.as_("nobody"), "session", {"token": people.tokens["cluster"]}, status=403)
+    post(people.as_("holder"), "tokens", {"name": "both", "worker": True, "run_code": True}, 422)
+    listed = get(people.as_("holder"), "tokens")["items"]
+    assert {each["name"]: each["worker"] for each in listed} == {"cluster": True, "person": False}
 
 
 def test_a_token_is_shown_once_stored_hashed_and_ends_at_once_with_its_sessions(settings):

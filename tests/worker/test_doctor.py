@@ -9,7 +9,8 @@ from critlab.settings import Settings
 from critlab.store.database import Database
 from critlab.store.tables import runs
 from tests.helpers import post, quick
-from tests.servers import free_port
+from tests.servers import Lab, free_port
+from tests.worker.helpers import worker_token
 
 
 @pytest.fixture
@@ -78,3 +79,24 @@ def test_a_bare_mount_point_is_not_taken_for_the_store(examine, api, tmp_path):
     (store / run).rename(store / MARK)
     assert examine(data_dir=tmp_path)["artifacts"].status == "ok"
     assert [path.name for path in store.iterdir()] == [MARK]
+
+
+@pytest.mark.slow
+def test_a_node_that_works_through_the_api_checks_that_alone(tmp_path, monkeypatch):
+    def service(url, token):
+        monkeypatch.setenv("CRITLAB_TOKEN", token)
+        first, *others = doctor.service_checks(Settings(), url)
+        assert [each.name for each in others] == ["tasks", "machine"]
+        return f"{first.status}: {first.detail} {first.fix}"
+
+    monkeypatch.setattr(doctor, "find_tasks", lambda _: ([], {}))
+    with Lab(tmp_path, token="admin") as lab:
+        lab.serve_here()
+        token = worker_token(lab)
+        assert service(lab.url, token).startswith("ok: ")
+        assert "wrong or revoked" in service(lab.url, "wrong")
+        assert "token add NAME --worker" in service(lab.url, lab.client.add_token("person"))
+        assert "does not answer" in service(f"http://127.0.0.1:{free_port()}", token)
+        assert "Write it like" in service("critlab.example.org", token)
+        assert "holds a password" in service(lab.url.replace("//", "//me:pw@"), token)
+        assert lab.workers() == []

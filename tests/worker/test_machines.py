@@ -16,6 +16,7 @@ from critlab.worker.resources import Resources
 from critlab.worker.slots import Slots
 from tests.helpers import QUICK, quick
 from tests.servers import until
+from tests.worker.helpers import assert_whole, under_way
 
 GIB = 2**30
 # Its task hangs, so it keeps its slot at no cost until it is cancelled.
@@ -69,6 +70,8 @@ def test_a_slurm_job_keeps_to_its_cores_and_memory(cgroups, monkeypatch):
     cgroups(JOB | {"slurm/job_7/memory.max": GIB, "slurm/memory.max": "max"})
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
     assert (quotas.cores(), quotas.memory_bytes()) == (4, GIB)
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "128")
+    assert quotas.memory_bytes() == GIB // 2
 
 
 def test_slots_share_the_gpus_and_the_least_busy_goes_first():
@@ -140,13 +143,15 @@ def test_a_pack_that_runs_out_of_memory_is_split_and_an_unusable_gpu_is_explaine
     assert "trains on the CPU" in worker.output
 
 
-def worker_with(lab, gpu):
+def worker_with(lab, gpu, problem=None):
     """A real worker of one slot, which is told that it has this GPU, and trains on the CPU."""
     (lab.folder / "pretending.py").write_text(
         "import logging; logging.basicConfig(); logging.getLogger('critlab').setLevel('INFO')\n"
         "from critlab.agents.gpus import Gpu\n"
         "from critlab.worker import resources\n"
         f"resources.find_gpus = lambda: [{gpu!r}]\n"
+        "from critlab.agents import gpus\n"
+        f"gpus.gpu_problem = lambda _: {problem!r}\n"
         "from critlab.worker import supervisor\n"
         "start = supervisor.JobProcess\n"
         "on_cpu = lambda job: job.model_copy(update={'device': 'cpu'})\n"
@@ -158,6 +163,21 @@ def worker_with(lab, gpu):
     worker = lab.start([sys.executable, "pretending.py"])
     until(lambda: len(lab.workers()) > before)
     return worker
+
+
+def test_a_card_that_dies_is_retired_and_its_run_goes_on(single):
+    single.set(max_crashes=1)
+    single.serve_here()
+    worker = worker_with(single, Gpu("0", "H100", 80 * GIB, None), "It has fallen off the bus.")
+    run = under_way(single)
+    worker.children("critlab.worker.trainer")[0].send_signal(signal.SIGABRT)  # as a driver would
+    assert_whole(single, run, [2])
+    assert single.client.run(run)["notices"] == [
+        "Its GPU died, so the run goes on elsewhere. It has fallen off the bus.",
+        "Training on the CPU. GPU 0 is retired: It has fallen off the bus.",
+    ]
+    assert (single.workers()[0]["gpus"], worker.output.count(" on cuda")) == ([], 1)
+    assert "GPU 0 is retired" in single.client.submit(quick(device="cuda"))["waiting"]
 
 
 def test_auto_runs_go_to_an_idle_gpu_first_and_cpu_runs_hold_none(cluster):

@@ -18,7 +18,8 @@ class Allocation:
     def __init__(self, job: str) -> None:
         self.job = job
         self._ends_at = float(os.environ.get("SLURM_JOB_END_TIME") or math.inf)  # from Slurm 23.02
-        self._ask()
+        if self._ends_at == math.inf:
+            self._ask()
         self._margin = min(MARGIN_SECONDS, self.seconds_left() / 4)
 
     @classmethod

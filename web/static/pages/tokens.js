@@ -10,11 +10,11 @@ import { useLive } from "../reading.js";
 import { managesTokens, useSession } from "../session.js";
 import { Table } from "../table.js";
 
-const RIGHTS = [["write", "Submit"], ["code", "Submit, and run code"], ["read", "Only read"]];
+const RIGHTS = [["write", "Submit"], ["code", "Submit, and run code"], ["read", "Only read"], ["worker", "Only train runs, as a worker"]];
 
 const FIELDS = {
   name: { label: "Name", required: true, hint: "It stands as the owner of their runs." },
-  rights: { label: "May", type: "select", options: RIGHTS, path: ["read_only", "run_code"] },
+  rights: { label: "May", type: "select", options: RIGHTS, path: ["read_only", "run_code", "worker"] },
 };
 
 const Revoke = ({ name }) =>
@@ -23,7 +23,7 @@ const Revoke = ({ name }) =>
 
 const COLUMNS = [
   { name: "Name", cell: ({ name }) => html`<span class="name">${name}</span>` },
-  { name: "May", cell: ({ read_only, run_code }) => html`<span class="name">${Object.fromEntries(RIGHTS)[read_only ? "read" : run_code ? "code" : "write"]}</span>` },
+  { name: "May", cell: ({ read_only, run_code, worker }) => html`<span class="name">${Object.fromEntries(RIGHTS)[worker ? "worker" : read_only ? "read" : run_code ? "code" : "write"]}</span>` },
   { name: "Made", minor: true, cell: ({ created_at }) => moment(created_at) },
   { name: "Revoke", numeric: true, cell: ({ name }) => html`<${Revoke} key=${name} name=${name} />` },
 ];
@@ -31,7 +31,7 @@ const COLUMNS = [
 function NewToken() {
   const form = useForm({ name: "token", start: { rights: "write" }, fields: () => FIELDS });
   async function add({ name, rights }, send) {
-    const made = await send("POST", "tokens", { name, read_only: rights === "read", run_code: rights === "code" });
+    const made = await send("POST", "tokens", { name, read_only: rights === "read", run_code: rights === "code", worker: rights === "worker" });
     form.clear();
     return made;
   }
