@@ -30,14 +30,18 @@ def _by_itself(lab: Lab, script: str, steps: int) -> float:
 
 
 def _under_critlab(lab: Lab, script: str, steps: int) -> float:
-    """From before the folder is packed until the service says that the run has succeeded."""
     command = f"python {script} --steps {{total_steps}} --checkpoints {{checkpoint_dir}}"
     spec = {"command": command, "code": str(EXAMPLE), "env": "Pendulum-v1", "total_steps": steps}
+    return _seconds_of(lab, spec)
+
+
+def _seconds_of(lab: Lab, spec: dict[str, Any]) -> float:
+    """From before the folder is packed until the service says that the run has succeeded."""
 
     def run() -> None:
         submitted = lab.client.submit(spec)
         while (status := lab.client.run(submitted)["status"]) in ("queued", "running"):
-            time.sleep(0.2)
+            time.sleep(0.1)
         assert status == "succeeded"
 
     return timed(run)
@@ -58,6 +62,26 @@ def scripts(rounds: int = 9) -> None:
             )
 
 
+def in_an_environment(rounds: int = 9) -> None:
+    """A script that ends at once, with its environment cached, against the same Python alone."""
+    with laboratory(token="benchmark") as lab:
+        (code := lab.folder / "code").mkdir()
+        (code / "short.py").write_text("import numpy\nprint('step 1:', numpy.ones(3).sum())")
+        spec = {"command": "python short.py", "code": str(code), "env": "E"}
+        spec |= {"requirements": ["numpy"], "logs": "step {step}: {eval/return}"}
+        lab.serve("--workers", 1, "--run-code", command="up")
+        until(lab.workers)
+        first = _seconds_of(lab, spec)
+        (python,) = lab.folder.glob("data/environments/*/env/bin/python")
+        by_itself = partial(subprocess.run, [python, "short.py"], cwd=code, capture_output=True)
+        contenders = {"alone": partial(timed, by_itself), "served": partial(_seconds_of, lab, spec)}
+        alone, served = interleaved(contenders, rounds).values()
+    print(
+        f"In its own environment: {served:.1f} s under critlab ({first:.1f} s with the build), "
+        f"{alone:.1f} s alone; the target is at most {alone + 2:.1f} s"
+    )
+
+
 def built_in() -> None:
     with laboratory() as lab:
         (lab.folder / "run.json").write_text(json.dumps(SPEC))
@@ -75,3 +99,4 @@ def built_in() -> None:
 def main() -> None:
     built_in()
     scripts()
+    in_an_environment()
