@@ -20,9 +20,9 @@ def main() -> None:
     print(f"Any four habits, equal methods: {share(hopeful.ends_in_a_win)}", flush=True)
     for habit in hopeful.HABITS:
         alone = partial(hopeful.ends_in_a_win, habits=[habit])
-        print(f"{habit.__name__}, equal methods: {share(alone, STUDIES // 2)}", flush=True)
+        print(f"{habit.__name__}, equal methods: {share(alone, STUDIES // 4)}", flush=True)
     print(f"A gain of 1.5σ, 4 of 10 seeds cancelled: {share(hopeful.finds_a_gain)}", flush=True)
-    for methods, tasks, count in ((2, 1, 2 * STUDIES), (3, 2, STUDIES // 2), (8, 4, STUDIES // 10)):
+    for methods, tasks, count in ((2, 1, 2 * STUDIES), (3, 2, STUDIES // 4), (8, 4, STUDIES // 20)):
         for shape, draw in SHAPES.items():
             leads = partial(
                 hopeful.names_a_leader, draw=draw, methods=methods, tasks=tasks, seeds=5

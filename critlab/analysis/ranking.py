@@ -65,10 +65,34 @@ def rank(
             wins, is_settled = own.get((field.env, first, label), (True, False))
             if (next(decisions).winner == 0 or is_settled) and wins:
                 beaten.add((field.env, label))
-        if field.env is None:
+        if field.env is not None:
+            beaten |= _outclassed(field, beaten)
+        else:
             beaten -= {(None, each.order[0]) for each in fields if (each.env, first) in beaten}
         rankings.append(_ranking(evidence, field, beaten))
     return rankings[-1:] + rankings[:-1] if fields and fields[-1].env is None else rankings
+
+
+def _outclassed(
+    field: _Field, beaten: Container[tuple[str | None, str]]
+) -> set[tuple[str | None, str]]:
+    """Those with no seed above any seed of a group that is beaten.
+
+    Where neither side varies, p cannot get small, as when no seed ever reaches a threshold.
+    """
+    plain = {
+        label: question.pairs[0].merits()
+        for label, question in field.questions.items()
+        if question.pairs[0].testable
+        and not (question.absent("stopped", (0, 1)) or question.absent("failures", [0]))
+    }
+    floors = (theirs.min() for label, (_, theirs) in plain.items() if (field.env, label) in beaten)
+    floor = max(floors, default=-np.inf)
+    return {
+        (field.env, label)
+        for label, (own, theirs) in plain.items()
+        if len(theirs) > 1 and np.ptp(own) == np.ptp(theirs) == 0 and theirs[0] <= floor < own[0]
+    }
 
 
 def _other_choices(field: _Field) -> int:
@@ -145,21 +169,22 @@ def _ranking(
         if label in field.questions
         and all(p.fairness.obstacle for p in field.questions[label].pairs)
     ]
-    top = "best" if evidence.objective.goal else "highest"
+    has_goal = evidence.objective.goal is not None
     if not tied:
         rest = listed(others, _MOST_NAMED) if len(others) < 3 else f"all {len(others):,} others"
-        text = f"{first} leads: it is told apart from {rest}."
+        text = f"{first} {'leads' if has_goal else 'is highest'}: it is told apart from {rest}."
     else:
         close = listed([label for label in tied if label not in unlike], _MOST_NAMED)
         doubts = [f"is not told apart from {close}"] * bool(close)
         doubts += [f"cannot be compared with {listed(unlike, _MOST_NAMED)}"] * bool(unlike)
-        text = f"No sole leader: {first} scores {top}, but {', and '.join(doubts)}."
+        lead = f"No sole leader: {first} scores best" if has_goal else f"{first} is highest"
+        text = f"{lead}, but {', and '.join(doubts)}."
     for metric in {pair.objective.metric for pair in pairs} - {evidence.objective.metric}:
         text += f" Where a method has no evaluations, {metric} counts."
     return Ranking(
         env=field.env,
         order=field.order,
-        leader=None if tied else first,
+        leader=first if has_goal and not tied else None,
         tied=[first, *tied] if tied else [],
         provisional=provisional,
         text=f"{text} Provisional." if provisional else text,

@@ -43,6 +43,7 @@ class Block(BaseModel):
 class Forest(BaseModel):
     axes: list[Axis]
     across: bool  # whether a last column has the verdicts across tasks
+    chance: str  # the title of that column
     blocks: list[Block]
     key: str  # how to read it
 
@@ -57,7 +58,11 @@ def forest(summary: Summary) -> Forest:
     ]
     axes = [_axis(env, [c for c in summary.comparisons if c.env == env]) for env in envs]
     across = any(line.overall for block in blocks for line in block.lines)
-    return Forest(axes=axes, across=across, blocks=blocks, key=_key(summary, across))
+    return Forest(axes=axes, across=across, chance=_chance(summary), blocks=blocks, key=_key(summary, across))
+
+
+def _chance(summary: Summary) -> str:
+    return "P(better)" if summary.goal else "P(higher)"
 
 
 def _key(summary: Summary, across: bool) -> str:
@@ -65,8 +70,8 @@ def _key(summary: Summary, across: bool) -> str:
     fixed, settled = any(c.looks is None for c in found), any(c.looks is not None for c in found)
     intervals = ["its 95% interval"] * fixed + ["its interval at its last look's level"] * settled
     parts = [
-        f"A point is the method's score less its baseline's, with {', or '.join(intervals)}.",
         f"The score is {summary.viewed.phrase}.",
+        f"A point is the method's score less its baseline's, with {', or '.join(intervals)}.",
         "It is filled where there is a verdict.",
     ]
     if fixed and len(found) > 1:
@@ -74,7 +79,7 @@ def _key(summary: Summary, across: bool) -> str:
     if any(each.margin for each in found):
         parts.append("The shaded band is the margin.")
     if across:
-        parts.append("P(better) is how often a seed beats one of the baseline.")
+        parts.append(f"{_chance(summary)} is how often a seed beats one of the baseline.")
     return " ".join(parts)
 
 

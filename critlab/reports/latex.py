@@ -278,8 +278,8 @@ def _caption(view: View, summary: Summary, footnotes: captions.Footnotes) -> str
         f"Scores are {summary.viewed.phrase}, as the mean ± standard deviation across seeds,",
         f"unsmoothed ({captions.seed_counts(row.n for row in scored)},",
         f"up to step {captions.spread(row.step or 0 for row in scored)}).",
-        "Bold marks the best on each task, and those that are not told apart from it: by Welch's "
-        "test, with Holm's correction over the whole study",
+        f"Bold marks the {'best' if summary.goal else 'highest'} on each task, and those that are "
+        "not told apart from it: by Welch's test, with Holm's correction over the whole study",
         "or, where a comparison was settled, by its sequential test" * planned,
     ) + captions.joined(
         ".",

@@ -5,6 +5,7 @@ import pytest
 
 from critlab.reports import terminal
 from critlab.reports.html import report
+from tests.analysis.studies import flat
 from tests.analysis.test_views import around, study_of
 from tests.studies.hopeful import names_a_leader
 from tests.studies.simulation import SHAPES
@@ -48,3 +49,17 @@ def test_equal_methods_have_a_sole_leader_in_under_5_percent_of_studies(methods,
     rng = np.random.default_rng(0)
     found = [names_a_leader(rng, SHAPES["normal"], methods, tasks, 5) for _ in range(studies)]
     assert np.mean(found) < 0.05
+
+
+def test_a_metric_with_no_goal_has_no_leader():
+    study = study_of("A", ace=10, bee=0)
+    study.logs = "cost"
+    (found,) = study.summary(metric="cost").ranking
+    assert (found.leader, found.text) == (None, "ace is highest: it is told apart from bee.")
+
+
+def test_a_method_that_never_learns_is_not_tied_with_one_that_always_does():
+    study = study_of("A", slow=5).add("ace", *[flat(100)] * 5, env="A")
+    for method in "bcdefgh":
+        study.add(method, *[flat(0)] * 5, env="A")
+    assert standings(study)[0][2] == "ace"

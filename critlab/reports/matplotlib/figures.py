@@ -205,7 +205,7 @@ def _verdicts(sheet: Sheet, view: View) -> None:
         for row, (_, line) in enumerate(lines):
             if line.overall and line.overall.probability is not None:
                 _verdict(panels[-1], row, line.overall, line.overall.probability, None)
-        _draw_reference(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), "P(better)")
+        _draw_reference(panels[-1], 0.5, [0, 0.5, 1], (-0.08, 1.08), found.chance)
     sheet.caption = captions.joined(captions.verdicts(view, found), footnotes.caption())
 
 

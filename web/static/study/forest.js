@@ -63,14 +63,14 @@ function Line({ method, line: { baseline, cells, overall, warnings }, axes, acro
   <//>`;
 }
 
-export function Forest({ forest: { axes, across, blocks } }) {
+export function Forest({ forest: { axes, across, chance, blocks } }) {
   const all = useLocation().view.verdicts === "all";
   return html`<div class="forest" style="--columns: ${axes.length + across}">
       <div>
         <div class="marks">
           <span />
           ${axes.map((axis) => html`<${Scale} axis=${axis} title=${axis.env} />`)}
-          ${across && html`<${Scale} axis=${CHANCE} title="All tasks: P(better)" />`}
+          ${across && html`<${Scale} axis=${CHANCE} title="All tasks: ${chance}" />`}
         </div>
         ${blocks.slice(0, all ? undefined : FIRST_METHODS).map(
           ({ answer, lines }) => html`<div class="block" key=${answer.method}>
