@@ -14,6 +14,7 @@ from critlab.protocol import Coordinator
 from critlab.records import CANNOT_RENDER
 from critlab.settings import Settings
 from critlab.worker.runners.environment import joined_path, without_secrets
+from critlab.worker.runners.pythons import task_python
 
 RECORDING_SECONDS = 300  # for each backend, within the request's lease
 _BACKENDS = ("egl", "osmesa") if sys.platform == "linux" else ("cgl",)
@@ -63,7 +64,8 @@ def serve_request(coordinator: Coordinator, worker: str, settings: Settings) -> 
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             if code := request.task.get("code"):
                 Snapshot.from_zip(coordinator.video_code(request, code)).write_to(Path(folder))
-            result = record(policy, settings.modules, Path(folder) if code else None)
+            with task_python(request.task, Path(folder), settings.environments_dir) as python:
+                result = record(policy, settings.modules, Path(folder) if code else None, python)
     except (CritlabError, KeyError, OSError, subprocess.TimeoutExpired) as error:
         result = str(error)
     with contextlib.suppress(Conflict):  # it has been asked for anew, or its run is deleted

@@ -29,7 +29,7 @@ from critlab.spec.resources import Needs
 from critlab.store import packages, pins
 from critlab.store.database import Now
 from critlab.store.moves import Move, move
-from critlab.store.tables import runs
+from critlab.store.tables import runs, studies
 
 MAX_POSITION = 1000  # places in the queue that are worked out
 CRASHES_TO_BE_ALONE = 2  # after which a run trains alone, so that it cannot take its pack down
@@ -271,6 +271,8 @@ def taken_before(connection: Connection, worker: str, key: str) -> list[Assignme
 
 
 def _assignment(connection: Connection, row: Row[Any], attempt: int) -> Assignment:
+    of_study = select(studies.c.objective).join(runs).where(runs.c.number == row.number)
+    objective = connection.scalar(of_study) if "command" in row.spec else None
     return Assignment(
         run=row.id,
         attempt=attempt,
@@ -278,5 +280,6 @@ def _assignment(connection: Connection, row: Row[Any], attempt: int) -> Assignme
         checkpoints=row.checkpoints,
         step=row.step,
         metrics=row.metrics,
+        objective=(objective or {}).get("metric"),
         pins=pins.for_run(connection, row.id, row.spec),
     )

@@ -25,6 +25,11 @@ class OnDevice(torch.Tensor):
     def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
         raise RuntimeError(f"{function} was called outside `with SecondDevice()`")
 
+    def numpy(self, *, force=False):
+        if not force:
+            raise TypeError("can't convert a tensor of the device to numpy")
+        return self.detach().cpu().numpy()
+
     def __setitem__(self, index, value):
         # torch would wrap a number in a true meta tensor, which has no value.
         if not isinstance(value, torch.Tensor):

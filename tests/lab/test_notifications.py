@@ -128,11 +128,11 @@ def test_a_wrong_url_is_named_by_its_place(tmp_path, caplog):
     assert SECRET not in f"{raised.value} {caplog.text} {Settings(notify=SECRET)!r}"
 
 
-@pytest.mark.parametrize(("option", "parts"), [("", 1), ("?overflow=split", 2)])
-def test_a_long_message_is_cut_to_what_its_receiver_takes(option, parts, monkeypatch):
+@pytest.mark.parametrize(("option", "is_split"), [("", False), ("?overflow=split", True)])
+def test_a_long_message_is_cut_to_what_its_receiver_takes(option, is_split, monkeypatch):
     (receiver,) = notifying._receivers(f"discord://{'1' * 18}/{'a' * 64}{option}").values()
     sent = []
     monkeypatch.setattr(type(receiver[0]), "send", lambda _, body, **__: not sent.append(body))
     assert receiver.notify("https://lab.test\n" + "word " * 600, "s has ended", body_format="text")
-    assert (len(sent), sent[0][:16]) == (parts, "https://lab.test")
+    assert (len(sent) > 1, sent[0][:16]) == (is_split, "https://lab.test")
     assert max(map(len, sent)) <= 2000

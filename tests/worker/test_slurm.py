@@ -127,15 +127,15 @@ def test_what_slurm_refuses_and_jobs_that_keep_dying_are_told_on_the_run(lab, sl
     (lab.folder / "picky.py").write_text(
         "import os\nif 'SLURM_JOB_ID' in os.environ:\n    raise ImportError('no libGL here')\n"
     )
-    launch(lab, "--max-jobs", 1, CRITLAB_ENV_MODULES="picky")
+    launcher = launch(lab, "--max-jobs", 1, CRITLAB_ENV_MODULES="picky")
     refused = lab.client.submit(SHORT | {"resources": {"memory": "1T"}})
     too_long = lab.client.submit(SHORT | {"resources": {"time": "2h"}})
     dying = lab.client.submit(SHORT)
     assert "Memory specification can not be satisfied" in waiting(lab, refused, "Slurm refused")
     assert "PartitionTimeLimit" in waiting(lab, too_long, "would never start")
     assert "no libGL here" in waiting(lab, dying, "keep dying")
-    failed = new_jobs(lab, slurm, "FAILED")
     later = lab.client.submit(SHORT | {"resources": {"memory": "2T"}})
     waiting(lab, later, "Slurm refused")  # so it has been round again
-    assert (len(failed), new_jobs(lab, slurm, "PENDING,RUNNING,FAILED")) == (3, failed)
+    assert launcher.output.count(f"for {dying['id']}") == 3
+    assert new_jobs(lab, slurm, "PENDING,RUNNING") == []
     assert lab.client.run(dying)["attempt"] == 0

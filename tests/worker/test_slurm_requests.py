@@ -7,6 +7,7 @@ import pytest
 from critlab import InvalidInput, RunSpec
 from critlab.protocol import Demand, Pack
 from critlab.spec.resources import Needs
+from critlab.spec.values import parse
 from critlab.worker.slurm import setbacks
 from critlab.worker.slurm.commands import SlurmJob
 from critlab.worker.slurm.matching import job_name, match
@@ -14,7 +15,7 @@ from critlab.worker.slurm.options import Options
 
 
 def needs_of(**fields):
-    return Needs.of(RunSpec(method="TD3", env="Pendulum-v1", **fields).model_dump())
+    return Needs.of(parse(RunSpec, {"method": "TD3", "env": "Pendulum-v1"} | fields).model_dump())
 
 
 @pytest.mark.parametrize(
