@@ -86,6 +86,9 @@ class SecondDevice(TorchDispatchMode):
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {})
+        if function.overloadpacket is aten.to:  # which inference mode hands over whole
+            with self:
+                return function.decompose(*args, **kwargs)
         arguments = _leaves([*args, *kwargs.values()])
         tensors = [x for x in arguments if isinstance(x, torch.Tensor)]
         wrappers = {id(x.held): x for x in tensors if isinstance(x, OnDevice)}
