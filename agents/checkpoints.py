@@ -14,7 +14,8 @@ from critlab.records import Assignment, Checkpoint, Segment
 
 FORMAT = 1
 KEPT = 2  # the newest, and one to fall back on
-SEGMENT_ROWS = 100_000  # bounds the memory that saving and loading take
+# These bound the memory that saving and loading take.
+SEGMENT_ROWS, SEGMENT_BYTES = 100_000, 32 * 2**20
 
 
 class State(NamedTuple):
@@ -35,9 +36,10 @@ class Checkpoints:
         """Write the state, and the transitions that no earlier segment holds."""
         oldest = state.step - len(replay)
         segments = [s for s in self.kept[-1].segments if s.stop > oldest] if self.kept else []
-        for start in range(segments[-1].stop if segments else oldest, state.step, SEGMENT_ROWS):
-            stop = min(start + SEGMENT_ROWS, state.step)
-            data = safetensors.numpy.save({"rows": replay.read(member, start, stop)})
+        rows = max(1, min(SEGMENT_ROWS, SEGMENT_BYTES // replay.bytes_each))
+        for start in range(segments[-1].stop if segments else oldest, state.step, rows):
+            stop = min(start + rows, state.step)
+            data = safetensors.numpy.save(replay.read(member, start, stop))
             segments.append(Segment(start=start, stop=stop, file=self._write(stop, "replay", data)))
         header = {"critlab_checkpoint": json.dumps({"format": FORMAT, **state.values})}
         file = self._write(state.step, "state", safetensors.numpy.save(state.arrays, header))
@@ -65,8 +67,7 @@ class Checkpoints:
                 "A newer critlab wrote this checkpoint.", "Upgrade the worker and retry."
             )
         for segment in checkpoint.segments:
-            rows = safetensors.numpy.load(self._read(segment.file))["rows"]
-            replay.write(member, segment.start, rows)
+            replay.write(member, segment.start, safetensors.numpy.load(self._read(segment.file)))
         policies = {k: Policy.from_bytes(self._read(v)) for k, v in checkpoint.policies.items()}
         return State(checkpoint.step, arrays, values, policies)
 

@@ -1,34 +1,49 @@
 """What the training loop needs of an algorithm."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from critlab.agents.replay import Replay, Transition
+from critlab.agents.replay import Transition, make_replay
+from critlab.agents.spaces import Spaces
 from critlab.agents.streams import Streams
 from critlab.policy import Array, Policy
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import LoopSpec
 
 Diagnostics = dict[str, Tensor]  # metric name -> one value per seed
+Spec = TypeVar("Spec", bound=LoopSpec)
 
 
 @dataclass(frozen=True)
 class Setup:
     """A spec, with all that depends on the task or the machine worked out."""
 
-    spec: RunSpec
+    spec: LoopSpec
     seeds: Sequence[int]
-    observation_size: int
-    action_size: int
-    hidden: Sequence[int]
-    updates_per_step: float
+    spaces: Spaces
+    hidden: Sequence[int] = ()  # of a method that has that setting
+    updates_per_step: float = 0  # likewise
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
+
+    @functools.cached_property
+    def observation_size(self) -> int:
+        return self.spaces.observation_size
+
+    @functools.cached_property
+    def action_size(self) -> int:
+        return self.spaces.action_size
+
+    def spec_as(self, kind: type[Spec]) -> Spec:
+        """The spec, for a learner that needs the settings of this class."""
+        assert isinstance(self.spec, kind)
+        return self.spec
 
     def tensor(self, array: Array) -> Tensor:
         dtype = self.dtype if array.dtype.kind == "f" else None
@@ -45,8 +60,7 @@ class BaseLearner(ABC):
         self.spec = setup.spec
         self.streams = Streams(setup.seeds)
         like = torch.empty(0, device=setup.device, dtype=setup.dtype)
-        sizes = (setup.observation_size, setup.action_size)
-        self.replay = Replay(len(setup.seeds), capacity, *sizes, like)
+        self.replay = make_replay(len(setup.seeds), capacity, setup.spaces, like)
         self.updates = 0
         self.notices: list[str] = []
 
@@ -58,7 +72,10 @@ class BaseLearner(ABC):
 
     @abstractmethod
     def act(self, observation: Array) -> Array:
-        """Exploring actions. The task clips them to [-1, 1]."""
+        """Exploring actions. The task clips them to [-1, 1]. A discrete one is a row of one."""
+
+    def begin_episode(self, member: int) -> None:  # noqa: B027 (few learners have a memory)
+        """One seed's next action is the first of an episode."""
 
     @abstractmethod
     def learn(self, transition: Transition) -> list[Diagnostics]:

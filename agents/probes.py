@@ -77,7 +77,7 @@ def training(device: str) -> dict[str, Any]:
         train(Job(runs=[run], device=device), collect)
         if not answer["errors"]:
             _, halfway, end, *_ = clocks[method]
-            answer["speeds"][method] = spec.eval_every / (end - halfway)
+            answer["speeds"][method] = settings["eval_every"] / (end - halfway)
     return answer
 
 

@@ -8,24 +8,29 @@ import torch
 from critlab.agents.fused import controls
 from critlab.agents.learner import BaseLearner, Setup
 from critlab.agents.own.learner import OwnLearner
+from critlab.agents.spaces import Spaces
 from critlab.methods import built_in
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import AlgorithmSpec, LoopSpec, OffPolicySpec
 
 
 def make_learner(
-    spec: RunSpec,
+    spec: LoopSpec,
     seeds: Sequence[int],
-    observation_size: int,
-    action_size: int,
+    spaces: Spaces,
     device: str = "cpu",
     dtype: torch.dtype = torch.float32,
 ) -> BaseLearner:
-    shapes = controls.Shapes(spec, observation_size, action_size, spec.hidden)
-    hidden = controls.matching_hidden(shapes) if spec.variant == "params" else spec.hidden
-    rate = spec.updates_per_step
-    rate = controls.matching_updates(shapes) if rate == "auto" else rate
-    setup = Setup(spec, seeds, observation_size, action_size, hidden, rate, device, dtype)
-    if spec.agent:
+    spec.check_spaces(spaces.discrete, spaces.images)
+    hidden, rate = spec.hidden if isinstance(spec, AlgorithmSpec) else [], 0.0
+    if isinstance(spec, OffPolicySpec):
+        shapes = controls.Shapes(spec, spaces.observation_size, spaces.action_size, hidden)
+        hidden = controls.matching_hidden(shapes) if spec.variant == "params" else hidden
+        asked = spec.updates_per_step
+        rate = controls.matching_updates(shapes) if asked == "auto" else asked
+    setup = Setup(spec, seeds, spaces, hidden, rate, device, dtype)
+    if spec.kind == "agent":
         return OwnLearner(setup)
-    learner: BaseLearner = pkgutil.resolve_name(built_in(spec.algo, spec.variant).learner)(setup)
+    method = setup.spec_as(AlgorithmSpec)
+    kind = pkgutil.resolve_name(built_in(method.algo, method.variant).learner)
+    learner: BaseLearner = kind(setup)
     return learner

@@ -1,12 +1,15 @@
 """Transitions in one preallocated ring per seed, on the learner's device."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from critlab.agents.spaces import Spaces
 from critlab.policy import Array
+from critlab.spec.envs import check_buffer, transition_bytes
 
 
 class Transition(NamedTuple):
@@ -31,12 +34,24 @@ class Batch(NamedTuple):
     next_observation: Tensor
 
 
+def make_replay(seeds: int, capacity: int, spaces: Spaces, like: Tensor) -> "Replay":
+    if spaces.images:
+        assert seeds == 1
+        frame = spaces.observation.low
+        check_buffer(capacity * (frame.nbytes + transition_bytes(0, spaces.action_columns)))
+        return ImageReplay(capacity, frame, spaces.action_columns, like)
+    sizes = (spaces.observation_size, spaces.action_columns)
+    check_buffer(capacity * transition_bytes(*sizes))
+    return Replay(seeds, capacity, *sizes, like)
+
+
 class Replay:
     def __init__(
         self, seeds: int, capacity: int, observation_size: int, action_size: int, like: Tensor
     ) -> None:
         self.capacity = capacity
         self.added = 0
+        self.bytes_each = transition_bytes(observation_size, action_size)
         self._columns = [observation_size, action_size, 1, 1, 1, observation_size]
         self._rows = like.new_empty((seeds, capacity, sum(self._columns)))
         self._first_rows = torch.arange(seeds, device=like.device)[:, None] * capacity
@@ -55,20 +70,77 @@ class Replay:
         self.added += 1
 
     def batch(self, indices: Tensor) -> Batch:
+        """`indices` are places in the ring, where transition number n lies at n mod capacity."""
         rows = self._rows.flatten(0, 1).index_select(0, (indices + self._first_rows).flatten())
-        return Batch(*rows.view(*indices.shape, -1).split_with_sizes(self._columns, 2))
+        return Batch(*rows.view(*indices.shape, rows.shape[1]).split_with_sizes(self._columns, 2))
 
     def everything(self) -> Batch:
         return Batch(*self._rows.split_with_sizes(self._columns, 2))
 
-    def read(self, member: int, start: int, stop: int) -> Array:
+    def read(self, member: int, start: int, stop: int) -> dict[str, Array]:
         """The transitions numbered from `start`, counting every one ever added."""
-        return self._rows[member, self._places(start, stop)].cpu().numpy()
+        return {"rows": self._rows[member, self._places(start, stop)].cpu().numpy()}
 
-    def write(self, member: int, start: int, rows: Array) -> None:
+    def write(self, member: int, start: int, arrays: Mapping[str, Array]) -> None:
+        """Put back what `read` gave."""
+        rows = arrays["rows"]
         skipped = max(0, len(rows) - self.capacity)
         places = self._places(start + skipped, start + len(rows))
         self._rows[member, places] = torch.from_numpy(rows[skipped:]).to(self._rows)
 
     def _places(self, start: int, stop: int) -> Tensor:
         return torch.arange(start, stop, device=self._rows.device) % self.capacity
+
+
+class ImageReplay(Replay):
+    """One seed's transitions, with each image kept once, in its own type and in the host's memory.
+
+    A transition's next image is the following transition's first. Where that is not so, as at an
+    episode's end, it is kept aside.
+    """
+
+    def __init__(self, capacity: int, frame: Array, action_size: int, like: Tensor) -> None:
+        super().__init__(1, capacity, 0, action_size, like)
+        self.bytes_each += frame.nbytes
+        self._frames = np.empty((capacity + 1, *frame.shape), frame.dtype)
+        self._aside: dict[int, Array] = {}  # by the number of the transition
+        self._stop = 0  # the number after that of the last transition with images
+        self._nothing = np.empty((1, 0), np.float32)
+
+    def add(self, transition: Transition) -> None:
+        self._put(self.added, transition.observation[0], transition.next_observation[0])
+        super().add(transition._replace(observation=self._nothing, next_observation=self._nothing))
+
+    def batch(self, indices: Tensor) -> Batch:
+        newest = self.added - 1
+        numbers = newest - (newest - indices[0].cpu().numpy()) % self.capacity
+        now, then = (self._frames[(numbers + each) % len(self._frames)] for each in (0, 1))
+        for row, number in enumerate(numbers.tolist()):
+            if number in self._aside:
+                then[row] = self._aside[number]
+        first, second = (torch.from_numpy(each[None]).to(indices.device) for each in (now, then))
+        return super().batch(indices)._replace(observation=first, next_observation=second)
+
+    def read(self, member: int, start: int, stop: int) -> dict[str, Array]:
+        frames = self._frames[np.arange(start, stop + 1) % len(self._frames)]
+        apart = [number for number in range(start, stop) if number in self._aside]
+        aside = np.array([self._aside[number] for number in apart], frames.dtype)
+        images = {"frames": frames, "aside": aside, "apart": np.array(apart, np.int64)}
+        return super().read(member, start, stop) | images
+
+    def write(self, member: int, start: int, arrays: Mapping[str, Array]) -> None:
+        super().write(member, start, arrays)
+        frames = arrays["frames"]
+        aside = dict(zip(arrays["apart"].tolist(), arrays["aside"], strict=True))
+        for row, number in enumerate(range(start, start + len(frames) - 1)):
+            self._put(number, frames[row], aside.get(number, frames[row + 1]))
+
+    def _put(self, number: int, image: Array, following: Array) -> None:
+        if number != self._stop:  # another checkpoint is being loaded
+            self._aside.clear()
+        elif number and not np.array_equal(held := self._frames[number % len(self._frames)], image):
+            self._aside[number - 1] = held.copy()
+        self._frames[number % len(self._frames)] = image
+        self._frames[(number + 1) % len(self._frames)] = following
+        self._aside.pop(number - self.capacity, None)
+        self._stop = number + 1

@@ -36,6 +36,11 @@ def gaussian(*shape: int) -> Sampler:
     return lambda each, draws: each.standard_normal((len(draws), *shape), dtype=np.float32)
 
 
+@functools.cache
+def gumbel(size: int) -> Sampler:
+    return lambda each, draws: each.gumbel(size=(len(draws), size))
+
+
 @dataclass
 class _Block:
     """Draws that were made ahead, with what it takes to make just the used ones again."""

@@ -11,20 +11,26 @@ import numpy as np
 from critlab.agents import machine
 from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
-from critlab.agents.envs.task import DEFAULT_TIME_LIMIT, Reply, is_finite, load_modules
+from critlab.agents.envs.environment import Reply
+from critlab.agents.envs.task import is_finite, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
 from critlab.agents.failures import Diverged, ended_by
 from critlab.agents.member import Member
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
-from critlab.errors import Unavailable
-from critlab.policy import Bounds, Policy
+from critlab.errors import InvalidInput, Unavailable
+from critlab.policy import Policy
 from critlab.records import Emit, Ended, Job, Notice, Progress, Record, Saved, Started
 from critlab.spec.first_update import never_updates
+from critlab.spec.kinds import kind_of
 
 LOG_EVERY = 1000
 REPORT_SECONDS = 0.5
 EVALUATION_SECONDS = 0.2  # for which an evaluation may keep a report or a cancel waiting
+_NOT_REPEATED = (
+    "The task {} did not repeat from its seed, so a new episode began at step {:,}. The run goes "
+    "on, but not exactly as it would have without the interruption."
+)
 
 
 def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
@@ -38,11 +44,11 @@ def train(job: Job, emit: Emit, stop: set[str] | None = None) -> None:
 
     try:
         with machine.prepared(job):
-            job = machine.on_working_device(job, emit)
+            machine.require_device(job)
             Training(job, tracked, set() if stop is None else stop).run()
     except (Exception, SystemExit) as error:
         for run in running:
-            emit(ended_by(run, error, own_code="agent" in job.runs[0].spec))
+            emit(ended_by(run, error, own_code=kind_of(job.runs[0].spec) == "agent"))
 
 
 class Training:
@@ -51,19 +57,21 @@ class Training:
         self.job, self.emit, self.stop = job, emit, stop
         artifacts = job.store() if job.artifacts else None
         # A member that ends leaves this list. Its place in the learner's stack idles on.
-        self.members = [Member(i, each, artifacts) for i, each in enumerate(job.runs)]
-        self.spec, task = self.members[0].spec, self.members[0].episodes.task
+        self.members = [
+            Member(i, each, artifacts, job.task_folder) for i, each in enumerate(job.runs)
+        ]
+        self.spec, spaces = self.members[0].spec, self.members[0].episodes.task.spaces
         seeds = [member.spec.seed for member in self.members]
-        sizes = (task.observation_size, task.action_size)
-        self.learner = make_learner(self.spec, seeds, *sizes, job.device)
+        self.learner = make_learner(self.spec, seeds, spaces, job.device)
         self.evaluator = (
-            Evaluator(self.spec)
-            if job.device == "cpu" or self.spec.agent  # whose policy may need the agent itself
-            else BackgroundEvaluator(self.spec, job.env_modules, max(job.threads - 1, 1))
+            Evaluator(self.spec, job.task_folder)
+            if job.device == "cpu" or self.spec.kind == "agent"  # whose policy may need the agent
+            else BackgroundEvaluator(
+                self.spec, job.env_modules, max(job.threads - 1, 1), job.task_folder
+            )
         )
-        self.observations = np.zeros((len(seeds), task.observation_size), np.float32)
-        tasks = [member.episodes.task for member in self.members]
-        self._bounds = Bounds(np.array([t.low for t in tasks]), np.array([t.high for t in tasks]))
+        seen = spaces.observation
+        self.observations = np.zeros((len(seeds), *seen.shape), seen.dtype)
         self.averages = Averages()
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
@@ -128,13 +136,13 @@ class Training:
                 if not is_finite(actions[member.index]):
                     self._fail(member, Diverged(step, "the action"))
             actions = np.nan_to_num(actions, posinf=0, neginf=0)
-        bounded = self._bounds.scale(actions.reshape(self._bounds.low.shape))
         following, restarted = observations.copy(), []
         signals = [(0.0, False, False)] * len(actions)
         replies: dict[int, Reply] = {}
 
         def advance(member: Member) -> None:
-            replies[member.index] = member.episodes.task.env.step(bounded[member.index])
+            task = member.episodes.task
+            replies[member.index] = task.advance(task.own_action(actions[member.index]))
 
         def record(member: Member) -> None:
             i = member.index
@@ -142,7 +150,7 @@ class Training:
             following[i] = outcome.next_observation
             signals[i] = outcome.reward, not outcome.terminated, outcome.ended
             if outcome.ended:
-                member.points.append(("train/return", step, outcome.episode_return))
+                member.log_episode(step, outcome)
                 restarted.append(member)
 
         # All in a row, so that the simulator's code stays in the cache.
@@ -155,6 +163,8 @@ class Training:
         reward, continues, ended = columns[:, :1], columns[:, 1:2], columns[:, 2:]
         transition = Transition(observations, actions, reward, continues, ended, following)
         self.averages.add(self.learner.learn(transition))
+        for member in restarted:
+            self.learner.begin_episode(member.index)
 
     def _log(self) -> None:
         (step, then), now = self._logged, time.monotonic()
@@ -162,6 +172,10 @@ class Training:
 
         def write(member: Member) -> None:
             means = self.averages.means(member.index)
+            for name in means.keys() & {
+                f"{a}/{b}" for a in ("train", "eval") for b in member.measured
+            }:
+                raise InvalidInput(f"learn returned {name}, which the task reports.", "Rename it.")
             self._add_points(member, means | {"time/steps_per_second": speed})
             for name, value in means.items():
                 if name.startswith("loss/") and not math.isfinite(value):
@@ -190,6 +204,8 @@ class Training:
 
     def _report(self, member: Member) -> None:
         member.collect_scores(0)
+        for text in member.new_notices():
+            self._notify([member], text)
         points, member.points = member.points, []
         self.emit(
             Progress(run=member.run, step=self.step, steps_per_second=self._speed, points=points)
@@ -217,7 +233,10 @@ class Training:
             "parameters": self.learner.parameter_counts(),
             "updates_per_step": setup.updates_per_step,
         }
-        resolved = {name: value for name, value in resolved.items() if value is not None}
+        if setup.spaces.images:
+            resolved["image_shape"] = list(setup.spaces.observation.shape)
+        resolved["discrete_actions"] = setup.spaces.discrete
+        resolved = {name: value for name, value in resolved.items() if value or value == {}}
         provenance = machine.provenance(self.job, self.learner.activation == "relu")
         self.began = time.monotonic()
 
@@ -231,13 +250,10 @@ class Training:
                 for policy in unscored:
                     self._submit(member, policy)
                 if not repeated:
-                    self._notify([member], "The task did not repeat, so a new episode began.")
+                    self._notify([member], _NOT_REPEATED.format(self.spec.env, state.step))
+                    self.learner.begin_episode(member.index)
             else:
-                if member.episodes.task.lacks_time_limit:
-                    text = (
-                        f"The task has no time limit: episodes end at {DEFAULT_TIME_LIMIT} steps."
-                    )
-                    self._notify([member], text)
+                self.learner.begin_episode(member.index)
                 self._evaluate(member)
             self.observations[member.index] = member.episodes.observation
 
@@ -305,7 +321,7 @@ class Training:
                 self.emit(
                     Saved(run=member.run, checkpoints=member.checkpoints.kept, policies=policies)
                 )
-        self._leave(member, ended_by(member.run, error, own_code=bool(self.spec.agent)))
+        self._leave(member, ended_by(member.run, error, own_code=self.spec.kind == "agent"))
 
     def _leave(self, member: Member, end: Ended) -> None:
         self.members.remove(member)

@@ -60,6 +60,8 @@ class Echo(gymnasium.Env):
         self.target = self.np_random.uniform(-0.8, 0.8)
         if isinstance(self.observation_space, spaces.Dict):
             return {"position": np.float32([self.target, 0]), "mode": 1}
+        if len(self.observation_space.shape) > 1:
+            return np.zeros(self.observation_space.shape, np.uint8)
         return np.float32([self.target])
 
 

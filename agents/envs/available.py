@@ -1,5 +1,6 @@
 """Writes down the tasks of this machine, for a worker that loads no simulator itself."""
 
+import importlib.util
 import json
 import sys
 from pathlib import Path
@@ -9,19 +10,25 @@ import gymnasium
 from critlab.agents.envs.task import load_modules
 from critlab.agents.envs.torcs.install import installation
 from critlab.errors import InvalidInput
-from critlab.spec.envs import BUILT_IN, TORCS
+from critlab.spec.envs import KNOWN, OPTIONAL, TORCS
 
 
 def available(modules: list[str]) -> tuple[list[str], dict[str, str]]:
-    """The ids that run here, and the reason for each built-in one that does not."""
+    """The ids that run here, and the reason for each well-known one that does not."""
     before = set(gymnasium.registry)
     load_modules(modules)
-    missing = {}
+    missing = {env: reason for env in OPTIONAL if (reason := _lack(env))}
     try:
         installation()
     except InvalidInput as error:
         missing[TORCS] = str(error)
-    return sorted((set(BUILT_IN) | set(gymnasium.registry) - before) - set(missing)), missing
+    return sorted((set(KNOWN) | set(gymnasium.registry) - before) - set(missing)), missing
+
+
+def _lack(env: str) -> str | None:
+    module, extra = ("jax", "jax") if "/" in env else ("Box2D", "box2d")
+    fix = f'install it there, or give the task `requirements: ["gymnasium[{extra}]"]`'
+    return None if importlib.util.find_spec(module) else f"It needs {module}: {fix}."
 
 
 if __name__ == "__main__":

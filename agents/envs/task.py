@@ -1,29 +1,23 @@
-"""A Gymnasium environment, checked and reduced to flat observations."""
+"""An environment as a learner sees it: flat or image observations, and actions from its policy."""
 
 import importlib
-import logging
 import math
 from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
-import mujoco
 import numpy as np
 from gymnasium import spaces
 
+from critlab.agents.envs.environment import Environment, Reply
+from critlab.agents.envs.environment import TaskError as TaskError
+from critlab.agents.spaces import Spaces
 from critlab.errors import InvalidInput
-from critlab.policy import Array
+from critlab.policy import Array, Bounds
+from critlab.policy.observations import Layout
 from critlab.spec import RunSpec
 
-log = logging.getLogger(__name__)
-
-DEFAULT_TIME_LIMIT = 1000
-
-Reply = tuple[Any, Any, bool, bool, dict[str, Any]]  # of Gymnasium's `step`
-
-
-class TaskError(Exception):
-    pass
+Space = gymnasium.Space[Any]
 
 
 def load_modules(modules: Iterable[str]) -> None:
@@ -42,74 +36,124 @@ def is_finite(flat: Array) -> bool:
     return math.isfinite(sum(flat.tolist()))
 
 
-class Task:
-    def __init__(self, spec: RunSpec, **rendering: Any) -> None:
-        # With no handler, MuJoCo writes MUJOCO_LOG.TXT into the working directory.
-        mujoco.set_mju_user_warning(lambda text: log.debug("MuJoCo: %s", text))
-        self.name = spec.env
-        self.env = _make(spec.env, spec.env_kwargs | rendering)
-        self.low, self.high = _action_bounds(spec.env, self.env.action_space)
-        _check_observations(spec.env, self.env.observation_space)
-        self.observation_size = spaces.flatdim(self.env.observation_space)
-        self.action_size = self.low.size
-        self._flat = isinstance(self.env.observation_space, spaces.Box)
-        self.lacks_time_limit = not (self.env.spec and self.env.spec.max_episode_steps)
-        if self.lacks_time_limit:
-            self.env = gymnasium.wrappers.TimeLimit(self.env, DEFAULT_TIME_LIMIT)
+class Task(Environment):
+    def __init__(self, spec: RunSpec, folder: str | None = None, render: bool = False) -> None:
+        super().__init__(spec, folder, render)
+        self._space, actions = self.env.observation_space, self.env.action_space
+        self.spaces = Spaces.of(self._seen_observations(), self._seen_actions())
+        self.layout = _layout(self._space)
+        self._bounds = (
+            Bounds(actions.low, actions.high) if isinstance(actions, spaces.Box) else None
+        )
+        self._first_action = int(actions.start) if isinstance(actions, spaces.Discrete) else 0
+        self._images, self._shape = self.spaces.images, self.spaces.observation.shape
+        self._is_box = isinstance(self._space, spaces.Box)
+
+    @property
+    def action_arrays(self) -> dict[str, Array]:
+        """What a policy needs in order to give the environment's own actions."""
+        if self._bounds:
+            return {"action_low": self._bounds.low, "action_high": self._bounds.high}
+        return {"action_choices": self._first_action + np.arange(self.spaces.action_size)}
+
+    def own_action(self, action: Array) -> Any:
+        """The environment's action, for a learner's."""
+        if self._bounds:
+            return self._bounds.scale(action.reshape(self._bounds.low.shape))
+        return self._first_action + int(action[0])
 
     def reset(self, seed: int) -> Array:
-        return self._flattened(self.env.reset(seed=seed)[0])
+        return self._seen(self.start(seed))
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool]:
-        return self.checked(self.env.step(action))
+    def step(self, action: Any) -> tuple[Array, float, bool, bool]:
+        """`action` is the environment's own."""
+        return self.checked(self.advance(action))
 
     def checked(self, reply: Reply) -> tuple[Array, float, bool, bool]:
-        """The observation and the reward; whether the task terminated, and the episode ended."""
-        observation, reward, terminated, truncated, _ = reply
-        if not math.isfinite(reward):
-            raise TaskError(f"{self.name} gave a reward of {reward}.")
-        ended = bool(terminated or truncated)
-        return self._flattened(observation), float(reward), bool(terminated), ended
+        observation, reward, terminated, ended = self.read(reply)
+        return self._seen(observation), reward, terminated, ended
 
-    def close(self) -> None:
-        self.env.close()
+    def _seen(self, observation: Any) -> Array:
+        """A copy, since an environment may write each observation into the same array."""
+        try:
+            if self._images:
+                found = np.asarray(observation).astype(
+                    self.spaces.observation.dtype, casting="same_kind"
+                )
+            else:
+                flat = observation if self._is_box else spaces.flatten(self._space, observation)
+                found = np.array(flat, dtype=np.float32).ravel()
+        except (TypeError, ValueError, LookupError, AssertionError) as error:
+            cause = f"gave an observation that does not fit its space, {self._space}: {error}."
+            raise self.fault(cause) from None
+        if found.shape != self._shape:
+            shape = np.shape(observation) if self._is_box else found.shape
+            raise self.fault(
+                f"gave an observation of shape {shape}, but its space is {self._space}."
+            )
+        if found.dtype == np.float32 and not (
+            np.isfinite(found).all() if self._images else is_finite(found)
+        ):
+            raise self.fault("gave an observation that is not finite.")
+        return found
 
-    def _flattened(self, observation: Any) -> Array:
-        if not self._flat:
-            observation = spaces.flatten(self.env.observation_space, observation)
-        flat = np.array(observation, dtype=np.float32).ravel()
-        if not is_finite(flat):
-            raise TaskError(f"{self.name} gave an observation that is not finite.")
-        return flat
+    def _seen_observations(self) -> spaces.Box:
+        space = self._space
+        if isinstance(space, spaces.Box) and _is_image(space):
+            if len(space.shape) > 4:
+                raise self.fault(f"has images of shape {space.shape}.", "Give at most four axes.")
+            return space if space.dtype == np.uint8 else _in_float32(space)
+        if any(map(_is_image, _leaves(space))):
+            fix = "Give it a wrapper that picks the image, or the rest."
+            raise self.fault("has image observations inside a Dict or a Tuple.", fix)
+        flat = spaces.flatten_space(space) if space.is_np_flattenable else None
+        if not isinstance(flat, spaces.Box):
+            raise self.fault(f"has observations of no fixed size: {space}.")
+        return _in_float32(flat)
+
+    def _seen_actions(self) -> spaces.Discrete[Any] | int:
+        space = self.env.action_space
+        if isinstance(space, spaces.Discrete):
+            return spaces.Discrete(space.n)
+        if not isinstance(space, spaces.Box) or space.low.dtype.kind != "f":
+            fix = "Give it a wrapper whose actions are Discrete, or a Box of floats."
+            raise self.fault(f"has the actions {space}, which no learner takes.", fix)
+        if not space.is_bounded():
+            raise self.fault("has unbounded actions.", "Give its action space finite bounds.")
+        return int(space.low.size)
 
 
-def _make(name: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    try:
-        return gymnasium.make(name, disable_env_checker=True, **kwargs)
-    except gymnasium.error.Error as error:
-        fix = "For a task of your own, name its module in CRITLAB_ENV_MODULES."
-        raise InvalidInput(str(error), fix, field="env") from error
-    except TypeError as error:
-        fix = f"Check the arguments of {name}."
-        raise InvalidInput(f"{error}.", fix, field="env_kwargs") from error
-
-
-def _action_bounds(name: str, space: gymnasium.Space[Any]) -> tuple[Array, Array]:
-    if not isinstance(space, spaces.Box) or space.low.dtype.kind != "f":
-        raise InvalidInput(f"{name} has actions {space}; critlab needs continuous actions.")
-    if not space.is_bounded():
-        raise InvalidInput(f"{name} has unbounded actions.", "Give its action space finite bounds.")
-    return space.low, space.high
-
-
-def _check_observations(name: str, space: gymnasium.Space[Any]) -> None:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for part in space.values() if isinstance(space, spaces.Dict) else space:
-            _check_observations(name, part)
-    elif isinstance(space, spaces.Box) and len(space.shape) >= (
+def _is_image(space: Space) -> bool:
+    return isinstance(space, spaces.Box) and len(space.shape) >= (
         2 if space.dtype == np.uint8 else 3
-    ):
-        cause = f"{name} has image observations, and critlab's networks take vectors."
-        raise InvalidInput(cause, "Wrap the task so that it gives features.")
-    elif not space.is_np_flattenable:
-        raise InvalidInput(f"{name} has observations of no fixed size: {space}.")
+    )
+
+
+def _in_float32(box: spaces.Box) -> spaces.Box:
+    with np.errstate(over="ignore"):
+        return spaces.Box(box.low.astype(np.float32), box.high.astype(np.float32))
+
+
+def _leaves(space: Space) -> list[Space]:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return [space]
+    parts = space.values() if isinstance(space, spaces.Dict) else space
+    return [leaf for part in parts for leaf in _leaves(part)]
+
+
+def _layout(space: Space) -> Layout:
+    """How `spaces.flatten` lays out an observation, for a policy that runs without Gymnasium."""
+    match space:
+        case spaces.Box() if _is_image(space):
+            return {"image": list(space.shape), "bytes": bool(space.dtype == np.uint8)}
+        case spaces.Box() | spaces.MultiBinary():
+            return {"numbers": list(space.shape)}
+        case spaces.Discrete():
+            return {"choices": int(space.n), "first": int(space.start)}
+        case spaces.MultiDiscrete():
+            return {"choices": space.nvec.tolist(), "first": space.start.tolist()}
+        case spaces.Dict() if all(isinstance(key, str | int) for key in space):
+            return {"parts": [[key, _layout(part)] for key, part in space.items()]}
+        case spaces.Tuple():
+            return {"parts": [[place, _layout(part)] for place, part in enumerate(space)]}
+    return {"other": type(space).__name__}

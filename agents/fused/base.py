@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from critlab.agents.adam import Adam
+from critlab.agents.fused.controls import policy_delay
 from critlab.agents.fused.critics import Critics
 from critlab.agents.fused.meta_critic import MetaCritic
 from critlab.agents.fused.mlp import HostForward, Mlp
@@ -19,27 +20,26 @@ from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.replay import Batch, Transition
 from critlab.agents.streams import Sampler, gaussian
 from critlab.policy import Array
-from critlab.spec.envs import check_buffer, transition_bytes
+from critlab.spec.algorithms import OffPolicySpec
 
 SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
 
 
 class OffPolicyLearner(Learner):
+    spec: OffPolicySpec
     activation = "relu"
     noises: ClassVar[tuple[str, ...]]  # the Gaussian draws of an update, one per action
 
     def __init__(self, setup: Setup, outputs: int, critics: int, start: Initialiser) -> None:
-        spec = setup.spec
-        capacity = min(spec.buffer_size, spec.total_steps)
-        check_buffer(capacity * transition_bytes(setup.observation_size, setup.action_size))
-        super().__init__(setup, capacity)
+        spec = setup.spec_as(OffPolicySpec)
+        super().__init__(setup, min(spec.buffer_size, spec.total_steps))
         sizes = [setup.observation_size, *setup.hidden, outputs]
         self.actor = Mlp.initial(setup, "actor", sizes, start)
         self.actor_gradient = self.actor.zeros_like()
         self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
         self.actor_pass = ActorPass(self.actor, spec.batch_size, self.actor_gradient)
         self._host_forward = HostForward(self.actor)
-        self._delay = spec.policy_delay or 1
+        self._delay = policy_delay(spec)
         self.critics = Critics(setup, critics, start)
         self.meta_critic = MetaCritic(setup, self.actor_pass) if spec.variant == "mc" else None
         self.captured: CapturedUpdates[bool] | None = None

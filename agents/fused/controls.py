@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from critlab.agents.fused.meta_critic import HIDDEN
 from critlab.agents.layers import parameter_count
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import OffPolicySpec, Td3Spec
 
 
 @dataclass(frozen=True)
 class Shapes:
-    spec: RunSpec
+    spec: OffPolicySpec
     observation_size: int
     action_size: int
     hidden: Sequence[int]
@@ -38,6 +38,11 @@ class Shapes:
         return parameter_count(self.actor) + self.critics * parameter_count(self.critic)
 
 
+def policy_delay(spec: OffPolicySpec) -> int:
+    """Critic updates for each of the actor's."""
+    return spec.policy_delay if isinstance(spec, Td3Spec) else 1
+
+
 def matching_hidden(shapes: Shapes) -> list[int]:
     """The narrowest even widening that holds as many parameters as the MC twin."""
     wanted = shapes.parameters + parameter_count(shapes.meta_critic)
@@ -60,7 +65,7 @@ def matching_updates(shapes: Shapes) -> float:
     meta_test = loss + actor_step
     meta_step = _gradient(trunk) + 2 * _pass(meta)  # a tangent pass costs as much as a gradient
 
-    baseline = critic_step * (shapes.spec.policy_delay or 1) + actor_step
+    baseline = critic_step * policy_delay(shapes.spec) + actor_step
     return round(1 + (meta_train + meta_test + meta_step) / baseline, 3)
 
 

@@ -8,13 +8,14 @@ from critlab.agents.fused.mlp import Gradient, Mlp, Pass
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Setup
 from critlab.agents.replay import Batch
+from critlab.spec.algorithms import OffPolicySpec
 
 
 class QFunction(Pass):
     """The minimum over each seed's networks. A result holds until the next call."""
 
     def __init__(self, network: Mlp, setup: Setup, scratch: Pass | None = None) -> None:
-        super().__init__(network, setup.spec.batch_size, scratch)
+        super().__init__(network, setup.spec_as(OffPolicySpec).batch_size, scratch)
 
         def by_seed(stacked: Tensor) -> Tensor:
             """[seeds × count, batch, width] as [seeds, count, batch, width]."""
@@ -54,7 +55,7 @@ class QFunction(Pass):
 
 class Critics:
     def __init__(self, setup: Setup, count: int, start: Initialiser) -> None:
-        self.spec = setup.spec
+        self.spec = setup.spec_as(OffPolicySpec)
         sizes = [setup.observation_size + setup.action_size, *setup.hidden, 1]
         self.network = Mlp.initial(setup, "critic", sizes, start, count)
         self.gradient = self.network.zeros_like()

@@ -18,6 +18,7 @@ from critlab.agents.fused.products import Product, Products
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.agents.replay import Batch
+from critlab.spec.algorithms import MetaCriticSpec
 
 HIDDEN = (100, 100)
 _TINY = 1e-30
@@ -26,7 +27,7 @@ _TINY = 1e-30
 class MetaCritic:
     def __init__(self, setup: Setup, actor: Pass) -> None:
         """`actor` is the pass that holds the training batch's features whenever `update` runs."""
-        self.spec = spec = setup.spec
+        self.spec = spec = setup.spec_as(MetaCriticSpec)
         self.phi, self._features = actor.network, actor.activations[-2]
         width = setup.hidden[-1]
         self._sees_more = spec.meta_input == "features_state_action"

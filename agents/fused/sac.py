@@ -16,6 +16,7 @@ from critlab.agents.graphs import Draws
 from critlab.agents.layers import xavier
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array
+from critlab.spec.algorithms import SacSpec
 
 LOG_STD_BOUNDS = (-20, 2)
 
@@ -66,6 +67,7 @@ class SoftObjective:
 
 
 class Sac(OffPolicyLearner):
+    spec: SacSpec
     noises = ("target_noise", "actor_noise", "validation_noise")
 
     def __init__(self, setup: Setup) -> None:
@@ -73,7 +75,8 @@ class Sac(OffPolicyLearner):
         alpha = self.spec.alpha
         start = 0.0 if alpha == "auto" else math.log(alpha)
         self.log_alpha = self.actor.flat.new_full((len(setup.seeds), 1, 1), start)
-        self.alpha_optimiser = Adam(self.log_alpha, self.spec.alpha_lr) if alpha == "auto" else None
+        rate = self.spec.alpha_lr  # which a fixed temperature lacks
+        self.alpha_optimiser = Adam(self.log_alpha, rate) if rate else None
 
     def explore(self, output: Array, noise: Array) -> Array:
         size = self.setup.action_size

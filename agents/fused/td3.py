@@ -15,6 +15,7 @@ from critlab.agents.graphs import Draws
 from critlab.agents.layers import fan_in_uniform
 from critlab.agents.learner import Diagnostics, Setup
 from critlab.policy import Array
+from critlab.spec.algorithms import DdpgSpec, Td3Spec
 
 PENALISED_BEYOND = 3.0  # tanh 3 is 99.5% of the way to an action's bound
 
@@ -49,6 +50,7 @@ class DeterministicObjective:
 
 
 class Td3(OffPolicyLearner):
+    spec: DdpgSpec
     noises: ClassVar[tuple[str, ...]] = ("target_noise",)
     critic_count = 2
 
@@ -67,7 +69,7 @@ class Td3(OffPolicyLearner):
     def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
         batch = self.replay.batch(draws["batch"])
         next_action = self._target_pass(batch.next_observation).tanh_()
-        if "target_noise" in draws:
+        if isinstance(self.spec, Td3Spec):
             bound = self.spec.target_noise_clip
             noise = (draws["target_noise"] * self.spec.target_noise).clamp_(-bound, bound)
             next_action.add_(noise).clamp_(-1, 1)

@@ -11,9 +11,12 @@ from critlab.agents.learner import Diagnostics, Setup
 from critlab.agents.on_policy import losses
 from critlab.agents.on_policy.ppo import ADAM_EPS, Ppo, Samples, take
 from critlab.agents.replay import Batch
+from critlab.spec.algorithms import LirpgSpec
 
 
 class Lirpg(Ppo):
+    spec: LirpgSpec
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.reward_sizes = [setup.observation_size + setup.action_size, *setup.hidden, 1]
@@ -30,9 +33,11 @@ class Lirpg(Ppo):
     def prepare(self, rollout: Batch) -> Samples:
         samples = super().prepare(rollout)
         self._rollout = rollout
-        self._reward_input = self.static_buffer(
-            "pairs", torch.cat([rollout.observation, rollout.action], 2)
-        )
+        action = rollout.action
+        if self.discrete:  # one-hot
+            action = (action == torch.arange(self.setup.action_size).to(action)).to(action.dtype)
+        pairs = torch.cat([rollout.observation, action], 2)
+        self._reward_input = self.static_buffer("pairs", pairs)
         following = losses.tanh_network(self.value, self.value_sizes, rollout.next_observation)
         self._mixed_values = [samples.value, self.static_buffer("next values", following)]
         self._extrinsic = self.estimate("extrinsic", self.eta[:, self._part_sizes[0] :], rollout)

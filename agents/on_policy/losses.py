@@ -15,6 +15,13 @@ def tanh_network(flat: Tensor, sizes: Sequence[int], x: Tensor) -> Tensor:
     return x
 
 
+def log_probability_of_choice(
+    policy: Tensor, sizes: Sequence[int], observation: Tensor, action: Tensor
+) -> Tensor:
+    """The network gives a logit for each choice, and `action` holds the number of one."""
+    return tanh_network(policy, sizes, observation).log_softmax(2).gather(2, action.long())
+
+
 def log_probability(
     policy: Tensor, sizes: Sequence[int], observation: Tensor, action: Tensor
 ) -> Tensor:

@@ -15,8 +15,9 @@ from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.on_policy import losses
 from critlab.agents.on_policy.normaliser import RunningMoments
 from critlab.agents.replay import Batch, Transition
-from critlab.agents.streams import generator
+from critlab.agents.streams import generator, gumbel
 from critlab.policy import Array, normalised
+from critlab.spec.algorithms import PpoSpec
 
 ADAM_EPS = 1e-5
 
@@ -39,15 +40,22 @@ def take(tensor: Tensor, indices: Tensor) -> Tensor:
 
 
 class Ppo(Learner):
+    """Its policy is a Gaussian with a learned std, or over discrete actions a softmax."""
+
+    spec: PpoSpec
     activation = "tanh"
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, setup.spec.rollout_steps)
+        super().__init__(setup, setup.spec_as(PpoSpec).rollout_steps)
         seeds = len(setup.seeds)
         self.policy_sizes = [setup.observation_size, *setup.hidden, setup.action_size]
         self.value_sizes = [setup.observation_size, *setup.hidden, 1]
         network = self.initial("actor", self.policy_sizes, partial(orthogonal, output_gain=0.01))
-        log_std = network.new_zeros((seeds, setup.action_size))
+        self.discrete, self._network_size = setup.spaces.discrete, network.shape[1]
+        self.log_probability = (
+            losses.log_probability_of_choice if self.discrete else losses.log_probability
+        )
+        log_std = network.new_zeros((seeds, 0 if self.discrete else setup.action_size))
         self.policy = torch.cat([network, log_std], 1).requires_grad_()
         self.value = self.initial("critic", self.value_sizes).requires_grad_()
         self.policy_optimiser = Adam(self.policy, self.spec.actor_lr, ADAM_EPS)
@@ -76,13 +84,18 @@ class Ppo(Learner):
             flat = self.policy.detach().cpu()
             layers = zip(*self._layers(flat), strict=True)
             self._numpy_layers = [(weight.numpy(), bias.numpy()) for weight, bias in layers]
-            self._std = flat[:, -self.setup.action_size :].exp().numpy()
+            self._std = flat[:, self._network_size :].exp().numpy()
         self.observations.add(observation)
         x = self._normalised(observation)[:, None]
         for layer, (weight, bias) in enumerate(self._numpy_layers):
             x = (np.tanh(x) if layer else x) @ weight + bias
-        noise = self.streams.normal("exploration", self.setup.action_size)
-        return x[:, 0] + self._std * noise
+        size = self.setup.action_size
+        if not self.discrete:
+            return x[:, 0] + self._std * self.streams.normal("exploration", size)
+        # The largest of the logits plus Gumbel noise is a draw from their softmax.
+        noisy = x[:, 0] + self.streams.draw_ahead("exploration", size, gumbel(size), iter)
+        chosen = noisy.argmax(1, keepdims=True).astype(np.float32)
+        return np.where(np.isfinite(noisy.sum(1, keepdims=True)), chosen, np.nan)
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
         self.running_return *= self.spec.gamma
@@ -115,9 +128,7 @@ class Ppo(Learner):
 
     def prepare(self, rollout: Batch) -> Samples:
         observation, action = rollout.observation, rollout.action
-        log_probability = losses.log_probability(
-            self.policy, self.policy_sizes, observation, action
-        )
+        log_probability = self.log_probability(self.policy, self.policy_sizes, observation, action)
         estimates = self.estimate("critic", self.value, rollout)
         return Samples(
             observation, action, self.static_buffer("log π", log_probability), *estimates
@@ -157,7 +168,7 @@ class Ppo(Learner):
         self, policy: Tensor, value_network: Tensor, batch: Samples
     ) -> tuple[Tensor, Tensor]:
         clip = self.spec.clip_range
-        now = losses.log_probability(policy, self.policy_sizes, batch.observation, batch.action)
+        now = self.log_probability(policy, self.policy_sizes, batch.observation, batch.action)
         value = losses.tanh_network(value_network, self.value_sizes, batch.observation)
         return (
             losses.surrogate_loss(now - batch.log_probability, batch.advantage, clip),
@@ -185,7 +196,7 @@ class Ppo(Learner):
         }
 
     def _layers(self, policy: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        return unflatten(policy[:, : -self.setup.action_size], self.policy_sizes)
+        return unflatten(policy[:, : self._network_size], self.policy_sizes)
 
     def _normalised(self, observation: Array) -> Array:
         return normalised(observation, self.observations.mean, self.observations.variance)

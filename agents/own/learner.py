@@ -11,14 +11,16 @@ from torch import Tensor, nn
 from critlab import limits
 from critlab.agents.learner import BaseLearner, Diagnostics, Setup
 from critlab.agents.own import randomness, state
-from critlab.agents.own.loading import algo_of, load_class
+from critlab.agents.own.loading import algo_of, construct, load_class
 from critlab.agents.own.placement import moved_from_cpu
 from critlab.agents.own.policies import AgentCaller, own_policy
-from critlab.agents.replay import Batch, Replay, Transition
-from critlab.agents.streams import Streams, generator
+from critlab.agents.own.stored import StoredSteps
+from critlab.agents.replay import Transition
+from critlab.agents.streams import generator
 from critlab.errors import InvalidInput
 from critlab.policy import Array, Policy
-from critlab.spec.envs import check_buffer, transition_bytes
+from critlab.spec.algorithms import AlgorithmSpec, OffPolicySpec, PpoSpec
+from critlab.spec.kinds import AgentSpec
 from critlab.spec.values import MetricName, parse
 
 PLAIN_BUFFER_SIZE = 1_000_000  # for a class that has no `buffer_size` setting
@@ -29,68 +31,43 @@ _LOOP_METRICS = (
 )
 
 
-class StoredSteps:
-    """The run's transitions, as `learn` gets them. Batches are [transitions, size]."""
-
-    def __init__(self, replay: Replay, streams: Streams, device: str) -> None:
-        self._replay, self._streams, self._device = replay, streams, device
-
-    def __len__(self) -> int:
-        return len(self._replay)
-
-    @property
-    def steps(self) -> int:
-        """Environment steps so far, including those that the buffer has dropped."""
-        return self._replay.added
-
-    def sample(self, count: int) -> Batch:
-        """Transitions drawn uniformly, with replacement."""
-        return self._batch(self._streams.indices("batch", len(self), count))
-
-    def latest(self, count: int) -> Batch:
-        """The newest transitions, oldest first: `count` of them, or all that there are."""
-        numbers = np.arange(self.steps - min(count, len(self)), self.steps)
-        return self._batch(numbers[None] % self._replay.capacity)
-
-    def _batch(self, indices: Array) -> Batch:
-        stacked = self._replay.batch(torch.from_numpy(indices).to(self._device))
-        return Batch(*(column[0] for column in stacked))
-
-
 class OwnLearner(BaseLearner):
     """One seed. The class's file is found from the working directory."""
 
     def __init__(self, setup: Setup) -> None:
-        spec, sizes = setup.spec, (setup.observation_size, setup.action_size)
-        (seed,) = setup.seeds
-        capacity = min(spec.buffer_size or PLAIN_BUFFER_SIZE, spec.total_steps)
-        check_buffer(capacity * transition_bytes(*sizes))
-        super().__init__(setup, capacity)
+        spec, (seed,) = setup.spec_as(AgentSpec), setup.seeds
+        super().__init__(setup, min(_buffer_size(spec), spec.total_steps))
         kind = load_class(spec.agent, Path.cwd())
-        if algo_of(kind) != spec.algo:
+        self._algo = spec.algo if isinstance(spec, AlgorithmSpec) else None
+        if algo_of(kind) != self._algo:
             cause = f"What {kind.__name__} derives from could not be read from its source."
-            fix = "Name DDPG, TD3 or SAC of critlab.reference among the bases of its class."
+            fix = "Name DDPG, TD3, SAC or PPO of critlab.reference among the bases of its class."
             raise InvalidInput(cause, fix, field="agent")
         randomness.seed(seed)
-        self.agent = kind(spec.model_copy(update={"device": setup.device}), *sizes)
+        self.agent = construct(kind, spec.model_copy(update={"device": setup.device}), setup.spaces)
         if isinstance(self.agent, nn.Module):
             self.agent.to(setup.device)
-        self._caller = AgentCaller(self.agent, setup.action_size, setup.device)
-        self._stored = StoredSteps(self.replay, self.streams, setup.device)
+        self._caller = AgentCaller(self.agent, setup.spaces, setup.device)
+        self._stored = StoredSteps(self.replay, self.streams, setup.device, setup.spaces.discrete)
+        self._warmup_steps = spec.warmup_steps if isinstance(spec, OffPolicySpec) else 0
+        self._is_bounded = not (setup.spaces.discrete or self._algo == "ppo")  # unlike a Gaussian
         self._metric_names = set(_LOOP_METRICS)
         self._sent_notices: set[str] = set()
         state.pack(self.agent.state_dict())  # fail now, and not at the first checkpoint
 
     def act(self, observation: Array) -> Array:
-        if self.replay.added < (self.spec.warmup_steps or 0):
+        if self.replay.added < self._warmup_steps:
             return self.random_actions()
         action = self._caller.action(observation[0], explore=True)
-        if np.abs(action).max() > 1:
+        if self._is_bounded and np.abs(action).max() > 1:
             self._notify_once(
                 "act gave an action outside [-1, 1], which was clipped. "
                 "critlab stretches that range to the task's own."
             )
         return action[None]
+
+    def begin_episode(self, member: int) -> None:
+        self._caller.reset()
 
     def learn(self, transition: Transition) -> list[Diagnostics]:
         self.replay.add(transition)
@@ -100,12 +77,12 @@ class OwnLearner(BaseLearner):
         if not isinstance(metrics, Mapping):
             fix = "Return a dict of metrics, such as {'loss/critic': loss}, or None."
             raise InvalidInput(f"learn returned {type(metrics).__name__}.", fix)
-        self.updates = self.agent.updates if self.spec.algo else self.updates + bool(metrics)
+        self.updates = self.agent.updates if self._algo else self.updates + bool(metrics)
         return [{name: self._metric(name, value) for name, value in metrics.items()}]
 
     def export_policy(self, member: int, info: dict[str, Any]) -> Policy:
         size, seed = self.setup.observation_size, self.setup.seeds[0]
-        probes = generator(seed, "probes").standard_normal((PROBES, size), np.float32)
+        probes = self.setup.spaces.random_observations(generator(seed, "probes"), PROBES)
         if len(self.replay):
             probes = np.concatenate([self._stored.latest(PROBES).observation.cpu().numpy(), probes])
         policy = own_policy(self._caller, seed, probes, info | {"observation_size": size})
@@ -155,3 +132,9 @@ class OwnLearner(BaseLearner):
         if text not in self._sent_notices:
             self._sent_notices.add(text)
             self.notices.append(text)
+
+
+def _buffer_size(spec: AgentSpec) -> int:
+    if isinstance(spec, PpoSpec):
+        return spec.rollout_steps
+    return spec.buffer_size if isinstance(spec, OffPolicySpec) else PLAIN_BUFFER_SIZE

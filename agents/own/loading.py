@@ -1,24 +1,25 @@
 """From "file.py:Class" to the class."""
 
-import importlib
-import importlib.util
 import inspect
-import sys
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-from critlab.agents.reference.base import ActorCritic
+from critlab.agents.importing import import_source
+from critlab.agents.reference.agent import Agent
+from critlab.agents.spaces import Spaces
 from critlab.errors import InvalidInput, suggestion
+from critlab.spec.kinds import AgentSpec
 
 # The methods that critlab calls, with what it passes.
 PROTOCOL = {
-    "__init__": ("spec", "observation_size", "action_size"),
+    "__init__": ("spec", "observation_space", "action_space"),
     "act": ("observation", "explore"),
     "learn": ("replay",),
     "state_dict": (),
     "load_state_dict": ("state",),
 }
 HOOKS = {
+    "make_encoder": ("observation_space",),
     "make_actor": ("inputs", "outputs"),
     "make_critic": ("inputs",),
     "actor_loss": ("batch",),
@@ -32,7 +33,7 @@ def load_class(agent: str, folder: Path) -> type:
     folder = folder.absolute()
     if not (folder / file).is_file():
         raise InvalidInput(f"There is no {file} in {folder}.", field="agent")
-    module = _imported(Path(file), folder)
+    module = import_source(file, folder)
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
     if name not in classes:
         fix = suggestion(name, classes, f"It has {', '.join(classes) or 'none'}.")
@@ -41,7 +42,7 @@ def load_class(agent: str, folder: Path) -> type:
     for method, arguments in (PROTOCOL | HOOKS if algo_of(kind) else PROTOCOL).items():
         if not _takes(kind, method, arguments):
             wanted = f"{method}({', '.join(['self', *arguments])})"
-            fix = "Define it so. DDPG, TD3 and SAC of critlab.reference have each, to inherit."
+            fix = "Define it so. The classes of critlab.reference have each, to inherit."
             raise InvalidInput(f"{name} has no {wanted}.", fix, field="agent")
     return kind
 
@@ -59,22 +60,31 @@ def _takes(kind: type, method: str, arguments: tuple[str, ...]) -> bool:
 
 def algo_of(kind: type) -> str | None:
     """The reference algorithm that the class derives from."""
-    return kind.algo if issubclass(kind, ActorCritic) else None
+    return kind.algo if issubclass(kind, Agent) else None
 
 
-def _imported(file: Path, folder: Path) -> ModuleType:
-    path = folder / file
-    sys.path[:0] = [str(each) for each in (path.parent, folder) if str(each) not in sys.path]
-    name = ".".join(file.with_suffix("").parts)
-    if len(file.parts) > 1 and path.with_name("__init__.py").is_file():
-        return importlib.import_module(name)  # so that its package is set up first
-    if known := sys.modules.get(name):
-        if getattr(known, "__file__", None) == str(path):
-            return known
-        name = f"critlab_agent_{name}"  # a file called random.py must not replace that module
-    found = importlib.util.spec_from_file_location(name, path)
-    assert found
-    assert found.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(found)
-    found.loader.exec_module(module)
-    return module
+def remembers(kind: type) -> bool:
+    """Whether the class has a memory, which its `reset` clears."""
+    return callable(getattr(kind, "reset", None)) and _takes(kind, "reset", ())
+
+
+def construct(kind: type, spec: AgentSpec, spaces: Spaces) -> Any:
+    """A new agent. It gets the spaces or their sizes, as its constructor's arguments are named."""
+    if _wants_spaces(kind):
+        return kind(spec, spaces.observation, spaces.action)
+    if spaces.images or (spaces.discrete and algo_of(kind)):
+        what = "image observations" if spaces.images else "discrete actions"
+        cause = f"{spec.env} has {what}, which {kind.__name__} cannot tell from two sizes."
+        fix = "Name the arguments of its __init__ spec, observation_space and action_space."
+        raise InvalidInput(cause, fix, field="agent")
+    return kind(spec, spaces.observation_size, spaces.action_size)
+
+
+def _wants_spaces(kind: type) -> bool:
+    """A constructor that only passes `*args` on leaves the choice to the next one."""
+    for each in kind.__mro__:
+        if inspect.isfunction(constructor := vars(each).get("__init__")):
+            arguments = list(inspect.signature(constructor).parameters.values())[2:4]
+            if arguments and arguments[0].kind < inspect.Parameter.VAR_POSITIONAL:
+                return any("space" in argument.name.lower() for argument in arguments)
+    return False

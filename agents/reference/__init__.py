@@ -1,1 +1,1 @@
-"""Algorithms 1-3 of Zhou et al. 2020 in plain autograd. Tests hold the fused learners to them."""
+"""Algorithms 1-3 of Zhou et al. 2020, and PPO, in plain autograd. Tests hold the others to them."""

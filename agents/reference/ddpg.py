@@ -3,21 +3,25 @@
 from typing import ClassVar
 
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor
 
-from critlab.agents.reference.base import ActorCritic, Experience
-from critlab.agents.reference.meta_critic import Metrics
+from critlab.agents.reference.agent import Experience, Metrics
+from critlab.agents.reference.base import ActorCritic
 from critlab.agents.reference.networks import min_q, soft_update, target_of
 from critlab.agents.replay import Batch
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import DdpgSpec
 
 
 class DDPG(ActorCritic):
     algo = "ddpg"
+    spec: DdpgSpec
     critic_count: ClassVar[int] = 1
 
-    def __init__(self, spec: RunSpec, observation_size: int, action_size: int) -> None:
-        super().__init__(spec, observation_size, action_size)
+    def __init__(
+        self, spec: DdpgSpec, observation_space: Box | int, action_space: Box | int
+    ) -> None:
+        super().__init__(spec, observation_space, action_space)
         self.target_actor = target_of(self.actor)
 
     def action_from(self, output: Tensor, explore: bool) -> Tensor:
@@ -37,7 +41,7 @@ class DDPG(ActorCritic):
         return -value.mean()
 
     def update(self, replay: Experience) -> Metrics:
-        batch = replay.sample(self.spec.batch_size)
+        batch = self.encoded(replay.sample(self.spec.batch_size))
         metrics = self.update_critics(batch)
         metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation
         self.update_targets()

@@ -13,19 +13,18 @@ from torch.nn.functional import softplus
 from torch.optim import Adam
 
 from critlab.agents.reference import networks
+from critlab.agents.reference.agent import Metrics
 from critlab.agents.reference.networks import forked_rng, gradient, optimiser_step, trainable
 from critlab.agents.replay import Batch
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import MetaCriticSpec
 
 HIDDEN = (100, 100)
 _TINY = 1e-30
 
-Metrics = dict[str, Tensor | float]
-
 
 class MetaCritic(nn.Module):
     def __init__(
-        self, spec: RunSpec, actor: nn.Module, observation_size: int, action_size: int
+        self, spec: MetaCriticSpec, actor: nn.Module, observation_size: int, action_size: int
     ) -> None:
         super().__init__()
         self.spec = spec

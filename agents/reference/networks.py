@@ -14,8 +14,8 @@ from critlab.errors import InvalidInput
 Network = TypeVar("Network", bound=nn.Module)
 
 
-def mlp(sizes: Sequence[int]) -> nn.Sequential:
-    layers = [part for n, m in pairwise(sizes) for part in (nn.Linear(n, m), nn.ReLU())]
+def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    layers = [part for n, m in pairwise(sizes) for part in (nn.Linear(n, m), activation())]
     return nn.Sequential(*layers[:-1])
 
 
@@ -75,9 +75,9 @@ def forked_rng(like: Tensor) -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def eval_mode(network: nn.Module) -> Iterator[None]:
+def eval_mode(*networks: nn.Module) -> Iterator[None]:
     """No dropout, and batch normalisation by its running statistics."""
-    learning = [module for module in network.modules() if module.training]
+    learning = [module for each in networks for module in each.modules() if module.training]
     for module in learning:
         module.training = False
     try:
@@ -113,7 +113,12 @@ def checked_network(hook: str, network: Network, inputs: int, outputs: int) -> N
     if found != (3, outputs):
         cause = f"The network from {hook} turns a batch of shape (3, {inputs}) into {found}."
         raise InvalidInput(cause, f"It must give one tensor of shape (3, {outputs}).")
-    if hook == "make_actor" and type(output.grad_fn).__name__.startswith("Tanh"):
+    return network
+
+
+def refuse_final_tanh(actor: nn.Module, inputs: int) -> None:
+    with eval_mode(actor), forked_rng(torch.empty(0)):
+        output = actor(torch.zeros(3, inputs))
+    if type(output.grad_fn).__name__.startswith("Tanh"):
         cause = "The network from make_actor ends in tanh, and the agent applies tanh itself."
         raise InvalidInput(cause, "Remove it: twice over, no action could pass 0.76.")
-    return network

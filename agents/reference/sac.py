@@ -3,12 +3,13 @@
 import math
 
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 from torch.optim import Adam
 
-from critlab.agents.reference.base import ActorCritic, Experience
-from critlab.agents.reference.meta_critic import Metrics
+from critlab.agents.reference.agent import Experience, Metrics
+from critlab.agents.reference.base import ActorCritic
 from critlab.agents.reference.networks import (
     eval_mode,
     forked_rng,
@@ -18,7 +19,7 @@ from critlab.agents.reference.networks import (
     soft_update,
 )
 from critlab.agents.replay import Batch
-from critlab.spec import RunSpec
+from critlab.spec.algorithms import SacSpec
 
 LOG_STD_BOUNDS = (-20, 2)
 
@@ -27,11 +28,14 @@ class SAC(ActorCritic):
     """Its actor gives the means of a Gaussian, and then the log standard deviations."""
 
     algo = "sac"
+    spec: SacSpec
     outputs_per_action = 2
 
-    def __init__(self, spec: RunSpec, observation_size: int, action_size: int) -> None:
-        super().__init__(spec, observation_size, action_size)
-        if spec.alpha == "auto":
+    def __init__(
+        self, spec: SacSpec, observation_space: Box | int, action_space: Box | int
+    ) -> None:
+        super().__init__(spec, observation_space, action_space)
+        if spec.alpha_lr:  # which a fixed temperature lacks
             self.log_alpha = nn.Parameter(torch.zeros(()))
             self.alpha_optimiser = Adam([self.log_alpha], spec.alpha_lr, fused=True)
 
@@ -70,7 +74,7 @@ class SAC(ActorCritic):
         return (self.alpha * log_pi - min_q(self.critics, batch.observation, action)).mean()
 
     def update(self, replay: Experience) -> Metrics:
-        batch = replay.sample(self.spec.batch_size)
+        batch = self.encoded(replay.sample(self.spec.batch_size))
         metrics = self.update_critics(batch) | {"sac/alpha": self.alpha}
         j_alpha = self.temperature_loss(batch) if self.spec.alpha == "auto" else None
         metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation

@@ -3,14 +3,15 @@
 import torch
 from torch import Tensor
 
-from critlab.agents.reference.base import Experience
+from critlab.agents.reference.agent import Experience, Metrics
 from critlab.agents.reference.ddpg import DDPG
-from critlab.agents.reference.meta_critic import Metrics
 from critlab.agents.reference.networks import min_q
+from critlab.spec.algorithms import Td3Spec
 
 
 class TD3(DDPG):
     algo = "td3"
+    spec: Td3Spec
     critic_count = 2
 
     def next_value(self, observation: Tensor) -> Tensor:
@@ -20,7 +21,7 @@ class TD3(DDPG):
         return min_q(self.target_critics, observation, (action + noise).clamp(-1, 1))
 
     def update(self, replay: Experience) -> Metrics:
-        batch = replay.sample(self.spec.batch_size)
+        batch = self.encoded(replay.sample(self.spec.batch_size))
         metrics = self.update_critics(batch)
         if self.updates % self.spec.policy_delay == 0:
             metrics |= self.update_actor(batch, replay)  # meta-train, meta-test, meta-optimisation

@@ -70,7 +70,7 @@ PPO = Method(
     algo="ppo",
     variant="vanilla",
     learner="critlab.agents.on_policy.ppo:Ppo",
-    colour="#4477AA",
+    colour="#117733",
     takes_discrete=True,
     settings={
         **LOOP,

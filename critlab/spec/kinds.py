@@ -153,7 +153,12 @@ def written_schema() -> CoreSchema:
     fields = {name: _optional(field) for name, field in FIELDS.items()}
     fields |= {name: (FIELDS[name].annotation, FIELDS[name]) for name in ("seed", "total_steps")}
     fields["env"] = (Name | tasks.TaskEntry, Field(description=FIELDS["env"].description))
-    example = {"algo": "td3", "variant": "mc", "env": "HalfCheetah-v5", "total_steps": 30000}
+    example: dict[str, Any] = {
+        "algo": "td3",
+        "variant": "mc",
+        "env": "HalfCheetah-v5",
+        "total_steps": 30000,
+    }
     written: type[BaseModel] = create_model(
         "RunSpec",
         __config__=ConfigDict(extra="forbid", json_schema_extra={"examples": [example]}),

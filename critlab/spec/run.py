@@ -77,7 +77,8 @@ class RunSpec(BaseModel):
         if cls is RunSpec:
             with contextlib.suppress(InvalidInput):  # which validation raises again, with the rest
                 chosen = _class_for(fields, ParseContext())
-        return super().__new__(chosen)
+        spec: Self = super().__new__(chosen)
+        return spec
 
     if TYPE_CHECKING:
 

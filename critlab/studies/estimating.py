@@ -15,13 +15,15 @@ from critlab.schemas.common import ACTIVE
 from critlab.series import EMPTY
 from critlab.spec.envs import transition_bytes
 from critlab.spec.kinds import runs_code
+from critlab.spec.search import trial_budget
 from critlab.spec.tasks import needed_env
 from critlab.store import arms, metrics, plans, queue, runs, studies, workers
 from critlab.store.arms import ArmRecord
 from critlab.store.runs import RunRecord
 from critlab.store.studies import StudyRecord
 from critlab.store.tables import runs as table
-from critlab.studies.planners.grid import missing_runs
+from critlab.studies.planners.grid import missing_runs, spec_on
+from critlab.studies.tasks import length_on
 
 CANDIDATE_RUNS = 60  # of a method's newest runs on a task
 RUNS_PER_ESTIMATE = 5
@@ -50,10 +52,13 @@ def trials_to_come(connection: Connection, study: str, arm_list: Sequence[ArmRec
     """The runs of the trials that have not been queued yet."""
     stored, found = plans.trials_of(connection, study), []
     for arm, search in ((arm, arm.search) for arm in arm_list if arm.search):
-        for env in arm.wanted():
-            spec = arm.spec | {"env": env, "total_steps": search["total_steps"] or arm.lengths[0]}
-            left = search["trials"] - len(stored.get((arm.id, env), ()))
-            found += [Work(arm.method, spec)] * (left * search["seeds"])
+        for trials in plans.searches_of(arm, stored):
+            known = [trial.values for trial in next(iter(trials.values()))]
+            left = trial_budget(search, known) - len(known)
+            for env in trials:
+                whole = length_on(arm.spec | {"total_steps": arm.lengths[0]}, env)
+                spec = spec_on(arm, env, {}) | {"total_steps": search["total_steps"] or whole}
+                found += [Work(arm.method, spec)] * (left * search["seeds"])
     return found
 
 
@@ -189,7 +194,8 @@ class _Estimator:
     def _precedent(self, run: RunRecord) -> Precedent:
         if run.id not in self._precedents:
             clock = metrics.read_run(self._connection, run.id, ["time/seconds"])
-            sizes = (run.resolved.get(name, 0) for name in ("observation_size", "action_size"))
+            seen, actions = (run.resolved.get(k, 0) for k in ("observation_size", "action_size"))
+            in_bytes = "image_shape" in run.resolved
             self._precedents[run.id] = Precedent(
                 run.spec,
                 run.step,
@@ -200,6 +206,6 @@ class _Estimator:
                 bytes=run.bytes,
                 checkpoint_bytes=run.checkpoint_bytes,
                 checkpoint_step=run.checkpoint_step,
-                transition_bytes=transition_bytes(*sizes),
+                transition_bytes=seen if in_bytes else transition_bytes(seen, actions),
             )
         return self._precedents[run.id]

@@ -9,11 +9,13 @@ import torch
 from critlab import RunSpec
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Transition
+from critlab.agents.spaces import Spaces
 from critlab.agents.training import EVALUATION_SECONDS, Training, train
 from critlab.policy import Policy
 from critlab.records import Assignment, Job
 
 OBSERVATIONS, ACTIONS = 5, 2
+SPACES = Spaces.of(OBSERVATIONS, ACTIONS)
 
 
 def spec_of(method, **settings):
@@ -44,7 +46,7 @@ def transitions(count, seeds):
 def filled_learner(method, seeds=(3,), dtype=torch.float64, device="cpu", **settings):
     """An off-policy learner with a full buffer and no update yet."""
     spec = spec_of(method, **{"hidden": [12, 9], "batch_size": 16, "buffer_size": 64} | settings)
-    learner = make_learner(spec, seeds, OBSERVATIONS, ACTIONS, device, dtype)
+    learner = make_learner(spec, seeds, SPACES, device, dtype)
     for transition in transitions(64, len(seeds)):
         learner.replay.add(transition)
     return learner
@@ -121,13 +123,13 @@ def stopped_at(monkeypatch, step, *runs):
 @contextlib.contextmanager
 def cancelled_while_evaluating(step, run="0"):
     """A stop set, which the run joins in the middle of a slow evaluation at that step."""
-    stop, call = set(), Policy.__call__
+    stop, call = set(), Policy.on_batch
 
-    def slow_once(policy, observation):
+    def slow_once(policy, *arguments):
         if policy.info["step"] == step and not stop:
             stop.add(run)
             time.sleep(EVALUATION_SECONDS)
-        return call(policy, observation)
+        return call(policy, *arguments)
 
-    with mock.patch.object(Policy, "__call__", slow_once):
+    with mock.patch.object(Policy, "on_batch", slow_once):
         yield stop

@@ -5,6 +5,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from critlab.agents.graphs import CapturedUpdates
 from critlab.agents.registry import make_learner
+from critlab.agents.spaces import Spaces
 from critlab.agents.streams import Streams
 from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner, spec_of, transitions
 
@@ -82,7 +83,7 @@ def test_fractions_of_an_update_carry_over():
 @pytest.mark.parametrize("algo", ALGOS)
 def test_the_params_control_holds_just_as_many_parameters_as_its_twin(algo):
     def trained(method, **settings):
-        learner = make_learner(spec_of(method, buffer_size=1, **settings), [0], 17, 6)
+        learner = make_learner(spec_of(method, buffer_size=1, **settings), [0], Spaces.of(17, 6))
         optimisers = [learner.actor_optimiser, learner.critics.optimiser]
         optimisers += [learner.meta_critic.optimiser] if learner.meta_critic else []
         return sum(each.parameters.numel() for each in optimisers), learner.setup.hidden
@@ -122,7 +123,7 @@ def test_a_capture_is_checked_and_the_run_is_the_same_either_way(capture, warned
 def test_draws_that_are_made_ahead_equal_those_made_one_at_a_time(rate):
     settings = {"hidden": [4], "batch_size": 999, "buffer_size": 1000, "learning_starts": 930}
     spec = spec_of("TD3-MC", updates_per_step=rate, **settings)
-    learner, plain = make_learner(spec, [5, 6], OBSERVATIONS, ACTIONS), Streams([5, 6])
+    learner, plain = make_learner(spec, [5, 6], Spaces.of(OBSERVATIONS, ACTIONS)), Streams([5, 6])
 
     def update(draws, actor_turn):
         assert ("validation" in draws) == actor_turn

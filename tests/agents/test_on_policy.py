@@ -6,7 +6,7 @@ import torch
 from critlab.agents.on_policy import losses
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Batch
-from tests.agents.helpers import ACTIONS, OBSERVATIONS, spec_of, transitions
+from tests.agents.helpers import ACTIONS, OBSERVATIONS, SPACES, spec_of, transitions
 
 STEPS, GAMMA, LAMBDA, CLIP = 24, 0.99, 0.95, 0.2
 INDICES = torch.tensor([[3, 0, 17, 23, 8, 9, 12, 20]])
@@ -61,7 +61,7 @@ def clipped_gradients(loss, parameters):
 def under_way(method, **settings):
     """A learner some updates into a rollout, so that ratios are clipped and Adam has moments."""
     spec = spec_of(method, hidden=[6, 5], rollout_steps=STEPS, batch_size=8, **settings)
-    learner = make_learner(spec, [1], OBSERVATIONS, ACTIONS, dtype=torch.float64)
+    learner = make_learner(spec, [1], SPACES, dtype=torch.float64)
     for transition in transitions(STEPS, 1):
         learner.replay.add(transition)
     before = {name: tensor[0].clone() for name, tensor in learner.state().items() if tensor.ndim}

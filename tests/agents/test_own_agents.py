@@ -17,6 +17,7 @@ from critlab.agents.evaluation import Evaluator
 from critlab.agents.own import state
 from critlab.agents.own.loading import load_class
 from critlab.agents.own.policies import AgentCaller, own_policy
+from critlab.agents.spaces import Spaces
 from critlab.artifacts import Artifacts
 from critlab.cli import foreground, starter
 from critlab.policy import Policy
@@ -216,7 +217,9 @@ class Acts:
 
 def policy_of(function):
     probes = np.random.default_rng(0).standard_normal((8, 4), np.float32)
-    policy = own_policy(AgentCaller(Acts(function), 2, "cpu"), 0, probes, {"observation_size": 4})
+    policy = own_policy(
+        AgentCaller(Acts(function), Spaces.of(4, 2), "cpu"), 0, probes, {"observation_size": 4}
+    )
     policy.arrays.update(action_low=np.float32([-1, -1]), action_high=np.float32([1, 1]))
     return Policy.from_bytes(policy.to_bytes())
 
@@ -312,7 +315,7 @@ def broken(folder, body):
         ("def state_dict(self): return {'a': [print]}", "state_dict()['a'][0] is of type"),
         ("learn = None", "Broken has no learn(self, replay)"),
         ("def act(self, x): ...", "Broken has no act(self, observation, explore)"),
-        ("__init__ = object.__init__", "no __init__(self, spec, observation_size, action_size)"),
+        ("__init__ = object.__init__", "no __init__(self, spec, observation_space, action_space)"),
         ("def act(self, x, explore): self.gain += 1; return self.gain[0]", "must remember nothing"),
         ("raise SystemExit(2)", 'File "broken.py", line 3'),
         ("def", "SyntaxError"),
@@ -351,10 +354,14 @@ def test_a_class_in_a_package_or_in_a_file_named_like_a_module_is_found(folder):
 
 
 def test_the_examples_of_the_manual_train(folder):
-    huber, climber, _ = blocks("own-agent.md", "python")
-    (folder / "manual.py").write_text(huber + climber)
-    for kind, name in (("TD3-MC", "HuberTD3"), ("plain", "HillClimber")):
-        result = train_one(spec_of(kind, agent=f"manual.py:{name}", total_steps=60))
+    (folder / "manual.py").write_text("".join(blocks("own-agent.md", "python")[:-1]))
+    ppo = {"algo": "ppo", "rollout_steps": 20, "batch_size": 20}
+    for kind, name, more in [
+        ("TD3-MC", "HuberTD3", {}),
+        ("plain", "EntropyPPO", ppo),
+        ("plain", "HillClimber", {}),
+    ]:
+        result = train_one(spec_of(kind, agent=f"manual.py:{name}", total_steps=60, **more))
         assert (result.outcome, result.notices) == ("succeeded", []), result.error
 
 

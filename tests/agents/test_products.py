@@ -10,8 +10,15 @@ from hypothesis import strategies as st
 from critlab.agents.fused import products
 from critlab.agents.fused.products import Product, Products
 from tests.agents.helpers import small_spec, train_one
+from tests.helpers import need
 
 sizes = st.sampled_from([1, 2, 7, 16, 17, 63, 64, 65, 100, 129, 300, 513])
+
+
+def need_the_kernel():
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        pytest.skip("the sparse kernel needs AVX2")
+    need(products.sparse_kernel(), "the sparse kernel did not build")
 
 
 def sparse(*shape):
@@ -45,8 +52,7 @@ def test_products_equal_torchs_at_any_shape(stack, m, k, n, transposed, ending):
 @pytest.mark.parametrize("density", [0.02, 0.3, 0.95])
 @pytest.mark.parametrize("width", [6, 49, 104, 170, 300])
 def test_the_kernel_sums_in_the_order_of_k_so_that_tuning_it_changes_no_run(density, width):
-    if not products.sparse_kernel():
-        pytest.skip("the sparse kernel did not build")
+    need_the_kernel()
     torch.manual_seed(0)
     # With these factors every product is exact, so a fused multiply-add rounds as an addition does.
     x, weight = (torch.rand(2, 23, 600) < density) * 4.0, torch.randn(2, 600, width)
@@ -76,8 +82,7 @@ def test_without_a_compiler_torch_does_the_same_maths(monkeypatch):
 
 
 def test_the_kernel_is_built_once_also_where_a_loaded_file_stays_as_on_nfs(monkeypatch, tmp_path):
-    if not products.sparse_kernel():
-        pytest.skip("the sparse kernel did not build")
+    need_the_kernel()
 
     def not_empty(path, **_):
         raise OSError(errno.ENOTEMPTY, "Directory not empty", path)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from critlab import InvalidInput, reference
+from critlab.agents.fused.controls import policy_delay
 from critlab.agents.replay import Batch
 from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner, spec_of, transitions
 
@@ -44,7 +45,7 @@ def counterparts(agent):
     networks |= {"actor.target": "target_actor", "critics.target": "target_critics"}
     modules = {name: getattr(agent, each, None) for name, each in networks.items()}
     found = {name: list(each.parameters()) for name, each in modules.items() if each is not None}
-    return found | ({"log_alpha": [agent.log_alpha]} if agent.spec.alpha == "auto" else {})
+    return found | ({"log_alpha": [agent.log_alpha]} if hasattr(agent, "log_alpha") else {})
 
 
 def twin_of(learner, member):
@@ -73,7 +74,7 @@ def follow_the_reference(learner, updates=6):
     seeds = len(learner.setup.seeds)
     agents = [twin_of(learner, member) for member in range(seeds)]
     for update in range(1, updates + 1):
-        actor_turn = update % (learner.spec.policy_delay or 1) == 0
+        actor_turn = update % policy_delay(learner.spec) == 0
         draws = learner.draw(actor_turn)
         for member in range(seeds):  # the noise that the reference will draw, in its order
             torch.manual_seed(update * seeds + member)

@@ -116,7 +116,7 @@ def test_a_diverging_run_fails_and_keeps_its_curve(method):
 )
 def test_a_faulty_task_fails_its_run_with_the_reason(fault, reason):
     result = train_one(echo("TD3", task={"fault": fault, "at": 150}))
-    assert result.outcome == ("lost" if fault == "memory" else "failed")
+    assert result.outcome == "lost"
     assert reason in result.error
 
 
@@ -179,7 +179,7 @@ def test_one_run_of_a_pack_diverges_alone(monkeypatch):
 def test_evaluation_in_other_processes_gives_the_same_run(monkeypatch):
     spec = small_spec("TD3")
     expected = train_one(spec).curves
-    monkeypatch.setattr(training, "Evaluator", lambda spec: BackgroundEvaluator(spec, [], 1))
+    monkeypatch.setattr(training, "Evaluator", lambda spec, _: BackgroundEvaluator(spec, [], 1))
     assert train_one(spec).curves == expected
 
 
