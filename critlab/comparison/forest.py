@@ -58,7 +58,9 @@ def forest(summary: Summary) -> Forest:
     ]
     axes = [_axis(env, [c for c in summary.comparisons if c.env == env]) for env in envs]
     across = any(line.overall for block in blocks for line in block.lines)
-    return Forest(axes=axes, across=across, chance=_chance(summary), blocks=blocks, key=_key(summary, across))
+    return Forest(
+        axes=axes, across=across, chance=_chance(summary), blocks=blocks, key=_key(summary, across)
+    )
 
 
 def _chance(summary: Summary) -> str:

@@ -54,7 +54,7 @@ class Hopeful(Study):
 
     def of(self, method, *statuses):
         """Its runs that have a point, the worst first."""
-        runs = [r for r in self.runs if r.method == method and r.status in statuses]
+        runs = [r for r in self.runs if r.method == method and r.status in statuses and r.metrics]
         return sorted(runs, key=lambda run: DEFAULT.score_of(self.curves[run.id]))
 
     def wins(self):
