@@ -10,6 +10,7 @@ NAMES = (
     "host",
     "saturation",
     "overhead",
+    "files",
     "memory",
     "torcs",
     "gpu",
@@ -20,6 +21,7 @@ NAMES = (
     "verdicts",
     "settling",
     "queue",
+    "workers",
     "dashboard",
     "load",
 )

@@ -12,6 +12,7 @@ from critlab.cli import app
 from critlab.settings import Settings
 from critlab.spec import FIELDS
 from critlab.spec.files import parse_spec, read_flag
+from tests.helpers import post
 from tests.servers import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -74,8 +75,12 @@ def test_the_clients_examples_run(service, tmp_path):
 
 
 def import_kept_points(api, study):
+    """The published studies are by the peak. An empty run lets that be said before any score."""
+    empty = post(api, "runs/external", {"study": "s", "method": "m", "env": "e"})
+    assert api.patch("studies/s", json={"objective": {"score": "mean_of_max"}}).is_success
     points = (ROOT / f"examples/results/{study}.csv").read_bytes()
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
+    api.delete(f"runs/{empty['id']}")
 
 
 def test_the_kept_points_give_the_published_wide_table_and_overall_verdicts(api):

@@ -66,6 +66,7 @@ studies = Table(
     Column("spec", JSON(none_as_null=True)),  # the last that was submitted
     Column("settle", JSON(none_as_null=True)),
     Column("objective", JSON(none_as_null=True)),  # None is the default one
+    Column("view", JSON(none_as_null=True)),  # its workspace's default
     _required("planning", Boolean, False),  # whether a planner may have more to add
     Column("planned_for", Text),  # a mark of the runs that had ended when they last looked
     _required("created_at", Double),
@@ -208,6 +209,7 @@ runs = Table(
     *_filing(),
     _required("folded_method", Text, ""),
     _required("folded_env", Text, ""),
+    Column("settings_key", Text),  # of its rows in `settings`
     _required("seconds", Double, 0),  # for which it ran, up to `running_since`
     Column("running_since", Double),
     Column("packages", Text),  # a digest of those that trained it
@@ -239,11 +241,23 @@ Index("ix_runs_turn", runs.c.status, runs.c.owner, runs.c.priority.desc(), runs.
 _LISTED = (
     runs.c.number.desc(),
     *runs.c["status", "archived", "study_id", "seed", "priority"],
-    *runs.c["folded_name", "folded_method", "folded_env"],
+    *runs.c["folded_name", "folded_method", "folded_env", "settings_key"],
 )
 _SEARCHED = (*_LISTED, *runs.c["owner", "words", "step", "last_return"])
 Index("ix_runs_listed", *_LISTED).ddl_if("postgresql")
 Index("ix_runs_searched", *_SEARCHED).ddl_if("sqlite")
+
+# One row for each setting. Runs with equal settings share their rows.
+settings = Table(
+    "settings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("number", Double),
+    _required("text", Text),
+    _required("used_at", Double),
+    Index("ix_settings_name", "name", "number"),
+)
 
 snapshots = Table(
     "snapshots",

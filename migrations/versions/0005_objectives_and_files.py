@@ -12,6 +12,7 @@ down_revision = "0004"
 def upgrade() -> None:
     _add_columns()
     _add_tables()
+    _list_by_settings()
     op.execute("UPDATE runs SET needs_env = env WHERE NOT command AND NOT external")
     op.execute("UPDATE runs SET runs_code = TRUE WHERE code IS NOT NULL OR command")
     for column in ("code", "task_code"):
@@ -33,10 +34,11 @@ def _part_of(table: str, name: str) -> sa.Column[Any]:
 def _add_columns() -> None:
     needs = ("cpus", "gpus", "mebibytes", "seconds")
     added: dict[str, list[sa.Column[Any]]] = {
-        "studies": [sa.Column("objective", sa.JSON(none_as_null=True))],
+        "studies": [sa.Column(name, sa.JSON(none_as_null=True)) for name in ("objective", "view")],
         "trials": [sa.Column("objective", sa.JSON(none_as_null=True))],
         "runs": [
             sa.Column("excluded", sa.Text),
+            sa.Column("settings_key", sa.Text),
             sa.Column("task_code", sa.Text),
             _required("runs_code", sa.Boolean, sa.false()),
             sa.Column("needs_env", sa.Text),
@@ -89,3 +91,24 @@ def _add_tables() -> None:
         sa.Column("study_id", sa.Text, study, nullable=False, index=True),
         _required("event", sa.JSON),
     )
+    op.create_table(
+        "settings",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("number", sa.Double),
+        _required("text", sa.Text),
+        _required("used_at", sa.Double),
+        sa.Index("ix_settings_name", "name", "number"),
+    )
+
+
+def _list_by_settings() -> None:
+    """Make the index that lists are read from again, with `settings_key` in it."""
+    name = "ix_runs_listed"
+    columns = ["status", "archived", "study_id", "seed", "priority"]
+    columns += ["folded_name", "folded_method", "folded_env", "settings_key"]
+    if op.get_bind().dialect.name == "sqlite":
+        name = "ix_runs_searched"
+        columns += ["owner", "words", "step", "last_return"]
+    op.drop_index(name, "runs")
+    op.create_index(name, "runs", [sa.text("number DESC"), *columns])
