@@ -10,14 +10,16 @@ from typing import Annotated, Any
 
 import typer
 
+from critlab.cli.local_tasks import require_consent, task_folder
 from critlab.cli.output import AsJson, save, show
 from critlab.cli.results import Which
 from critlab.cli.runs import connect
 from critlab.cli.starter import new
 from critlab.errors import CritlabError, InvalidInput
 from critlab.settings import load_settings
-from critlab.spec import FIELDS, RunSpec
-from critlab.spec.kinds import runs_code
+from critlab.spec import FIELDS
+from critlab.spec.algorithms import LoopSpec
+from critlab.spec.kinds import AgentSpec, runs_code
 
 app = typer.Typer()
 
@@ -49,7 +51,7 @@ def train(
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         spec, code = foreground.read_spec(file, flags)
         runner: foreground.Runner
-        if spec.command:
+        if spec.kind == "command":
             from critlab.worker.runners.command import run_command
 
             if output:
@@ -73,6 +75,7 @@ def train(
                 runs=[Assignment(run="run", attempt=1, spec=spec.model_dump())],
                 threads=threads,
                 artifacts=folder if output else None,
+                task_folder=None if flags["code"] else task_folder(spec, file),
                 env_modules=settings.modules,
                 **machine,
             )
@@ -116,7 +119,9 @@ def evaluate(
     video: Annotated[Path | None, typer.Option(help="Record an episode to this MP4.")] = None,
     code: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="Your code, if the policy asks for it."),
+        typer.Option(
+            exists=True, file_okay=False, help="Your code, if the policy or its task needs it."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -131,15 +136,18 @@ def evaluate(
     modules = load_settings().modules
     is_file = os.path.isfile(run)
     policy = Policy.from_bytes(Path(run).read_bytes()) if is_file else connect().policy(run, which)
-    spec = RunSpec.stored(policy.info["spec"])
+    spec = LoopSpec.stored(policy.info["spec"])
+    require_consent(spec, code)
     load_modules(modules)
     with contextlib.chdir(code or "."), contextlib.closing(Evaluator(spec)) as evaluator:
-        policy = runnable(policy, agent_class(spec.agent) if policy.agent and code else None)
+        agent = spec.agent if isinstance(spec, AgentSpec) and policy.agent and code else None
+        policy = runnable(policy, agent_class(agent) if agent else None)
         score = evaluator.evaluate(policy, spec.seed)
     policy.arrays.update(score.first_episode)
     found = {"return": score.episode_return, "length": score.length, "step": policy.info["step"]}
     found |= {"logged_return": policy.info["return"], "episodes": spec.eval_episodes}
+    found |= score.measures
     text = "Return {return:,.2f} over {episodes} episodes ({logged_return:,.2f} at step {step:,})."
     show(found, as_json, text.format(**found))
     if video:
-        save(video, record(policy.to_bytes(), modules))
+        save(video, record(policy.to_bytes(), modules, code and code.absolute()))

@@ -176,8 +176,10 @@ def test_wrong_points_are_refused_whole(api, monkeypatch):
         in post(api, f"{path}/metrics", {"a": one, "b": one | {"values": []}}, 422)["message"]
     )
     assert (
-        "limit of 500"
-        in post(api, f"{path}/metrics", {f"m{n}": one for n in range(501)}, 422)["message"]
+        "limit of 2,500"
+        in post(
+            api, f"{path}/metrics", {f"m{n}": one for n in range(limits.METRICS_PER_RUN + 1)}, 422
+        )["message"]
     )
     monkeypatch.setattr(limits, "POINTS_PER_REQUEST", 1)
     assert (
