@@ -80,7 +80,6 @@ class SimulatedWorker:
     def _beat(self) -> None:
         described = {"name": self._name, "host": self._name, "version": VERSION, "versions": {}}
         self._call("announce", described | {"format": RUN_FORMAT, "slots": 1, "envs": [ENV]})
-        self._call("claim_video", self._name)
 
     def work(self, start: float, seconds: int) -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=60)

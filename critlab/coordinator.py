@@ -70,12 +70,13 @@ def _logging_cleanup_errors(run: str) -> Iterator[None]:
 
 
 class _Readiness:
-    """Why no run may be given out, if none may."""
+    """What every worker is told: why no run may be given out, and whether videos are wanted."""
 
     def __init__(self, database: Database, artifacts: Artifacts) -> None:
         self._database, self._artifacts = database, artifacts
         self._last: tuple[float, str | None] = (-math.inf, None)
         self._has_tables = False
+        self.videos_wait = False
 
     def problem(self, within_seconds: float = READY_SECONDS) -> str | None:
         if time.monotonic() - self._last[0] >= within_seconds:
@@ -87,7 +88,9 @@ class _Readiness:
             migrations.upgrade(self._database, only_if_empty=True)
             self._has_tables = True
         with self._database.read() as connection:
-            return migrations.mismatch(connection)
+            problem = migrations.mismatch(connection)
+            self.videos_wait = not problem and videos.any_wanted(connection)
+        return problem
 
     def _store_problem(self) -> str | None:
         try:
@@ -120,7 +123,8 @@ class DirectCoordinator:
             problem = (
                 f"It has critlab {version}, and the service {VERSION}. Install the same on both."
             )
-        return Welcome(lease_seconds=self._settings.lease_seconds, problem=problem)
+        seconds, videos_wait = self._settings.lease_seconds, self._readiness.videos_wait
+        return Welcome(lease_seconds=seconds, problem=problem, videos_wait=videos_wait)
 
     @_as_unavailable()
     def announce(self, description: Description) -> Welcome:

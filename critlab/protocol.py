@@ -68,6 +68,7 @@ class Description(Message):
 class Welcome(Message):
     lease_seconds: float
     problem: str | None  # why the worker will be given no run
+    videos_wait: bool = False  # so that a crowd of workers need not keep asking
 
 
 class PackLimits(Message):

@@ -78,9 +78,8 @@ class Node:
 
     def start(self) -> None:
         self._busy_at = time.monotonic()
-        video_seconds = LOOK_SECONDS if self._coordinator.shared_store else BEAT_SECONDS
         self._repeat(self._announce, self._beat_seconds, self._beat)
-        self._repeat(self._record_video, lambda: video_seconds)
+        self._repeat(self._record_video, lambda: LOOK_SECONDS)
         self._repeat(self._try_retired_gpus, lambda: RETIRED_SECONDS)
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -270,7 +269,9 @@ class Node:
         return " ".join(filter(None, [self._resources.gpu_problem, *retired])) or None
 
     def _record_video(self) -> None:
-        if self.is_welcome and not self.shutdown.requested.is_set():
+        if not (self._welcome and self.is_welcome) or self.shutdown.requested.is_set():
+            return
+        if self._welcome.videos_wait or self._coordinator.shared_store:  # where asking is cheap
             recording.serve_request(self._coordinator, self.name, self._settings)
 
     def _beat_seconds(self) -> float:

@@ -25,7 +25,7 @@ from critlab.series import Series
 from critlab.settings import Settings
 from critlab.store import metrics, pins, run_files
 from critlab.store.database import Now, storable
-from critlab.store.moves import Move, change, move
+from critlab.store.moves import Move, change_one, move
 from critlab.store.tables import runs
 
 CANCEL_SECONDS = 3  # for a cancelled run to save its checkpoint
@@ -88,7 +88,7 @@ def report(
             end = Ended(run=record.run, outcome="stopped")
             break
     if changes := {name: value for name, value in values.items() if value != before[name]}:
-        change(connection, runs.c.id == row.id, **changes, reported=number or 0)
+        change_one(connection, row.id, changes | {"reported": number or 0})
     if end:
         if end.outcome == "succeeded" and row.total_steps > attempt.spec["total_steps"]:
             end = Ended(run=end.run, outcome="stopped")  # it was extended while it trained

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, func, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, update
 
 from critlab.store.database import Now
 from critlab.store.tables import runs
@@ -53,6 +53,15 @@ def change(connection: Connection, which: ColumnElement[bool], **values: Any) ->
     """Change anything but the status."""
     assert "status" not in values
     return _update(connection, which, values)
+
+
+_CHANGE_ONE = update(runs).where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1)
+
+
+def change_one(connection: Connection, run: str, values: dict[str, Any]) -> None:
+    """As `change`, for plain values. A report comes every second, and builds no new statement."""
+    assert "status" not in values
+    connection.execute(_CHANGE_ONE, values | {"run": run})
 
 
 def _update(connection: Connection, which: ColumnElement[bool], values: dict[str, Any]) -> int:

@@ -41,6 +41,10 @@ def wanted(
     return next((row for row in rows if runs_code or not is_submitted(row.spec)), None)
 
 
+def any_wanted(connection: Connection) -> bool:
+    return connection.scalar(select(videos.c.run_id).where(_claimable()).limit(1)) is not None
+
+
 def held(connection: Connection, run: str, lease: float) -> Row[Any] | None:
     mine = (videos.c.run_id == run) & (videos.c.lease_until == lease)
     return connection.execute(_WITH_RUN.where(mine, videos.c.status == "recording")).first()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, Double, Row, bindparam, delete, select, update
 
 from critlab.protocol import Capacity, Launcher
 from critlab.records import RUN_FORMAT
@@ -43,11 +43,20 @@ _KNOWN = select(*workers.c[WorkerRecord._fields[:-1]], _ALIVE)
 _KNOWN = _KNOWN.where(_IS_ALIVE | workers.c.job.is_(None)).order_by(_ALIVE.desc(), workers.c.name)
 _NAMED = select(workers).where(workers.c.name == bindparam("name"))
 _NAMED = _NAMED.where(workers.c.holder.is_not_distinct_from(bindparam("holder")))
+_HEARTBEAT = (
+    update(workers)
+    .where(workers.c.name == bindparam("known_as"))
+    .where(workers.c.holder.is_not_distinct_from(bindparam("token")))
+    .values(seen_at=Now(), alive_until=Now() + bindparam("seconds", type_=Double()))
+)
 
 
 def announce(connection: Connection, description: dict[str, Any], alive_seconds: float) -> bool:
     """Whether the name is free for it: that of a live worker stays with its token."""
     values = {"holder": None} | description
+    beat = {"known_as": values["name"], "token": values["holder"], "seconds": alive_seconds}
+    if connection.execute(_HEARTBEAT, values | beat).rowcount:
+        return True
     values |= {"seen_at": Now(), "alive_until": Now() + alive_seconds}
     statement = upsert(connection, workers).values(values | {"started_at": Now()})
     is_free = workers.c.holder.is_not_distinct_from(values["holder"]) | ~_IS_ALIVE
