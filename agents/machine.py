@@ -11,7 +11,7 @@ import torch
 
 from critlab.agents.fused.products import sparse_kernel
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import Emit, Job, package_versions
+from critlab.records import Job, package_versions
 
 GPU_FIX = (
     "Install a torch that is built for this card and driver (see pytorch.org/get-started), "
@@ -59,11 +59,6 @@ def choose_device(wanted: str) -> str:
         print(f"Training on the CPU, since the GPU fails: {problem}", file=sys.stderr)
         return "cpu"
     return "cuda"
-
-
-def on_working_device(job: Job, emit: Emit) -> Job:
-    require_device(job)
-    return job
 
 
 @contextlib.contextmanager

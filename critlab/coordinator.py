@@ -43,6 +43,7 @@ from critlab.records import Assignment, Ended, Record
 from critlab.settings import VERSION, Settings
 from critlab.spec.resources import Needs
 from critlab.spec.run import pack_key
+from critlab.spec.tasks import definition_of
 from critlab.store import attempts, demand, files, queue, tokens, videos, workers
 from critlab.store.database import Database, reason_for
 from critlab.store.tables import runs
@@ -291,7 +292,7 @@ class DirectCoordinator:
         with self._database.write() as connection:
             if (lease := videos.claim(connection, wanted.run_id)) is None:
                 return None
-        task = wanted.spec.get("task") or {}
+        task = definition_of(wanted.spec)
         return VideoRequest(run=wanted.run_id, lease=lease, run_step=wanted.step, task=task)
 
     def video_policy(self, request: VideoRequest) -> bytes:

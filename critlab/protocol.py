@@ -115,7 +115,7 @@ class VideoRequest(Message):
     lease: float
     run_step: int
     policy_step: int = 0  # which the worker reads from the policy
-    task: dict[str, Any] = {}  # of the run's spec
+    task: dict[str, Any] = {}  # its definition
 
 
 class Inquiry(Message):

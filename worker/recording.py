@@ -13,6 +13,7 @@ from critlab.policy import Policy
 from critlab.protocol import Coordinator
 from critlab.records import CANNOT_RENDER
 from critlab.settings import Settings
+from critlab.spec.tasks import imports_code
 from critlab.worker.runners.environment import joined_path, without_secrets
 from critlab.worker.runners.pythons import task_python
 
@@ -23,7 +24,7 @@ _BACKENDS = ("egl", "osmesa") if sys.platform == "linux" else ("cgl",)
 def record(
     policy: bytes, modules: list[str], folder: Path | None = None, python: str | None = None
 ) -> bytes:
-    """An MP4, by the first OpenGL backend that works. `folder` holds the code of its task."""
+    """An MP4, by the first OpenGL backend that works. With a `folder`, its task's code is run."""
     chosen, environment = os.environ.get("MUJOCO_GL"), without_secrets(os.environ)
     if folder and modules:  # which the worker may have found in its own folder
         environment["PYTHONPATH"] = joined_path(os.environ.get("PYTHONPATH"), os.getcwd())
@@ -34,6 +35,7 @@ def record(
         source, video = Path(scratch, "policy"), Path(scratch, "video.mp4")
         source.write_bytes(policy)
         command = [*program, "-m", "critlab.agents.video", str(source), str(video), *modules]
+        command += ["--run-code"] if folder else []
         for backend in [chosen] if chosen else _BACKENDS:
             result = subprocess.run(
                 command,
@@ -65,7 +67,8 @@ def serve_request(coordinator: Coordinator, worker: str, settings: Settings) -> 
             if code := request.task.get("code"):
                 Snapshot.from_zip(coordinator.video_code(request, code)).write_to(Path(folder))
             with task_python(request.task, Path(folder), settings.environments_dir) as python:
-                result = record(policy, settings.modules, Path(folder) if code else None, python)
+                own = Path(folder) if imports_code(request.task) else None
+                result = record(policy, settings.modules, own, python)
     except (CritlabError, KeyError, OSError, subprocess.TimeoutExpired) as error:
         result = str(error)
     with contextlib.suppress(Conflict):  # it has been asked for anew, or its run is deleted

@@ -9,13 +9,14 @@ from typing import Any
 
 from rich.console import Console
 
+from critlab.cli.local_tasks import on_task
 from critlab.client.progress import bars, display
 from critlab.errors import CritlabError, InvalidInput, suggestion
 from critlab.records import Emit, Job, Record
 from critlab.spec import FIELDS, RunSpec, StudySpec
 from critlab.spec.expansion import FindAlgo, overlaid, with_algo
 from critlab.spec.files import parse_spec, read_flag, read_mapping
-from critlab.spec.kinds import runs_code
+from critlab.spec.kinds import AgentSpec, runs_code
 from critlab.spec.run import ParseContext
 from critlab.spec.values import known_fields, parse
 
@@ -33,17 +34,22 @@ def read_spec(file: Path | None, flags: Mapping[str, str | None]) -> tuple[RunSp
         if {"methods", "envs"} & {str(key).strip().lower() for key in written}:
             study = parse_spec(written)
             assert isinstance(study, StudySpec)
-            written = _run_of(study, file, given.pop("method", None))
+            written = _run_of(
+                on_task(study, given.pop("env", None)), file, given.pop("method", None)
+            )
     written = known_fields(written, FIELDS)
+    if "env" in given:
+        written.pop("task", None)
     beside = (file.parent if file else Path()) / str(written.pop("code", ""))
     folder = Path(given.pop("code", beside))
     fields = overlaid(written, given)
     if not fields.keys() & {"agent", "command"}:
-        return parse(RunSpec, fields), Path()
+        spec = parse(RunSpec, fields)
+        return spec, folder if runs_code(spec.model_dump()) else Path()
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder.", "Give the code's folder.", field="code")
     if "agent" in fields:  # first as unread, so that a slip in the spec is found before the import
-        fields = with_algo(fields, _algo_in(folder, parse(RunSpec, fields).agent))
+        fields = with_algo(fields, _algo_in(folder, parse(AgentSpec, fields).agent))
     return parse(RunSpec, fields, ParseContext(code_is_read=True)), folder
 
 

@@ -14,6 +14,7 @@ from critlab.agents import gpus, machine, probes, selfcheck
 from critlab.agents.gpus import Gpu, find_gpus
 from critlab.agents.memory import run_bytes
 from critlab.agents.registry import make_learner
+from critlab.agents.spaces import Spaces
 from critlab.errors import Unavailable
 from tests.agents.helpers import small_spec, spec_of, train_one, train_pack
 
@@ -130,7 +131,7 @@ def tensor_bytes():
 
 def test_the_memory_estimate_is_just_above_what_a_learner_holds():
     spec, before = spec_of("SAC-MC", env="Humanoid-v5", total_steps=500_000), tensor_bytes()
-    learner = make_learner(spec, [0], 348, 17)
+    learner = make_learner(spec, [0], Spaces.of(348, 17))
     held = tensor_bytes() - before + 3 * sum(each.nbytes for each in learner.state().values())
     assert held < run_bytes(spec.model_dump()) < 1.15 * held
     assert run_bytes(spec_of("PPO", env="Humanoid-v5").model_dump()) < held / 3
