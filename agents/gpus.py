@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd", "/dev/nvmap")  # CUDA, WSL, ROCm, Jetson
@@ -17,6 +17,7 @@ class Gpu:
     name: str
     free_bytes: int  # beside one process's context
     problem: str | None  # why it cannot train, and the cure
+    uuid: str = field(default="", compare=False)  # for nvidia-smi, which numbers cards its own way
 
 
 class ProbeFailed(Exception):

@@ -34,6 +34,7 @@ def driver(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(gpus, "probe", probe_here)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: mock.Mock(uuid="ab"))
 
 
 def test_an_old_driver_is_named_with_its_cure(driver, monkeypatch):
