@@ -283,5 +283,5 @@ class Lab:
 
     def curves(self, run):
         metrics = self.client.metrics(run).items()
-        kept = {name: series for name, series in metrics if not name.startswith("time/")}
+        kept = {name: s for name, s in metrics if not name.startswith(("time/", "system/"))}
         return {name: dict(zip(s["steps"], s["values"], strict=True)) for name, s in kept.items()}
