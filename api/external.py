@@ -7,6 +7,7 @@ from pydantic import BeforeValidator
 
 from critlab import limits
 from critlab.api.service import CallerDep, IdempotentDep, RunId, ServiceDep
+from critlab.code.secrets import masked
 from critlab.schemas.outside import ExternalRun, Finish, OpenedRun, Stored
 from critlab.schemas.runs import Points, Run
 from critlab.series import Series
@@ -44,6 +45,7 @@ def start_external_run(
     run: ExternalRun, service: ServiceDep, idempotently: IdempotentDep, reaches: Reaches = None
 ) -> OpenedRun:
     """Add a run that trains elsewhere to a study, which is made on first use."""
+    run = run.model_copy(update={"config": masked(run.config)})
     if reaches is not None and (found := service.read(outside.overtaken, run, reaches)):
         return found
     return idempotently(outside.start, run, service.settings.lease_seconds)

@@ -12,7 +12,7 @@ import typer
 from critlab.cli.output import save
 from critlab.errors import InvalidInput
 
-BASES = ("DDPG", "TD3", "SAC")
+BASES = ("DDPG", "TD3", "SAC", "PPO")
 
 _AGENT = '''\
 """As it stands, this is {base}. Change a hook, and delete those that you do not need."""
@@ -28,15 +28,15 @@ class {name}({base}):
         return super().make_actor(inputs, outputs)
 
     def make_critic(self, inputs):
-        """Any torch.nn.Module, from an observation and an action, side by side, to one value."""
+        """Any torch.nn.Module, from {critic_input} to one value."""
         return super().make_critic(inputs)
 
     def actor_loss(self, batch):
-        """One number. Use self.actor(observation) and self.critics[i](observation, action)."""
+        """One number. Use {actor_parts}."""
         return super().actor_loss(batch)
 
     def critic_loss(self, batch):
-        """One number. self.td_target(batch) is the value that the critics should predict."""
+        """One number. {critic_target} should predict."""
         return super().critic_loss(batch)
 '''
 
@@ -46,12 +46,36 @@ code: .
 methods:
   - {base}
   - {{method: {name}, agent: {agent}, config: {{}}}}
+"""
+_OFF_POLICY_STUDY = """\
   # With Meta-Critic:
   # - {{method: {name}-MC, agent: {agent}, variant: mc}}
 envs: [Pendulum-v1]
 seeds: 5
 base: {{total_steps: 10_000, warmup_steps: 1000, eval_every: 1000}}
 """
+_PPO_STUDY = """\
+envs: [CartPole-v1]
+seeds: 5
+base: {{total_steps: 50_000}}
+"""
+
+# What the hooks' docstrings say, where it differs among the algorithms.
+_OFF_POLICY = {
+    "outputs": "actions before their tanh",
+    "critic_input": "an observation and an action, side by side,",
+    "actor_parts": "self.actor(observation) and self.critics[i](observation, action)",
+    "critic_target": "self.td_target(batch) is the value that the critics",
+}
+_WORDS = {
+    "SAC": _OFF_POLICY | {"outputs": "the means and then the log stds"},
+    "PPO": {
+        "outputs": "the actions' means, or a logit for each choice",
+        "critic_input": "an observation",
+        "actor_parts": "self.distribution(batch.observation) and batch.advantage",
+        "critic_target": "batch.value + batch.advantage is what self.critic",
+    },
+}
 
 
 def new(
@@ -70,11 +94,11 @@ def new(
         if path.exists():
             raise InvalidInput(f"{path} exists already.", "Choose another name.")
     name = _class_name(file.stem, base)
-    outputs = "the means and then the log stds" if base == "SAC" else "actions before their tanh"
-    save(file, _AGENT.format(base=base, name=name, outputs=outputs).encode())
+    save(file, _AGENT.format(base=base, name=name, **_WORDS.get(base, _OFF_POLICY)).encode())
     texts = {"study": file.stem, "agent": f"{file.name}:{name}"}
     quoted = {key: json.dumps(text, ensure_ascii=False) for key, text in texts.items()}
-    save(study, _STUDY.format(base=base, name=name, **quoted).encode())
+    template = _STUDY + (_PPO_STUDY if base == "PPO" else _OFF_POLICY_STUDY)
+    save(study, template.format(base=base, name=name, **quoted).encode())
     print(f"Try it here:      critlab train {shlex.quote(str(study))} --method {name}")
     print(f"Run the study:    critlab submit {shlex.quote(str(study))}")
 
@@ -83,5 +107,5 @@ def _class_name(stem: str, base: str) -> str:
     """my_td3 gives MyTD3. A name that Python or a built-in method has taken gets My before it."""
     words = re.findall("[A-Za-z0-9]+", stem)
     name = "".join(w.upper() if w.upper() in BASES else w[0].upper() + w[1:] for w in words)
-    taken = name.upper().startswith((*BASES, "PPO")) or keyword.iskeyword(name)
+    taken = name.upper().startswith(BASES) or keyword.iskeyword(name)
     return name if name.isidentifier() and not taken else f"My{name or base}"

@@ -79,7 +79,7 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
         )
 
     def wait(self, target: Target, *, timeout: float | None = None, progress: bool = True) -> Data:
-        """Return the run or study once it has ended, however that was."""
+        """Return the run or study once it has ended, however that was, or is `paused`."""
         kind, key = self._locate(target)
         began = heard = time.monotonic()
         with display() if progress else contextlib.nullcontext() as live:
@@ -89,7 +89,7 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
                     heard = time.monotonic()
                     if live:
                         live.update(bars([found]) if kind == "runs" else self._progress(found))
-                    if found["status"] not in ACTIVE if kind == "runs" else found["finished"]:
+                    if _is_at_rest(found):
                         return found
                 except Unavailable:
                     if time.monotonic() - heard > OUTAGE_SECONDS:
@@ -138,3 +138,9 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
         """The policy as a file, for `critlab.load_policy`."""
         path = route("runs", key_of(run), "policy")
         return self._api.send("GET", path, query={"which": which}).content
+
+
+def _is_at_rest(found: Data) -> bool:
+    if "counts" in found:
+        return bool(found["finished"] or found.get("paused"))
+    return found["status"] not in ACTIVE

@@ -199,7 +199,7 @@ class RunLogger:
         """A child writes to its parent's, if it can. On another machine it has one of its own."""
         if self._process != os.getpid() or not self._journal:
             self._known, self._sender = self._opened, None
-            self._journal = self._path and Journal.join(self._path, self._header)
+            self._journal = Journal.join(self._path, self._header) if self._path else None
             if not self._journal:
                 header = {**self._header, "is_part": True, "opened": self._known}
                 self._journal = Journal.create(header)

@@ -62,12 +62,15 @@ def display(auto_refresh: bool = True) -> Iterator[Live]:
 def time_left(study: Mapping[str, Any]) -> list[str]:
     if study["finished"]:
         return []
-    seconds, note = study.get("seconds_left"), study.get("estimate_note")
-    return [*([f"About {duration(seconds)} left."] if seconds else []), *([note] if note else [])]
+    if study.get("paused"):
+        return [study["paused"]]
+    seconds = study.get("seconds_left")
+    lines = [waiting(study), seconds and f"About {duration(seconds)} left."]
+    return list(filter(None, [*lines, study.get("estimate_note")]))
 
 
 def waiting(run: Mapping[str, Any]) -> str:
-    """Why a queued run has not started, and where it stands."""
+    """Why a queued run or study has not started, and where it stands."""
     place = run.get("queue_position")
     stand = place and f"It is {'next' if place == 1 else f'number {place}'} in the queue."
     return " ".join(filter(None, [run.get("waiting"), stand]))

@@ -87,7 +87,7 @@ def import_journals(
 
 def _find(paths: Iterable[Path]) -> list[Path]:
     """The journals among these files, and anywhere in these folders."""
-    found = []
+    found: list[Path] = []
     for path in paths:
         inside = (Path(inner, name) for inner, _, names in os.walk(path) for name in names)
         found += filter(_is_journal, inside if path.is_dir() else [path])

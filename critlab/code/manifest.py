@@ -14,7 +14,7 @@ from critlab.errors import InvalidInput, suggestion
 from critlab.spec import commands
 
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh")
-_LEFT_OUT = "Paths start at the `code` folder, and what git ignores is left out."
+_LEFT_OUT = "Paths start at the `code` folder, without what git ignores or `exclude` lists."
 
 
 class Manifest(BaseModel):
@@ -44,6 +44,9 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
 
 def check_method(manifest: Mapping[str, Any], entry: Mapping[str, Any]) -> str | None:
     """Refuse a method whose file or class is missing. Gives an agent's reference algorithm."""
+    listed = entry.get("requirements")
+    if isinstance(listed, str) and re.search(r"\.(txt|in|toml|lock)$", listed):
+        _existing(manifest, listed.replace("\\", "/"), "requirements")
     if agent := entry.get("agent"):
         return _check_agent(manifest, str(agent))
     if command := entry.get("command"):

@@ -35,7 +35,7 @@ def get(connection: Connection, code: str, lock: bool = False) -> SnapshotRecord
         cause = f"{code[:60]!r} is no hash, and the service never opens a path."
         fix = "Use `critlab submit`, which packs the folder, or send it to POST /code."
         raise InvalidInput(cause, fix, field="code")
-    query = select(snapshots.c[SnapshotRecord._fields]).where(snapshots.c.hash.startswith(code))
+    query = select(*snapshots.c[SnapshotRecord._fields]).where(snapshots.c.hash.startswith(code))
     match connection.execute((query.with_for_update() if lock else query).limit(2)).all():
         case [row]:
             return SnapshotRecord._make(row)

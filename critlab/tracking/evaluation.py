@@ -66,6 +66,8 @@ def _player(_process: int) -> Channel:
     run = json.loads(os.environ[RUN])
     # The script's own modules must not hide the worker's packages from it.
     environment = {k: v for k, v in os.environ.items() if k != "CRITLAB_SNAPSHOT"}
+    if "python_path" in run:
+        environment["PYTHONPATH"] = run["python_path"]
     pipe = subprocess.PIPE
     command = [run["python"], "-P", "-m", _PLAYER]
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)

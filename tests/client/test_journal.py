@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from critlab import Client, Conflict, InvalidInput
-from critlab.client import journal
+from critlab.client import journal, sender
 from critlab.code.packing import collect
 from tests.servers import free_port, until
 
@@ -157,3 +157,18 @@ def test_a_wrong_argument_is_raised_even_with_the_service_away(away, wrong):
     with pytest.raises(InvalidInput):
         away.start_run(study="s", **RUN | wrong)
     assert journals() == []
+
+
+def test_an_exit_does_not_wait_for_a_service_that_hangs(lab, monkeypatch):
+    monkeypatch.setattr(sender, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(sender, "LEAST_SECONDS", 0.1)
+    server = lab.serve()
+    with lab.client.start_run(study="hung", **RUN) as run:
+        os.kill(server.pid, signal.SIGSTOP)
+        run.log({"a": 1}, 10)
+    try:
+        assert len(journals()) == 1
+    finally:
+        os.kill(server.pid, signal.SIGCONT)
+    until(lambda: not journals())  # since this process lives on, its thread gets through
+    assert lab.curves(run.id) == {"a": {10: 1}}

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from critlab import Image, InvalidInput
+from critlab import Image, InvalidInput, limits
 from critlab.client import journal, sender
 from critlab.client.config import as_setting
 from tests.helpers import get, post
@@ -219,6 +219,7 @@ def test_huge_numbers_and_too_many_names_are_refused(service, api):
         service.client.start_run(study="s", **RUN, config={"n": 10**400})
     post(api, "runs/external", RUN | {"study": "s", "config": {"n": 10**400}}, status=422)
     run = post(api, "runs/external", RUN | {"study": "s"})["id"]
-    refusal = post(api, f"runs/{run}/metrics", dict.fromkeys(map(str, range(501))), status=422)
-    assert "501 metric names" in refusal["message"]
+    names = dict.fromkeys(map(str, range(limits.METRICS_PER_RUN + 1)))
+    refusal = post(api, f"runs/{run}/metrics", names, status=422)
+    assert f"{len(names):,} metric names" in refusal["message"]
     assert get(api, f"runs/{run}")["metrics"] == []

@@ -219,6 +219,8 @@ def test_the_service_checks_what_bypasses_the_client(people):
         assert (refusal.status_code, cause in refusal.text) == (422, True)
     run = {"command": f"python a.py {GITHUB}", "env": "E"}
     assert GITHUB not in json.dumps(post(api, "runs", run, status=422))
+    outside = {"study": "s", "method": "m", "env": "E", "config": {"wandb_key": HEX, "lr": 1}}
+    assert post(api, "runs/external", outside)["spec"] == {"wandb_key": "[secret]", "lr": 1}
 
 
 def test_a_snapshot_goes_with_its_last_run(people):

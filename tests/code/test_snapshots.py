@@ -199,6 +199,7 @@ def test_an_agent_s_algorithm_is_found_however_it_is_imported(source, algo):
         ({"agent": "bad.py:Mine"}, r"not valid Python: .*\(line 2\)"),
         ({"command": "python -u mien.py --seed {seed}"}, "no file mien.py"),
         ({"command": "bash ../run.sh"}, "no file ../run.sh"),
+        ({"command": "python mine.py", "requirements": "needs.txt"}, "no file needs.txt"),
         ({"command": "./run.sh"}, "chmod"),
         ({"command": "python mine.py out.py"}, None),
         ({"command": "python -m some.package"}, None),
