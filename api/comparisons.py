@@ -19,7 +19,7 @@ from critlab.reports.exports import FigureName, Format, Layout
 from critlab.reports.plotly import figures
 from critlab.schemas.comparisons import Aggregate, Summary
 from critlab.studies.operations import bundles
-from critlab.web import page
+from critlab.web import page, workspace
 
 _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     "summary": (View.summary, Summary, "Scores and verdicts."),
@@ -37,6 +37,9 @@ _PARTS: dict[str, tuple[Callable[[View], Any], Any, str | None]] = {
     # The dashboard's own, which may change.
     "_page": (page.page, None, None),
     "_across": (page.across_tasks, None, None),
+    "_workspace": (workspace.outline, None, None),
+    "_panel": (workspace.panel, None, None),
+    "_media": (workspace.media, None, None),
 }
 _MAX_COOLDOWNS = {"_across": 2.5}  # which a page asks for only every five seconds
 
@@ -83,11 +86,13 @@ def _router(prefix: str, name: str, picker: Callable[..., Any]) -> APIRouter:
     router = APIRouter(prefix=prefix, tags=["comparisons"])
 
     async def select(
+        request: Request,
         service: ServiceDep,
         which: Annotated[str | Sequence[str], Depends(picker)],
         options: Annotated[Options, Depends(_options)],
     ) -> View:
-        return View(Selection(service.database, which, options.include), options)
+        is_the_dashboard = request.url.path.rpartition("/")[2].startswith("_")
+        return View(Selection(service.database, which, options.include, is_the_dashboard), options)
 
     def add(part: str, compute: Callable[[View], Any], model: Any, text: str | None) -> None:
         @router.get(

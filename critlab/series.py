@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 RETURN = "eval/return"
 TRAIN_RETURN = "train/return"
 INFLUENCE = "meta/influence"
+SYSTEM = "system/"  # begins the metrics of the machine, which never enter a verdict
 
 
 class Series(NamedTuple):

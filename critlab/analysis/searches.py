@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from critlab.analysis.absent import scores_with
 from critlab.analysis.evidence import Evidence, Points
 from critlab.analysis.groups import Group, grouped, shown, varying
+from critlab.analysis.importances import edges
 from critlab.analysis.phrases import number
 from critlab.analysis.samples import Sample
 from critlab.schemas.history import Event
@@ -22,6 +23,7 @@ class Search(NamedTuple):
     method: str
     budget: int
     trials: Trials
+    space: Mapping[str, Mapping[str, Any]]
 
 
 def merits(trials: Trials, count: int | None = None) -> list[float | None]:
@@ -85,7 +87,8 @@ def tuning(search: Search, env: str, own: Objective, viewed: Objective) -> Tunin
         which = "The best" if done else "The best so far"
         which += f" across {len(search.trials)} tasks" * (len(search.trials) > 1)
         text += f" {which} is {_settings(best.values)}, with {number(best.score)}."
-        text += _ties(len(tied)) + _decided_by(objective, viewed)
+        text += _ties(len(tied)) + edges(best.values, search.space) * (done and len(tied) == 1)
+        text += _decided_by(objective, viewed)
     scores = merits(search.trials)
     if failed := sum(over and score is None for over, score in zip(ended, scores, strict=True)):
         text += f" {failed} failed, and rank last." if best else f" {failed} failed."
@@ -170,7 +173,11 @@ def _grid(samples: Sequence[Sample], chosen: Group | None = None) -> Grid:
         text = (
             f"The {top} of the {len(points)} arms of {group.method}{so_far} is "
             f"{_settings(best.values)}, with {number(best.score)}."
-        ) + _ties(sum(point.score == best.score for point in points))
+        )
+        space = {name: {"choices": [point.values[name] for point in points]} for name in fields}
+        text += _ties(sum(point.score == best.score for point in points)) or edges(
+            best.values, space
+        )
     return Grid(
         env=group.env,
         method=group.method,

@@ -18,7 +18,7 @@ from critlab.analysis.settled import Settling
 from critlab.analysis.verdicts import compare, compare_across_tasks
 from critlab.schemas.comparisons import Comparison, Row, Summary
 from critlab.schemas.runs import Run
-from critlab.series import RETURN, TRAIN_RETURN, Series
+from critlab.series import RETURN, SYSTEM, TRAIN_RETURN, Series
 from critlab.spec.objective import Objective
 
 FEW_SEEDS = 10
@@ -71,7 +71,7 @@ def summarise(
 
 def unlogged(runs: Sequence[Run], metric: str) -> list[str]:
     """Says so from the first finished run on, if the objective's metric is nowhere."""
-    logged = sorted({name for run in runs for name in run.metrics})
+    logged = sorted({name for run in runs for name in run.metrics if not name.startswith(SYSTEM)})
     if metric in logged or (metric == RETURN and TRAIN_RETURN in logged):
         return []
     if not any(run.status == "succeeded" for run in runs):

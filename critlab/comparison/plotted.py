@@ -29,6 +29,7 @@ class CurveOptions(BaseModel):
     window: int = Field(10, ge=1, le=1000, description="Points in the moving window.")
     weight: float = Field(0.9, ge=0, lt=1, description="The weight of the EMA.")
     seeds: bool = Field(False, description="Also draw each seed.")
+    seeds_of: str | None = Field(None, max_length=4000, description="Only of this label.")
     log: bool = Field(False, description="A logarithmic y axis.")
     max_points: int = Field(2000, ge=5, le=100_000)
     columns: int = Field(3, ge=1, le=6)
@@ -38,7 +39,7 @@ class Curve(NamedTuple):
     group: Group
     mean: MeanCurve
     banded: bool
-    seeds: list[tuple[int, Series]]  # if they were asked for
+    seeds: list[tuple[Run, Series]]  # if they were asked for
 
 
 class Curves(NamedTuple):
@@ -48,6 +49,7 @@ class Curves(NamedTuple):
     curves: list[Curve]
     notes: list[str]  # on what is not drawn
     threshold: float | None = None  # a level to mark
+    zoom: str = ""
 
 
 class Box(NamedTuple):
@@ -72,15 +74,15 @@ def curves(
         for run in (run for run in group.runs if run.id in points and not run.excluded):
             line = smoothed(points[run.id], options.smoothing, options.window, options.weight)
             if options.x == "steps":
-                lines.append((run.seed, line))
+                lines.append((run, line))
             elif run.id in clocks:
-                lines.append((run.seed, against(line, clocks[run.id])))
+                lines.append((run, against(line, clocks[run.id])))
             else:
                 clockless.append(group.label)
         if lines:
             mean = mean_curve([line for _, line in lines], options.band, options.max_points)
-            single = lines if options.seeds else []
-            seeds = [(n, s.where(thinned(s.values, options.max_points))) for n, s in single]
+            single = lines if options.seeds or options.seeds_of == group.label else []
+            seeds = [(run, s.where(thinned(s.values, options.max_points))) for run, s in single]
             found.append(Curve(group, mean, options.band != "none" and len(lines) > 1, seeds))
     notes = []
     lacking = [g.label for g in groups if not g.has(metric) and any(r.metrics for r in g.runs)]
@@ -108,7 +110,7 @@ def geometric(
             mean=each.mean._replace(
                 mean=10**each.mean.mean, low=10**each.mean.low, high=10**each.mean.high
             ),
-            seeds=[(seed, Series(line.steps, 10**line.values)) for seed, line in each.seeds],
+            seeds=[(run, Series(line.steps, 10**line.values)) for run, line in each.seeds],
         )
         for each in found.curves
     ]

@@ -1,6 +1,7 @@
 """The runs under comparison, be they a study or picked by hand, as the database has them."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, select, tuple_
@@ -17,6 +18,7 @@ from critlab.spec.search import trial_budget
 from critlab.store import arms, history, metrics, plans, runs, studies, workers
 from critlab.store.database import Database
 from critlab.store.studies import StudyRecord
+from critlab.store.tables import run_files
 from critlab.store.tables import runs as table
 from critlab.store.tables import studies as study_table
 from critlab.studies.events import event, past_seed, scored_metrics
@@ -29,16 +31,37 @@ class Selection:
     """Made for one request. Each part is read at most once, and only if it is needed."""
 
     def __init__(
-        self, database: Database, which: str | Sequence[str], include: Sequence[str] = ()
+        self,
+        database: Database,
+        which: str | Sequence[str],
+        include: Sequence[str] = (),
+        lenient: bool = False,
     ) -> None:
-        """`which` is a study's name or id, or the ids of runs. `include` names more studies."""
+        """`which` is a study's name or id, or the ids of runs. `include` names more studies.
+
+        With `lenient`, an included study or a picked run that is gone is done without.
+        """
         if include and not isinstance(which, str):
             fix = "Open a study, and include the others there."
             raise InvalidInput("Picked runs cannot include a study.", fix, field="include")
         self._database, self._which = database, which
-        self._others = [Selection(database, study) for study in include]
+        self._include, self._lenient = include, lenient
         self._points: dict[str, dict[str, Series]] = {}
         self.is_study = isinstance(which, str)
+
+    @functools.cached_property
+    def missing(self) -> list[str]:
+        """The studies or runs that were asked for, and are gone."""
+        if not self.is_study:
+            return sorted(set(self._which) - {run.id for run in self.runs})
+        with self._database.read() as connection:
+            finds = (studies.find, studies.once_named)
+            return [key for key in self._include if not any(f(connection, key) for f in finds)]
+
+    @functools.cached_property
+    def _others(self) -> list["Selection"]:
+        gone = self.missing if self._lenient and self._include else []
+        return [Selection(self._database, study) for study in self._include if study not in gone]
 
     def state(self) -> object:
         """Cheap to read, and different whenever anything that is shown would be."""
@@ -66,7 +89,8 @@ class Selection:
     def runs(self) -> list[Run]:
         with self._database.read() as connection:
             found = run_views(connection, runs.find(connection, self._condition(connection)))
-        if not self.is_study and (gone := set(self._which) - {run.id for run in found}):
+        gone = set() if self.is_study else set(self._which) - {run.id for run in found}
+        if gone and not (self._lenient and found):
             raise NotFound(f"There is no run {min(gone)!r}.", "It may have been deleted.")
         return found
 
@@ -94,7 +118,9 @@ class Selection:
             study = studies.get(connection, self._which).id
             stored = plans.trials_of(connection, study)
             return [
-                Search(arm.method, trial_budget(arm.search, tried(trials)), trials)
+                Search(
+                    arm.method, trial_budget(arm.search, tried(trials)), trials, arm.search["space"]
+                )
                 for arm in (arms.of_study(connection, study) if stored else ())
                 if arm.search
                 for trials in plans.searches_of(arm, stored)
@@ -120,6 +146,16 @@ class Selection:
         """No connection is held between runs, while a download takes its time."""
         with self._database.read() as connection:
             return metrics.read_run(connection, run, names)
+
+    def files(self, ids: Sequence[str], prefix: str) -> dict[str, list[tuple[str, int]]]:
+        query = select(*run_files.c["run_id", "path", "bytes"]).where(run_files.c.run_id.in_(ids))
+        found = defaultdict(list)
+        with self._database.read() as connection:
+            for run, path, size in connection.execute(
+                query.where(run_files.c.path.startswith(prefix))
+            ):
+                found[run].append((path, size))
+        return found
 
     def _studies(self, connection: Connection) -> list[StudyRecord]:
         if isinstance(self._which, str):

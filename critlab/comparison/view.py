@@ -36,6 +36,7 @@ def _lines(value: Any) -> Any:
 
 
 Label = Annotated[str, Field(pattern=r"^[^\x00-\x1f]*$")]
+Zoomed = Annotated[str, Field(max_length=4000, description="Its ranges, such as x_0_5000*y2_-3_3.")]
 Names = Annotated[list[Name], BeforeValidator(_lines)]
 Labels = Annotated[list[Label], BeforeValidator(_lines)]
 
@@ -56,6 +57,9 @@ class Options(plotted.CurveOptions):
     curve_metric: Name | None = Field(None, description="What curves show, if not `metric`.")
     baseline: Label | None = Field(None, description="Compare all with this label.")
     normalisation: Normalisation = "baseline"
+    zoom_curves: Zoomed = ""
+    zoom_boxes: Zoomed = ""
+    zoom_influence: Zoomed = ""
 
 
 class Source(Protocol):
@@ -77,7 +81,12 @@ class Source(Protocol):
     def settling(self) -> Settling | None: ...
     @property
     def included(self) -> Sequence["Source"]: ...
+    @property
+    def missing(self) -> Sequence[str]: ...
     def state(self) -> object: ...
+    def files(self, ids: Sequence[str], prefix: str) -> Mapping[str, Sequence[tuple[str, int]]]:
+        """By run, the paths and sizes of those of its files whose paths begin so."""
+
     def points(self, metric: str) -> Mapping[str, Series]:
         """By run."""
 
@@ -112,9 +121,10 @@ class View:
     @property
     def curve_metric(self) -> str:
         """Where a method has only training returns, those are what all are compared by."""
+        if chosen := self.options.curve_metric or self.options.metric:
+            return chosen
         by_training = any(each.objective.metric == TRAIN_RETURN for each in self.evidence.samples)
-        chosen = self.options.curve_metric or self.options.metric
-        return chosen or (TRAIN_RETURN if by_training else self.metric)
+        return TRAIN_RETURN if by_training else self.metric
 
     @functools.cached_property
     def logged(self) -> list[str]:
@@ -246,15 +256,14 @@ class View:
         )
 
     def plotted_curves(self) -> plotted.Curves:
-        metric = self.curve_metric
-        return plotted.curves(
-            self.groups, metric, self.points(metric), self._clocks(), self.options
-        )
+        metric, options = self.curve_metric, self.options
+        found = plotted.curves(self.groups, metric, self.points(metric), self._clocks(), options)
+        return found._replace(zoom=options.zoom_curves)
 
     def plotted_influence(self) -> plotted.Curves:
         points = self.points(INFLUENCE)
         found = plotted.geometric(self.groups, INFLUENCE, points, self._clocks(), self.options)
-        return found._replace(threshold=THRESHOLD)
+        return found._replace(threshold=THRESHOLD, zoom=self.options.zoom_influence)
 
     def plotted_boxes(self) -> list[plotted.Box]:
         shown = set(self.groups)

@@ -113,7 +113,8 @@ def curves(view: View, plotted: Curves) -> str:
     return joined(
         f"{plotted.metric} against {plotted.x_title}: the {mean} of {seeds}, with {band}.",
         smoothing,
-        "Thin lines are single seeds." * options.seeds,
+        "Thin lines are single seeds." * any(each.seeds for each in found),
+        "Only a part of the range is shown." * bool(plotted.zoom),
         "A log axis shows only values above 0." * options.log,
         "Under the dotted line a meta-critic counts as inactive." * (plotted.threshold is not None),
         *plotted.notes,

@@ -41,6 +41,9 @@ class RunEdit(Edit):
 
 class StudyEdit(Edit):
     objective: ObjectiveChange | None = Field(None, description="Null gives the default one.")
+    view: dict[Name, Notes] | None = Field(
+        None, max_length=30, description="Its workspace's default, as the page's address has it."
+    )
 
 
 class Excluded(BaseModel):

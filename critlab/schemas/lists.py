@@ -7,8 +7,14 @@ from pydantic import BaseModel, Field, model_validator
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.schemas.common import TEXT, Status
+from critlab.schemas.runs import Run
 
 Filter = Annotated[str | None, Field(pattern=TEXT, max_length=limits.NAME_LENGTH)]
+
+
+# A setting, or a metric's last, highest or lowest value.
+_COLUMN = r"(setting|last|max|min):[^\x00-\x1f]{1,200}"
+Column = Annotated[str, Field(pattern=f"^{_COLUMN}$")]
 
 
 def _sort(*keys: str) -> Any:
@@ -27,10 +33,6 @@ class ListQuery(BaseModel):
     cursor: int | None = Field(None, ge=1, lt=2**31, description="The last `next_cursor`.")
     offset: int = Field(0, ge=0, lt=2**31, description="How many to skip.")
     limit: int = Field(200, ge=1, le=1000)
-
-    @property
-    def words(self) -> list[str]:
-        return (self.search or "").split()
 
     @property
     def newest_first(self) -> bool:
@@ -53,4 +55,13 @@ class RunQuery(ListQuery):
     method: Filter = None
     env: Filter = None
     tag: Filter = None
-    sort: str = _sort("status", "method", "env", "seed", "study", "step", "return", "priority")
+    sort: str = _sort(
+        "status", "method", "env", "seed", "study", "step", "return", "priority", _COLUMN
+    )
+    columns: list[Column] = Field(
+        [], max_length=50, description="Such as setting:actor_lr, last:train/loss, max:eval/return."
+    )
+
+
+class ListedRun(Run):
+    columns: dict[str, Any] = Field({}, description="Its values of those that were asked for.")

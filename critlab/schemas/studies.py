@@ -41,6 +41,9 @@ class Arm(BaseModel):
 class Study(StudyBrief):
     spec: dict[str, Any] | None = Field(description="The spec that was submitted last.")
     objective: Objective = DEFAULT
+    view: dict[str, str] | None = Field(None, description="That its workspace opens with.")
+    paused: str | None = Field(None, description="Why it cannot go on, and what would mend that.")
+    queue_position: int | None = Field(None, description="Of its next run, if others are queued.")
     edition: int = Field(1, description="Of the defaults that fill whatever is added to it.")
     stage: Literal["tune", "final", "settle"] = "final"
     run_ids: list[str]

@@ -75,6 +75,9 @@ class Objective(_Fields):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.metric.startswith("system/"):
+            cause = f"{self.metric} measures the machine, so no verdict can rest on it."
+            raise InvalidInput(cause, "The workspace draws it.", field="metric")
         if self.rule.in_steps and self.threshold is None:
             cause = f"{self.score} counts the steps until the metric reaches a threshold."
             raise InvalidInput(cause, "Give one.", field="threshold")

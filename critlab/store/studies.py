@@ -45,6 +45,7 @@ class StudyRecord(NamedTuple):
     archived: bool
     reuse: bool
     objective: dict[str, Any] | None
+    view: dict[str, str] | None
 
 
 class Progress(NamedTuple):

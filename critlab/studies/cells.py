@@ -71,8 +71,13 @@ class Draft:
         )
         return None
 
-    def widen(self, arm: ArmRecord, cells: Cells) -> None:
-        """What was deleted stays so."""
+    def widen(self, arm: ArmRecord, cells: Cells, named: bool = False) -> None:
+        """What was deleted stays so, which is said if the request `named` those seeds."""
+        if gone := without(cells, without(cells, arm.deleted)) if named else {}:
+            seeds = ", ".join(map(str, sorted({s for each in gone.values() for s in each})[:20]))
+            self._add_notice(
+                f"Seed {seeds} of {arm.method} was deleted. Submit a spec with it to bring it back."
+            )
         self._arms[arm.id] = arm._replace(cells=joined(arm.cells, cells))
 
     def add_seeds(self, seeds: int | list[int]) -> None:
@@ -81,7 +86,7 @@ class Draft:
             self.top_up({(arm.id, env): seeds for arm in self.arms for env in arm.final_cells()})
             return
         for arm in self.arms:
-            self.widen(arm, dict.fromkeys(arm.final_cells(), seeds))
+            self.widen(arm, dict.fromkeys(arm.final_cells(), seeds), named=True)
 
     def top_up(self, counts: Mapping[tuple[str, str], int]) -> None:
         """By arm and task. Seeds that other arms have come first, then the lowest unused ones."""

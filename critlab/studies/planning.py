@@ -9,10 +9,10 @@ from critlab.caller import Caller
 from critlab.store import arms, runs, studies
 from critlab.store.database import Database
 from critlab.store.studies import StudyRecord
-from critlab.store.tables import runs as table
 from critlab.studies import reuse, settling, tuning
 from critlab.studies.permissions import require_right_to_plan
 from critlab.studies.planners.grid import NewRun, missing_runs
+from critlab.studies.waiting import CANCELLED
 
 
 class Queued(NamedTuple):
@@ -27,13 +27,18 @@ def advance(connection: Connection, study: StudyRecord) -> Queued:
     trial_runs, winners = tuning.advance(connection, study, arm_list, existing)
     searches = [(arm.id, env) for arm in arm_list if arm.search for env in arm.wanted()]
     new = trial_runs + missing_runs(arm_list, existing, winners)
-    if study.settle and not new and winners.keys() >= set(searches):
-        new = missing_runs(
-            settling.advance(connection, study, arm_list, existing), existing, winners
-        )
+    undecided = not winners.keys() >= set(searches)
+    if study.settle and not (new or undecided):
+        grown, undecided = settling.advance(connection, study, arm_list, existing)
+        new = missing_runs(grown, existing, winners)
     queued = _queue(connection, study, new)
-    busy = bool(new) or progress.active > 0
-    planning = busy and bool(study.settle or searches)
+    # A planner that waits for a cancelled run has not finished: its study is paused.
+    paused = (
+        undecided
+        and study.planning
+        and runs.count(connection, studies.members(study.id) & CANCELLED, 1)
+    )
+    planning = bool(new or progress.active or paused) and bool(study.settle or searches)
     studies.change(connection, study.id, planning=planning, planned_for=progress.mark)
     return queued
 
@@ -48,8 +53,8 @@ def resume(connection: Connection, caller: Caller, key: str) -> None:
 
 def look_again(connection: Connection, caller: Caller, key: str) -> None:
     """After an edit that may end a planner's wait. A study that someone stopped stays so."""
-    stopped = (table.c.status == "cancelled") & table.c.excluded.is_(None) & ~table.c.external
-    if not runs.count(connection, studies.members(key) & stopped, 1):
+    study = studies.get(connection, key)
+    if study.planning or not runs.count(connection, studies.members(key) & CANCELLED, 1):
         resume(connection, caller, key)
 
 

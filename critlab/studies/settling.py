@@ -25,8 +25,8 @@ def advance(
     study: StudyRecord,
     before: list[ArmRecord],
     existing: Sequence[RunRecord],
-) -> list[ArmRecord]:
-    """Returns the arms, with the cells of any new batch."""
+) -> tuple[list[ArmRecord], bool]:
+    """The arms, with the cells of any new batch; and whether a comparison is still open."""
     design = Design(**study.settle or {})
     final = [run for run in existing if run.stage == "final"]
     whole = evidence_of(connection, study, final)
@@ -73,4 +73,4 @@ def advance(
     draft = Draft(study.id, before)
     draft.top_up(plan.seeds)
     arms.save(connection, before, draft.arms)
-    return draft.arms
+    return draft.arms, bool(plan.seeds)

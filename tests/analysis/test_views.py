@@ -140,7 +140,7 @@ def test_the_best_of_a_grid_or_a_tuning_is_called_a_tie_if_it_is_one(scores, end
     for number, (tau, score) in enumerate(zip((0.1, 0.2, 0.3), scores, strict=True)):
         study.add("TD3", flat(score), flat(score), env="Ant-v5", **trained(tau=tau))
         trials.append(Trial(number=number, values={"tau": tau}, ended=True, score=score))
-    study.searches = [Search("TD3", 3, {"Ant-v5": trials})]
+    study.searches = [Search("TD3", 3, {"Ant-v5": trials}, {"tau": {"choices": [0.1, 0.2, 0.3]}})]
     summary = study.summary()
     for found in (summary.grids[0], summary.tuning[0]):
         assert found.text.endswith(f"is tau=0.2, with 1,000.00.{ending}")

@@ -34,7 +34,8 @@ def test_the_cures_work_and_an_addition_is_checked_too(trusting):
     spec = STUDY | {"methods": ["TD3", told], "base": {"env_kwargs": {"max_episode_steps": 600}}}
     assert post(trusting, "studies", spec)["notices"] == []
     assert "Put {env}" in post(trusting, "studies/s/runs", {"envs": ["Ant-v5"]}, 422)["message"]
-    assert "cannot reach" in post(trusting, "studies/s/runs", {"methods": [SCRIPT]}, 422)["message"]
+    other = {"methods": [SCRIPT | {"method": "Other"}]}
+    assert "cannot reach" in post(trusting, "studies/s/runs", other, 422)["message"]
 
 
 def test_the_preview_says_what_will_be_incomparable(api):

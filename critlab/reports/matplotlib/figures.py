@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from critlab.comparison.forest import forest
 from critlab.comparison.plotted import Curve, Curves
 from critlab.comparison.view import View
+from critlab.comparison.zoom import zooms
 from critlab.errors import InvalidInput
 from critlab.reports import captions
 from critlab.reports.matplotlib.line_styles import legend, line_styles, marker_positions
@@ -77,6 +78,10 @@ def _curves(sheet: Sheet, view: View, plotted: Curves) -> None:
         panel.set_title(titles[index])
         panel.margins(x=0)
         panel.grid()
+        x, y = zooms(plotted.zoom, len(envs))[index]
+        is_log = panel.get_yscale() == "log"
+        panel.set(**{"xlim": x} if x else {})
+        panel.set(**{"ylim": 10.0 ** np.clip(y, -300, 300) if is_log else y} if y else {})
         _set_ticks(panel, "x", across)
         _set_ticks(panel, "y", 1.6 * height)
         if index + columns >= len(envs):
@@ -166,9 +171,10 @@ def _boxes(sheet: Sheet, view: View) -> None:
         if remark := ", ".join(box.remarks):
             _footnote(panel, high, row, footnotes.mark([f"{remark[0].upper()}{remark[1:]}."]))
     margin = 0.2 if any(box.remarks for box in plotted) else 0.06
-    for panel in panels:
+    for panel, zoom in zip(panels, zooms(view.options.zoom_boxes, len(envs)), strict=True):
         panel.use_sticky_edges = False
         panel.margins(x=margin)
+        panel.set(**{"xlim": zoom.y} if zoom.y else {})  # in print the boxes lie on their sides
         panel.set_xlabel(wrapped(captions.score_title(view), across - 0.1))
         _set_ticks(panel, "x", across)
     sheet.caption = captions.joined(captions.boxes(view, plotted), footnotes.caption())

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from critlab.analysis.curves import MeanCurve, mean_curve
+from critlab.analysis.curves import Floats, MeanCurve, mean_curve
 from critlab.analysis.smoothing import smoothed
 from critlab.comparison.plotted import INFLUENCE_RANGE, X_TITLES, CurveOptions, Curves
 from critlab.comparison.styles import Style, Styles
@@ -14,6 +14,7 @@ from critlab.comparison.view import View
 from critlab.reports import captions
 from critlab.reports.plotly.panels import Figure, Panels, faded, literal, titled
 from critlab.schemas.comparisons import Aggregate, Estimate
+from critlab.schemas.runs import Run
 from critlab.series import INFLUENCE, Series
 
 _LOG_AXIS = {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
@@ -22,22 +23,32 @@ _LETTERS_ACROSS = 150  # that fit side by side under a row of panels
 _LETTERS_BESIDE = 19  # that leave a panel on a phone room for its title
 
 
-def curves(view: View, plotted: Curves) -> Figure:
-    styles, columns = view.styles, view.options.columns
-    y = titled(plotted.metric, **(_LOG_AXIS if plotted.log else {}))
+def curves(view: View, plotted: Curves, compact: bool = False) -> Figure:
+    """`compact` is for the workspace, where a heading names the metric and many stand together."""
     envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
-    panels = Panels(envs, columns, titled(plotted.x_title), y)
+    x, y = ({}, {}) if compact else (titled(plotted.x_title), titled(plotted.metric))
+    panels = Panels(envs, view.options.columns, x, y, 170 if compact else 250, compact=compact)
     for group, mean, banded, seeds in plotted.curves:
-        style = styles[group.label]
+        style = view.styles[group.label]
         panels.add(group.env, group.label, _mean(mean, style), in_legend=True)
         extras = [_band(mean, style)] if banded else []
         extras += [_drops(mean, style)] if mean.drops.any() else []
-        for trace in [*extras, *(_seed(line, seed, style) for seed, line in seeds)]:
+        for trace in [*extras, *(_seed(line, run, style) for run, line in seeds)]:
             panels.add(group.env, group.label, trace)
-    if plotted.threshold is not None:
-        for env in envs:
+    for env in envs:
+        if plotted.log:
+            means = [each.mean.mean for each in plotted.curves if each.group.env == env]
+            panels.y_axis(env).update(_log_axis(np.concatenate(means)))
+        if plotted.threshold is not None:
             panels.rule(env, plotted.threshold)
-    return panels.figure()
+    return panels.zoomed(plotted.zoom).figure()
+
+
+def _log_axis(values: Floats) -> Figure:
+    """Within a power of ten or two, the powers alone would leave it one label or none."""
+    drawn = values[np.isfinite(values) & (values > 0)]
+    narrow = len(drawn) and drawn.max() < 100 * drawn.min()
+    return _LOG_AXIS | ({"minorloglabels": "complete", "exponentformat": "B"} if narrow else {})
 
 
 def _mean(curve: MeanCurve, style: Style) -> Figure:
@@ -59,7 +70,8 @@ def _band(curve: MeanCurve, style: Style) -> Figure:
         "mode": "none",
         "fill": "toself",
         "fillcolor": faded(style.colour, 0.13),
-        "hoverinfo": "skip",
+        "hoverinfo": "none",  # a click on it still counts
+        "hoveron": "fills",
     }
 
 
@@ -76,10 +88,15 @@ def _drops(curve: MeanCurve, style: Style) -> Figure:
     }
 
 
-def _seed(line: Series, seed: int, style: Style) -> Figure:
+def _seed(line: Series, run: Run, style: Style) -> Figure:
     look = {"mode": "lines", "line": {"color": faded(style.colour, 0.5), "width": 1}}
-    hover = f"seed {seed}: %{{y:,.6~g}} at %{{x:,}}"
-    return {"x": line.steps, "y": line.values, "hovertemplate": hover} | look
+    hover = f"seed {run.seed}: %{{y:,.6~g}} at %{{x:,}}"
+    return {
+        "x": line.steps,
+        "y": line.values,
+        "hovertemplate": hover,
+        "meta": {"run": run.id},
+    } | look
 
 
 def boxes(view: View) -> Figure:
@@ -91,7 +108,7 @@ def boxes(view: View) -> Figure:
     across = max(counts.values(), default=0) * min(columns, len(counts))
     level = (longest + 2) * across <= _LETTERS_ACROSS * columns / 3
     places = [("<br>" if level else ", ").join(map(literal, lines)) for lines in names]
-    x = {"type": "category", "tickangle": 0 if level else -90, "dtick": 1}
+    x = {"type": "category", "tickangle": 0 if level else -90, "dtick": 1, "fixedrange": True}
     depth = 0 if level else _LETTER * max(len(", ".join(lines)) for lines in names)
     # Each label needs a line's width, so a crowded panel takes the room of several.
     columns = max(1, min(columns, 17 * columns // max(counts.values(), default=1)))
@@ -121,7 +138,7 @@ def boxes(view: View) -> Figure:
         box = {"type": "box", "x": [place], "hoverinfo": "skip"} | marks | look
         panels.add(group.env, group.label, box, in_legend=True)
         panels.add(group.env, group.label, seeds)
-    return panels.figure()
+    return panels.zoomed(view.options.zoom_boxes).figure()
 
 
 def with_legend(figure: Figure) -> Figure:
@@ -138,7 +155,8 @@ def across_tasks(overall: Aggregate, styles: Styles) -> dict[str, Figure]:
         (i.method, f"{i.method} > {i.baseline}", i.probability) for i in overall.improvements
     ]
     title = "Performance profile"
-    x, y = titled("normalised score"), titled("share of runs above", range=[-0.02, 1.02])
+    x = titled("normalised score", fixedrange=True)  # their exports show the whole range
+    y = titled("share of runs above", range=[-0.02, 1.02], fixedrange=True)
     profiles = Panels([title] if overall.groups else [], 1, x, y, height=200)
     for group in overall.groups:
         line = {
@@ -152,7 +170,7 @@ def across_tasks(overall: Aggregate, styles: Styles) -> dict[str, Figure]:
         "iqm": _intervals("Interquartile mean", x, iqms, styles),
         "improvement": _intervals(
             "Probability of improvement",
-            titled("probability", range=[-0.03, 1.03]),
+            titled("probability", range=[-0.03, 1.03], fixedrange=True),
             chances,
             styles,
         ),
@@ -163,7 +181,13 @@ def across_tasks(overall: Aggregate, styles: Styles) -> dict[str, Figure]:
 def _intervals(
     title: str, x: Figure, rows: Sequence[tuple[str, str, Estimate]], styles: Styles
 ) -> Figure:
-    y = {"type": "category", "autorange": "reversed", "ticksuffix": " ", "dtick": 1}
+    y = {
+        "type": "category",
+        "autorange": "reversed",
+        "ticksuffix": " ",
+        "dtick": 1,
+        "fixedrange": True,
+    }
     wrapper = textwrap.TextWrapper(_LETTERS_BESIDE, drop_whitespace=False, break_on_hyphens=False)
     names = [wrapper.wrap(text) for _, text, _ in rows]
     height = max(200, _ROW * len(rows) * max(map(len, names), default=0))
@@ -186,7 +210,7 @@ def one_run(points: Mapping[str, Series], colour: str, options: CurveOptions) ->
     for name, series in points.items():
         if name == INFLUENCE:
             series = Series(series.steps, series.values.clip(*INFLUENCE_RANGE))
-            panels.y_axis(name).update(_LOG_AXIS)
+            panels.y_axis(name).update(_log_axis(series.values))
         line = smoothed(series, options.smoothing, options.window, options.weight)
         trace = _mean(mean_curve([line], "none", options.max_points), Style(colour, "solid"))
         panels.add(name, name, trace | {"hovertemplate": "%{y:,.6~g} at %{x:,}"})

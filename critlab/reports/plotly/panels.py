@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from critlab.comparison.zoom import zooms
+
 Figure = dict[str, Any]
 
 _LINE = "rgba(128,128,128,0.18)"
@@ -21,12 +23,13 @@ class Panels:
         y: Figure,
         height: int = 250,
         below: int = 0,
+        compact: bool = False,
     ) -> None:
         """`below` is how many pixels the labels under each panel take, if they stand upright."""
-        bottom = max(_BOTTOM, below + 16)
+        bottom = 26 if compact else max(_BOTTOM, below + 16)
         gap = bottom + _TOP
         rows, columns = arranged(len(titles), columns)
-        height = round(height * 1.3) if len(titles) == 1 else height
+        height = round(height * 1.3) if len(titles) == 1 and not compact else height
         inner = rows * (height + gap) - gap
         self.traces: list[Figure] = []
         self._suffixes = {title: str(i + 1) if i else "" for i, title in enumerate(titles)}
@@ -34,7 +37,7 @@ class Panels:
         self.layout: Figure = {
             "template": {},
             "height": inner + _TOP + bottom,
-            "margin": {"l": 60, "r": 14, "t": _TOP, "b": bottom},
+            "margin": {"l": 44 if compact else 60, "r": 14, "t": _TOP, "b": bottom},
             "paper_bgcolor": _CLEAR,
             "plot_bgcolor": _CLEAR,
             "font": {"family": "system-ui, sans-serif", "size": 12},
@@ -63,8 +66,8 @@ class Panels:
         self._in_legend |= {label} if first else set()
         named = {"name": literal(label), "legendgroup": literal(label), "showlegend": first}
         placed = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
-        meta = {"meta": {"label": label, "panel": title}}
-        self.traces.append({"type": "scatter"} | named | placed | meta | trace)
+        meta = {"meta": {"label": label, "panel": title} | trace.get("meta", {})}
+        self.traces.append({"type": "scatter"} | named | placed | trace | meta)
 
     def rule(self, title: str, level: float) -> None:
         """A dotted line across a panel."""
@@ -81,6 +84,12 @@ class Panels:
     def y_axis(self, title: str) -> Figure:
         axis: Figure = self.layout[f"yaxis{self._suffixes[title]}"]
         return axis
+
+    def zoomed(self, text: str) -> "Panels":
+        for title, zoom in zip(self._suffixes, zooms(text, len(self._suffixes)), strict=True):
+            for axis, ends in ((self.x_axis(title), zoom.x), (self.y_axis(title), zoom.y)):
+                axis.update({"range": ends, "autorange": False} if ends else {})
+        return self
 
     def figure(self) -> Figure:
         return {"data": self.traces, "layout": self.layout}

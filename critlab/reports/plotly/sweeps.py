@@ -1,10 +1,11 @@
 """The score of each trial, or of each arm of a grid, against each setting that was varied."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from critlab.analysis.groups import shown
+from critlab.analysis.importances import is_numeric
 from critlab.reports.plotly.panels import Figure, Panels, literal, titled
 from critlab.schemas.comparisons import Summary
 from critlab.schemas.plans import Grid, Tuning
@@ -19,6 +20,10 @@ class _Point(NamedTuple):
     values: Mapping[str, Any]
     score: float
     best: bool
+
+
+def is_wide(values: Sequence[Any]) -> bool:
+    return is_numeric(values) and 0 < _LOG_RATIO * min(values) < max(values)
 
 
 def _points(summary: Summary) -> Iterator[_Point]:
@@ -41,9 +46,8 @@ def sweeps(summary: Summary, colours: Mapping[str, str], columns: int) -> Figure
     panels = Panels(titles, columns, {}, titled("score"), height=190)
     for title, ((_, field), points) in zip(titles, drawn, strict=True):
         values = [point.values[field] for point in points]
-        numeric = all(type(value) in (int, float) for value in values)
-        wide = numeric and 0 < _LOG_RATIO * min(values) < max(values)
-        kind = "log" if wide else "linear" if numeric else "category"
+        numeric = is_numeric(values)
+        kind = "log" if is_wide(values) else "linear" if numeric else "category"
         panels.x_axis(title).update(type=kind, exponentformat="e", minorloglabels="none")
         for method in dict.fromkeys(point.method for point in points):
             own = [point for point in points if point.method == method]

@@ -7,6 +7,7 @@ from critlab.errors import Conflict, InvalidInput
 from critlab.schemas.filing import Excluded, RunEdit, StudyEdit
 from critlab.schemas.runs import Run
 from critlab.schemas.studies import Study
+from critlab.series import SYSTEM
 from critlab.spec.objective import Objective
 from critlab.store import arms, history, plans, runs, studies
 from critlab.store.moves import change
@@ -73,7 +74,9 @@ def check_objective(connection: Connection, study: StudyRecord, asked: Objective
 def set_objective(connection: Connection, study: StudyRecord, asked: Objective) -> bool:
     """Returns whether that changed it. A change after there were scores is remembered."""
     before, differs = objective_of(connection, study), check_objective(connection, study, asked)
-    if differs and any(run.metrics for run in runs.of_study(connection, study.id)):
+    existing = runs.of_study(connection, study.id) if differs else []
+    logged = (name for run in existing for name in run.metrics)
+    if any(not name.startswith(SYSTEM) for name in logged):
         text = (
             f"The objective was changed after the study had scores, from {before.phrase} to "
             f"{asked.phrase}."

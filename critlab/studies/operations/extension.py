@@ -12,6 +12,7 @@ from critlab.schemas.studies import Submitted
 from critlab.spec import RunSpec
 from critlab.store import arms, runs, studies
 from critlab.store.runs import RunRecord
+from critlab.store.studies import StudyRecord
 from critlab.studies import events, memory, tasks
 from critlab.studies.permissions import ended_run, owned_study, require_right_to_train
 from critlab.studies.views import run_view, study_view
@@ -23,6 +24,8 @@ Totals = Mapping[tuple[str, str], int]  # by arm and task
 
 def extend_run(connection: Connection, caller: Caller, key: str, total_steps: int) -> Run:
     run = ended_run(connection, caller, key, "extended")
+    if run.study_id:
+        _check_plan(studies.get(connection, run.study_id))
     if total_steps <= run.spec["total_steps"]:
         cause = f"The run already has {run.total_steps:,} steps."
         raise InvalidInput(cause, "Give more, or retry it to reach that.", field="total_steps")
@@ -67,18 +70,15 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
         return []
     require_right_to_train(caller, [run for run, _ in longer])
     study = studies.get(connection, str(longer[0][0].study_id))
-    if study.settle:
-        cause = "This study settles its comparisons, and those verdicts hold for one length only."
-        raise Conflict(cause, "Submit the longer study under a new name.")
-    if study.planning:
-        raise Conflict("This study is still being tuned.", "Extend it once it has finished.")
+    _check_plan(study)
     done = [run for run, _ in longer if run.status == "succeeded"]
     if stuck := [run for run in done if run.checkpoint_step is None]:
         cause = (
             f"{len(stuck)} of the runs have no checkpoint to go on from, such as {stuck[0].method} "
             f"on {stuck[0].env}, seed {stuck[0].seed}."
         )
-        raise Conflict(cause, "Remove their arm, or submit longer runs.")
+        fix = "Checkpoints that were dropped do not come back, so submit a longer study."
+        raise Conflict(cause, fix)
     for run, total in {(run.arm_id, run.env): (run, total) for run, total in longer}.values():
         RunSpec.stored(run.spec | {"total_steps": total})  # its replay buffer must still fit
     _remember(connection, longer, [run for run, _ in longer if run.status != "failed"])
@@ -89,6 +89,14 @@ def lengthen(connection: Connection, caller: Caller, longer: Longer) -> list[str
     _note_lengths(connection, study.id, totals)
     failed = sum(run.status == "failed" for run, _ in longer)
     return [f"{failed} of the runs had failed. They go on only if retried."] if failed else []
+
+
+def _check_plan(study: StudyRecord) -> None:
+    if study.settle:
+        cause = "This study settles its comparisons, and those verdicts hold for one length only."
+        raise Conflict(cause, "Submit the longer study under a new name.")
+    if study.planning:
+        raise Conflict("This study is still being tuned.", "Extend it once it has finished.")
 
 
 def _remember(connection: Connection, longer: Longer, requeued: Sequence[RunRecord]) -> None:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
+from critlab import limits
 from critlab.analysis.phrases import listed
-from critlab.caller import Caller
+from critlab.caller import ADMIN, Caller
 from critlab.errors import Conflict, InvalidInput
 from critlab.methods import EDITION
 from critlab.schemas.studies import Addition, Preview, Submitted
@@ -57,6 +58,8 @@ def submit(connection: Connection, caller: Caller, spec: StudySpec) -> Submitted
 
 def preview(connection: Connection, caller: Caller, spec: StudySpec) -> Preview:
     study, notices = studies.find(connection, spec.name), _about_name(connection, spec.name)
+    if study:
+        notices += _about_joining(connection, study, spec)
     return _as_preview(connection, _by_spec(connection, caller, study, spec, notices))
 
 
@@ -74,6 +77,21 @@ def _about_name(connection: Connection, name: str) -> list[str]:
     if renamed := studies.once_named(connection, name):
         return [f"The study that was {name!r} is now {renamed.name!r}, so this is a new one."]
     return []
+
+
+def _about_joining(connection: Connection, study: StudyRecord, spec: StudySpec) -> list[str]:
+    """What a spec would change in the study that has its name."""
+    size = plural(sum(studies.counts(connection, [study.id])[study.id].values()), "run")
+    whose = f"{study.owner}'s" if study.owner != ADMIN else "the"
+    kind = "archived study" if study.archived else "study"
+    changes = [f"This joins {whose} {kind} {study.name!r}, which has {size}."]
+    if spec.priority not in (None, study.priority):
+        changes.append(f"The priority of them all goes from {study.priority} to {spec.priority}.")
+    if spec.settle and not study.settle:
+        changes.append("It starts to settle all its comparisons, and can then not be extended.")
+    if spec.reuse not in (None, study.reuse):
+        changes.append(f"It {'starts' if spec.reuse else 'stops'} reusing finished runs.")
+    return [" ".join(changes)]
 
 
 def _by_spec(
@@ -228,6 +246,12 @@ def _apply(connection: Connection, caller: Caller, study: StudyRecord, growth: G
     spec = growth.spec.model_dump(exclude_none=True) | {"name": study.name}
     spec |= {"objective": study.objective} if study.objective and "objective" not in spec else {}
     studies.change(connection, study.id, spec=spec, settle=growth.settle, reuse=growth.reuse)
+    # The tags of all its runs find the study too.
+    if tags := [
+        t for run in growth.new[:1] for t in run.spec["tags"] if growth.spec.base.get("tags")
+    ]:
+        now = studies.get(connection, study.id)
+        studies.edit(connection, now, {"tags": list(dict.fromkeys(now.tags + tags))[: limits.TAGS]})
     if growth.spec.priority is not None:
         edits.set_priority(connection, study.id, growth.spec.priority)
     queued = planning.advance(connection, studies.get(connection, study.id))
