@@ -77,20 +77,21 @@ def test_a_run_is_renamed_tagged_and_archived_and_still_counts(api):
         assert problem["field"].startswith(*wrong)
 
 
-def test_a_renamed_study_keeps_its_old_addresses_and_its_file_adds_nothing(api):
+def test_a_renamed_study_is_still_read_at_its_old_addresses(api):
     study = post(api, "studies", STUDY)["id"]
     post(api, "studies", STUDY | {"name": "other"})
     patch(api, "studies/s", name="second")
-    assert patch(api, "studies/s", name="a/third", notes="why", tags="x, y")["tags"] == ["x", "y"]
+    assert "now named 'second'" in patch(api, "studies/s", 409, notes="lost")["message"]
+    changed = patch(api, "studies/second", name="a/third", notes="why", tags="x, y")
+    assert changed["tags"] == ["x", "y"]
     assert {get(api, f"studies/{name}")["id"] for name in ("s", "second", "a/third")} == {study}
     assert len(get(api, "studies/s/summary")["rows"]) == 2
-    again = post(api, "studies", STUDY)
-    assert (again["id"], again["added"], again["spec"]["name"]) == (study, 0, "a/third")
-    assert again["notices"] == ["The study 's' is now named 'a/third'."]
+    again = post(api, "studies/preview", STUDY)
+    assert (again["new_runs"], "'a/third'" in again["notices"][0]) == (4, True)
     for name, status in (("other", 409), ("", 422), (None, 422)):
-        patch(api, "studies/s", status, name=name)
+        patch(api, "studies/a/third", status, name=name)
     patch(api, "studies/other", name="s")
-    assert get(api, "studies/s")["id"] != study == patch(api, "studies/second", name="second")["id"]
+    assert get(api, "studies/s")["id"] != study == patch(api, f"studies/{study}", name="second")["id"]
     patch(api, "studies/second", archived=True)
     assert (listed(api, path="studies"), set(listed(api, "study"))) == (["s"], {"s"})
     assert listed(api, path="studies", archived="true", search="WHY") == ["second"]
