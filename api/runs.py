@@ -10,7 +10,7 @@ from critlab.api.responses import JSON, encoded
 from critlab.api.service import TEXT, CallerDep, IdempotentDep, RunId, ServiceDep
 from critlab.schemas.common import Page
 from critlab.schemas.filing import Excluded, RunEdit
-from critlab.schemas.lists import RunQuery
+from critlab.schemas.lists import ListedRun, RunQuery
 from critlab.schemas.runs import Extension, Points, Run
 from critlab.spec import RunSpec
 from critlab.store import runs
@@ -30,7 +30,7 @@ def submit_run(
 
 
 @router.get("")
-def list_runs(service: ServiceDep, query: Annotated[RunQuery, Query()]) -> Page[Run]:
+def list_runs(service: ServiceDep, query: Annotated[RunQuery, Query()]) -> Page[ListedRun]:
     """Each word of `search` must be in the id, name, method, task, study, tags or notes."""
     return service.read(listing.list_runs, query)
 

@@ -15,7 +15,7 @@ from critlab.spec.kinds import runs_code
 from critlab.spec.resources import Needs
 from critlab.spec.run import pack_key
 from critlab.spec.tasks import needed_env, task_code
-from critlab.store import snapshots
+from critlab.store import settings, snapshots
 from critlab.store.database import Now
 from critlab.store.folding import folded, sort_key
 from critlab.store.moves import Move, change, move
@@ -117,6 +117,8 @@ def columns_of(spec: Mapping[str, Any]) -> dict[str, Any]:
 
 def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> list[str]:
     rows = [row | {"id": new_id(), "format": RUN_FORMAT} for row in rows]
+    keys = settings.keys_for(connection, rows)
+    rows = [row | {"settings_key": key} for row, key in zip(rows, keys, strict=True)]
     # One statement takes only rows that have the same columns.
     for columns, alike in groupby(rows, key=set):
         now = {} if "created_at" in columns else {"created_at": Now()}

@@ -16,7 +16,7 @@ from critlab.spec.arms import arm_settings
 from critlab.store import arms, metrics, queue, runs, studies, workers
 from critlab.store.runs import RunRecord
 from critlab.store.tables import runs as table
-from critlab.studies import estimating
+from critlab.studies import waiting
 from critlab.studies.objectives import objective_of
 
 _TIMES = ("created_at", "started_at", "finished_at")
@@ -146,8 +146,7 @@ def study_view(connection: Connection, study: str) -> Study:
     found = arm_views(connection, row.id)
     trials = studies.members(row.id) & table.c.trial.is_not(None) & table.c.status.in_(ACTIVE)
     stage = "tune" if runs.count(connection, trials, 1) else "settle" if row.settle else "final"
-    left = estimating.of_study(connection, row)
-    brief |= {"seconds_left": left.seconds, "estimate_note": left.note}
+    brief |= waiting.outlook(connection, row, brief["counts"])
     brief |= studies.disk_use(connection, row.id)
-    brief["objective"] = objective_of(connection, row)
+    brief |= {"objective": objective_of(connection, row), "view": row.view}
     return Study(**brief, spec=row.spec, edition=row.edition, run_ids=ids, arms=found, stage=stage)
