@@ -164,11 +164,11 @@ def test_an_exit_does_not_wait_for_a_service_that_hangs(lab, monkeypatch):
     monkeypatch.setattr(sender, "LEAST_SECONDS", 0.1)
     server = lab.serve()
     with lab.client.start_run(study="hung", **RUN) as run:
-        os.kill(server.pid, signal.SIGSTOP)
+        os.kill(server.popen.pid, signal.SIGSTOP)
         run.log({"a": 1}, 10)
     try:
         assert len(journals()) == 1
     finally:
-        os.kill(server.pid, signal.SIGCONT)
+        os.kill(server.popen.pid, signal.SIGCONT)
     until(lambda: not journals())  # since this process lives on, its thread gets through
     assert lab.curves(run.id) == {"a": {10: 1}}
