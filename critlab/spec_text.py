@@ -119,9 +119,14 @@ def read_flag(text: str, field: str) -> Any:
 
 
 def listed(value: Any) -> Any:
-    """A list; also from one value, or from text such as '400, 300' or '[400, 300]'."""
+    """A list; also from one value, or from text such as '400, 300' or '[400, 300]'.
+
+    Brackets around one word, as in the tag [wip], are part of it.
+    """
     if isinstance(value, str):
-        return [item.strip() for item in re.split("[,;]", value.strip("[] ")) if item.strip()]
+        enclosed = re.fullmatch(r"\[([^\[\]]*[,;][^\[\]]*|[\d\s.eE_+-]*)\]", value.strip())
+        items = re.split("[,;]", enclosed[1] if enclosed else value)
+        return [item.strip() for item in items if item.strip()]
     return [value] if isinstance(value, (int, float)) else value
 
 

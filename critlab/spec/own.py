@@ -107,6 +107,11 @@ def has_environment(spec: Mapping[str, Any]) -> bool:
     return "requirements" in spec or "python" in spec or "requirements" in spec.get("task", {})
 
 
+def is_isolated(spec: Mapping[str, Any]) -> bool:
+    """Whether this stored spec's environment holds none of the worker's packages."""
+    return "command" in spec and ("requirements" in spec or "python" in spec)
+
+
 def default_label(given: dict[str, Any]) -> str:
     """The class's name, or the script's."""
     if "agent" in given:

@@ -68,8 +68,9 @@ def built(tmp_path):
     ],
 )
 def test_a_command_gets_its_own_packages_and_none_of_the_workers(
-    command, index, requirements, files
+    command, index, monkeypatch, requirements, files
 ):
+    monkeypatch.setenv("PYTHONPATH", str(write(index.parent / "old", {"toy.py": "VERSION = 0"})))
     source = f"import importlib.util\nassert not importlib.util.find_spec('numpy')\n{VERSIONED}"
     run = command(source, files=files, requirements=requirements).run()
     assert (run.outcome, run.curves) == ("succeeded", {"eval/return": {1: 1}})

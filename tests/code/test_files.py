@@ -25,13 +25,15 @@ SAVING = f"""
     from pathlib import Path
     Path("out").mkdir()
     Path("out", {ODD!r}).write_text("<script>alert(1)</script>")
+    Path("out/notes.txt").write_text("<b>notes</b>")
     Path(sys.argv[1], "model.pt").write_text("weights")
     print("my key is", os.environ["WANDB_API_KEY"])
     for step in (10, 200):
         picture = critlab.Image(numpy.full((8, step, 3), 99, "uint8"))
         critlab.log({{"eval/return": step, "view": picture}}, step)
 """
-SAVED = ["critlab-checkpoint/model.pt", "media/view/10.png", "media/view/200.png", f"out/{ODD}"]
+SAVED = ["critlab-checkpoint/model.pt", "media/view/10.png", "media/view/200.png"]
+SAVED += ["out/notes.txt", f"out/{ODD}"]
 
 
 def paths(lab, run):
@@ -57,7 +59,7 @@ def test_files_are_listed_downloaded_reused_and_outlive_the_checkpoints(lab, tmp
     assert (tmp_path / "got" / "out" / ODD).read_text() == "<script>alert(1)</script>"
     lab.client.delete_file(run, SAVED[0])
     assert paths(lab, run) == SAVED[1:]
-    assert len(list((lab.folder / "data" / "artifacts" / run["id"]).iterdir())) == 3
+    assert len(list((lab.folder / "data" / "artifacts" / run["id"]).iterdir())) == 4
     lab.client.delete(run)
     assert lab.http.get(f"runs/{copy['id']}/files/{SAVED[0]}").text == "weights"
 
@@ -130,6 +132,8 @@ def test_the_page_shows_media_and_downloads_files(lab, page, tmp_path):
     expect(page.get_by_alt_text("view at step 200")).to_have_js_property("naturalWidth", 200)
     page.get_by_label("Step of view").press("ArrowLeft")
     expect(page.get_by_alt_text("view at step 10")).to_have_js_property("naturalWidth", 10)
+    page.get_by_label("View out/notes.txt").click()
+    expect(page.locator("#files pre")).to_have_text("<b>notes</b>")
     with page.expect_download() as download:
         page.get_by_role("link", name=ODD).click()
     assert download.value.path().read_text() == "<script>alert(1)</script>"

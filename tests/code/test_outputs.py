@@ -114,6 +114,30 @@ def test_a_command_that_has_ended_waits_until_its_files_can_be_stored(command, m
 
 
 @slow
+def test_a_store_that_stays_full_loses_the_run_and_its_files_are_named(command, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    failing, succeeding = command(SAVE + "1 / 0"), command(SAVE + SCORE)
+    monkeypatch.setattr("critlab.artifacts.os.fsync", fail)
+    monkeypatch.setattr("critlab.worker.runners.script.Script.has_computed", lambda _: True)
+    assert (failing.run().outcome, succeeding.run(stall_seconds=0.1).outcome) == ("failed", "lost")
+    expected = ["Not kept, since the artifact store did not take them: out/model.pt."]
+    assert failing.notices == succeeding.notices == expected
+
+
+@slow
+def test_a_script_s_own_folder_comes_first_and_a_folder_of_logs_is_no_package(
+    command, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "libs", {"tool.py": "A = 10"})))
+    script = "import critlab, tool, utils\ncritlab.log({'eval/return': tool.A + utils.A}, 1)"
+    files = {"utils.py": "A = 1", "src/utils.py": "A = 2", "src/t.py": script, "tool/old.log": ""}
+    run = command("", files=files, command="python src/t.py").run()
+    assert run.curves == {"eval/return": {1: 12}}
+
+
+@slow
 def test_a_secret_of_the_worker_is_masked_in_the_output_and_the_error(command, monkeypatch, capfd):
     monkeypatch.setenv("WANDB_API_KEY", "a-value-of-the-worker")
     monkeypatch.setenv("UV_INDEX", "https://me:pass%40word@mirror.example.org/simple")

@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 from critlab import InvalidInput, RunSpec, StudySpec
 from critlab.spec import commands, own
 from critlab.spec.logs import LinePattern
-from critlab.spec.values import parse
+from critlab.spec.values import Tags, parse
 from critlab.spec_text import read_flag
 
 AGENT = {"method": "Mine", "agent": "mine.py:Mine", "config": {"Weight": 0.1, "depth": 2}}
@@ -100,6 +100,9 @@ def test_a_command_can_take_the_settings_of_its_task_and_several_seeds():
         (own.Requirements, "[uv.lock]", "uv.lock"),
         (own.Requirements, "[numpy>=1,<2, six]", ["numpy>=1,<2", "six"]),
         (own.Requirements, "a[b,c]>=1,<2, six", ["a[b,c]>=1,<2", "six"]),
+        (Tags, "'[wip]'", ["[wip]"]),
+        (Tags, "'[a, b]'", ["a", "b"]),
+        (Tags, "'[wip], [old]'", ["[wip]", "[old]"]),
         (own.Keep, "models/*.pt", ["models/*.pt"]),
         (own.Logs, "{file: a.csv}", [{"file": "a.csv"}]),
     ],

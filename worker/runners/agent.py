@@ -1,5 +1,6 @@
 """Trains an `agent`, or any method on a user's task, in a trainer with a local artifact store."""
 
+import math
 import os
 import signal
 import sys
@@ -25,7 +26,7 @@ from critlab.records import (
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.tracking.variables import POINTS_FILE
 from critlab.worker.process import TRAINER, JobProcess, abrupt_end
-from critlab.worker.runners.outputs import Outputs, wait_for_store
+from critlab.worker.runners.outputs import Outputs
 from critlab.worker.runners.points_file import PointsFile
 from critlab.worker.runners.pythons import Pythons
 from critlab.worker.runners.reporter import Reporter
@@ -84,9 +85,11 @@ def run_agent(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pytho
     logged.report()
     if failure and end.outcome == "succeeded":
         return reporter.emit(failure)
-    if not wait_for_store(reporter, outputs.store_all):
-        return reporter.end("stopped")
-    return reporter.emit(end)
+    has_succeeded = end.outcome == "succeeded"
+    unstored = outputs.insist(
+        outputs.store_all, (job.stall_seconds or math.inf) if has_succeeded else 0
+    )
+    return reporter.end(*unstored) if unstored and has_succeeded else reporter.emit(end)
 
 
 def train_here(

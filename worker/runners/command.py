@@ -1,5 +1,6 @@
 """Runs a user's `command`, and turns what it does into records."""
 
+import math
 import platform
 import shlex
 import tempfile
@@ -8,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import CHECKPOINT_FOLDER, Emit, Job, Outcome, Started
+from critlab.records import CHECKPOINT_FOLDER, Emit, Job, Started
 from critlab.series import TRAIN_RETURN
 from critlab.spec import commands
 from critlab.spec.kinds import CommandSpec
 from critlab.worker.output import KEPT_BYTES
 from critlab.worker.runners.checkpoint_dir import CheckpointDir
 from critlab.worker.runners.logs import Logs
-from critlab.worker.runners.outputs import Outputs, wait_for_store
+from critlab.worker.runners.outputs import STOPPED, Ending, Outputs
 from critlab.worker.runners.pythons import Pythons, with_pythons
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.script import GRACE_SECONDS, Script
@@ -92,8 +93,15 @@ class CommandRun:
         self._logs.report(everything=True, succeeded=not ending)
         for run, text in self._advice.items():
             reporter.withdraw(text, run)
-        if not wait_for_store(reporter, lambda: self._store_last(was_killed=status < 0)):
-            return reporter.end("stopped")
+        if not ending and (fault := script.disk_fault()):
+            ending = (
+                "lost",
+                f"{fault} on the worker, so its last points and files may be cut short.",
+            )
+        if self._outputs:
+            patience = 0 if ending else self._job.stall_seconds or math.inf
+            unstored = self._outputs.insist(partial(self._store_last, status < 0), patience)
+            ending = ending or unstored
         if ending:
             return reporter.end(*ending)
         for run in list(reporter.runs):
@@ -135,12 +143,12 @@ class CommandRun:
             )
             self._reporter.emit(started)
 
-    def _follow(self, script: Script) -> tuple[Outcome, str | None] | None:
+    def _follow(self, script: Script) -> Ending | None:
         """Until the command ends, or there is a reason to end it."""
         stall, alive_at, printed = self._job.stall_seconds, time.monotonic(), 0
         while script.wait(TICK_SECONDS) is None:
             if self._reporter.all_told_to_stop:
-                return "stopped", None
+                return STOPPED
             if self._logs.report(everything=False) or script.printed_bytes > printed:
                 alive_at, printed = time.monotonic(), script.printed_bytes
             for run in self._reporter.told_to_stop[: len(self._reporter.runs) - 1]:
@@ -157,7 +165,7 @@ class CommandRun:
                         "nothing (CRITLAB_STALL_SECONDS)."
                     )
                 alive_at = time.monotonic()
-        return ("stopped", None) if self._reporter.all_told_to_stop else None
+        return STOPPED if self._reporter.all_told_to_stop else None
 
     def _let_go(self, run: str) -> None:
         """One seed of several is cancelled. The process goes on for the others."""
@@ -225,8 +233,6 @@ class CommandRun:
         if curves.can_be_compared:
             reporter.notify(f"{lack} So verdicts compare by {TRAIN_RETURN}. {advice}", run)
             return reporter.end("succeeded", run=run)
-        if fault := script.disk_fault():
-            return reporter.end("lost", f"{lack} {fault}.", run)
         return reporter.end("failed", f"{lack} {advice}", run)
 
 

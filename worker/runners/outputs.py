@@ -12,10 +12,10 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from critlab import limits
-from critlab.artifacts import BLOCK_BYTES, Artifacts
+from critlab.artifacts import BLOCK_BYTES, Artifacts, StoreAway
 from critlab.code.secrets import is_credential_file
 from critlab.errors import InvalidInput, Unavailable
-from critlab.records import CHECKPOINT_FOLDER, Kept, RunFile, checked_file_name, some_of
+from critlab.records import CHECKPOINT_FOLDER, Kept, Outcome, RunFile, checked_file_name, some_of
 from critlab.worker.masking import Mask, secret_values
 from critlab.worker.runners.environment import without_secrets
 from critlab.worker.runners.reporter import Reporter
@@ -36,7 +36,12 @@ _OUTSIDE = "Not kept, as links that lead out of the run's folder"
 _CREDENTIALS = "Not kept, since files of such names hold credentials"
 _UNUSABLE = "Not kept, since they cannot be read or their names cannot be stored"
 _UNMATCHED = "Not kept, and `keep` matches no file at all"
+_UNSTORED = "Not kept, since the artifact store did not take them"
 _MASKED = "A secret of the worker was overwritten with * in"
+
+
+Ending = tuple[Outcome, str | None]
+STOPPED: Ending = "stopped", None
 
 
 class Written(NamedTuple):
@@ -84,6 +89,43 @@ class Outputs:
     def store_all(self, run: str | None = None) -> None:
         """Once the code has ended, or one run of several has been told to stop."""
         self._sync(lambda name, file: True, final=True, only=run)
+
+    def insist(self, store: Callable[[], None], patience: float) -> Ending | None:
+        """Call `store` until it works, since the files are their only copy.
+
+        A store that is away is waited for until it is back, and a full one for `patience` seconds:
+        these very files may be what fills it. Gives how the runs end if it never works.
+        """
+        reporter, notice, began = self._reporter, "", time.monotonic()
+        while True:
+            try:
+                store()
+            except Unavailable as error:
+                is_hopeless = (
+                    not isinstance(error, StoreAway) and time.monotonic() - began >= patience
+                )
+                if is_hopeless or reporter.all_told_to_stop:
+                    reporter.withdraw(notice)
+                    self._name_the_unstored()
+                    return (
+                        ("lost", f"Its files could not be stored. {error}")
+                        if is_hopeless
+                        else STOPPED
+                    )
+                if not notice:
+                    notice = f"It has ended, and waits until its files can be stored. {error}"
+                    reporter.notify(notice)
+                reporter.beat()
+                time.sleep(RETRY_SECONDS)
+            else:
+                reporter.withdraw(notice)
+                return None
+
+    def _name_the_unstored(self) -> None:
+        files, _ = self._scan(final=True)
+        for run in self._reporter.runs:
+            own = self._share_of(run, files).items()
+            self._tell(run, {_UNSTORED: [k for k, v in own if self._stored[run].get(k) != v]})
 
     def _sync(
         self, is_due: Callable[[str, Written], bool], final: bool = False, only: str | None = None
@@ -186,27 +228,6 @@ class Outputs:
                     self._reporter.notify(text, run)
 
 
-def wait_for_store(reporter: Reporter, store: Callable[[], None]) -> bool:
-    """Try until it works, since the files are their only copy. False if the runs stopped first."""
-    notice = ""
-    while True:
-        try:
-            store()
-        except Unavailable as error:
-            if reporter.all_told_to_stop:
-                reporter.withdraw(notice)
-                reporter.notify(f"Its last files could not be stored. {error}")
-                return False
-            if not notice:
-                notice = f"It has ended, and waits until its files can be stored. {error}"
-                reporter.notify(notice)
-            reporter.beat()
-            time.sleep(RETRY_SECONDS)
-        else:
-            reporter.withdraw(notice)
-            return True
-
-
 def _walk(root: str) -> Iterator[tuple[str, Written]]:
     """The plain files under a folder. A link to one gives its target, and no other is followed."""
     for folder, folders, names in os.walk(root):
@@ -230,7 +251,8 @@ def _within_limits(files: dict[str, Written]) -> tuple[dict[str, Written], list[
     order = sorted(
         files, key=lambda name: (crowds[os.path.dirname(name)] > _CROWD, files[name].size)
     )
-    wanted, too_large, room = {}, [], limits.KEPT_BYTES
+    wanted: dict[str, Written] = {}
+    too_large, room = [], limits.KEPT_BYTES
     for name in order:
         if files[name].size <= room and len(wanted) < limits.KEPT_FILES:
             wanted[name], room = files[name], room - files[name].size

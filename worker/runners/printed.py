@@ -18,9 +18,13 @@ _STEP = re.compile(rf"(?i)(?:steps?|frames?|\bT)\W{{0,4}}?{NUMBER}")
 _EVALUATION = re.compile(r"(?i)\b(eval|test)")
 
 
+def without_colours(text: str) -> str:
+    return _COLOURS.sub("", text)
+
+
 def as_shown(output: str) -> list[str]:
     """The lines as a terminal leaves them: no colour codes, and a progress bar's last state."""
-    lines = _COLOURS.sub("", output).split("\n")
+    lines = without_colours(output).split("\n")
     return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
 
 
@@ -40,7 +44,7 @@ class PrintedLines:
         *lines, rest = _LINE_ENDS.split(self._unfinished + (block or b"\n"))
         self._unfinished = rest[:_LONGEST_LINE]
         for line in filter(None, lines):
-            self._read(_COLOURS.sub("", line[:_LONGEST_LINE].decode(errors="replace")))
+            self._read(without_colours(line[:_LONGEST_LINE].decode(errors="replace")))
 
     def take(self) -> list[Entry]:
         return [self._entries.popleft() for _ in range(len(self._entries))]

@@ -11,7 +11,7 @@ import platformdirs
 
 from critlab.errors import InvalidInput
 from critlab.records import Building, Job
-from critlab.spec.own import has_environment
+from critlab.spec.own import has_environment, is_isolated
 from critlab.worker.environments import requests
 from critlab.worker.environments.builder import BuildFailed
 from critlab.worker.environments.cache import Cache, Environment
@@ -52,7 +52,7 @@ def _choose(job: Job, reporter: Reporter, folder: Path, stack: contextlib.ExitSt
         return Pythons(own, sys.executable, {})
     of_task = requests.of_task(spec, Path(job.task_folder or folder))
     sources = requests.of_method(spec, folder) + of_task
-    is_overlay = not (is_command and ("requirements" in spec or "python" in spec))
+    is_overlay = not is_isolated(spec)
     request = requests.Request(sources, own or sys.executable, spec.get("python"), is_overlay)
     built = for_task = stack.enter_context(_built(job, reporter, request))
     if is_command and of_task:

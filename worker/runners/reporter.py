@@ -4,6 +4,7 @@ import time
 
 from critlab.records import Assignment, Emit, Ended, Job, Kept, Notice, Outcome, Record
 from critlab.worker.masking import masked
+from critlab.worker.runners.printed import without_colours
 
 BEAT_SECONDS = 1
 
@@ -27,9 +28,9 @@ class Reporter:
         if record.run not in self.runs:
             return
         if isinstance(record, Notice):
-            record = record.model_copy(update={"text": masked(record.text)})
+            record = record.model_copy(update={"text": _plain(record.text)})
         if isinstance(record, Ended):
-            record = record.model_copy(update={"error": record.error and masked(record.error)})
+            record = record.model_copy(update={"error": record.error and _plain(record.error)})
             del self.runs[record.run]
         self._emit(record)
 
@@ -56,3 +57,7 @@ class Reporter:
     def end(self, outcome: Outcome, error: str | None = None, run: str | None = None) -> None:
         for each in [run] if run else list(self.runs):
             self.emit(Ended(run=each, outcome=outcome, error=error))
+
+
+def _plain(text: str) -> str:
+    return masked(without_colours(text))

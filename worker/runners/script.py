@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,10 +15,11 @@ from critlab.code.secrets import masked
 from critlab.errors import InvalidInput
 from critlab.faults import machinery_fault
 from critlab.records import Job, Outcome
+from critlab.spec.own import is_isolated
 from critlab.worker.output import Output
 from critlab.worker.process import how_it_ended, thread_environment
 from critlab.worker.runners.environment import WORKSPACE, joined_path
-from critlab.worker.runners.printed import as_shown
+from critlab.worker.runners.printed import as_shown, without_colours
 from critlab.worker.tree import ProcessTree
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
@@ -43,8 +45,8 @@ class Script:
     ) -> None:
         """`job.python` answers to `python`, and the `listener` gets all that it prints."""
         self._python, self._folder = job.python or sys.executable, folder
-        self._has_requirements = "requirements" in job.runs[0].spec or "python" in job.runs[0].spec
-        self.tail = ""
+        self._is_isolated = is_isolated(job.runs[0].spec)
+        self._scratch, self.tail = variables[WORKSPACE], ""
         environment = variables | dict.fromkeys(thread_environment(job.threads), str(job.threads))
         environment["PATH"] = joined_path(os.path.dirname(self._python), os.environ.get("PATH"))
         environment |= {"PYTHONUNBUFFERED": "1", "PWD": str(folder)}
@@ -128,14 +130,14 @@ class Script:
     def disk_fault(self) -> str | None:
         """Libraries word a full disk in many ways, and some only leave a file empty."""
         try:
-            with open(os.open(self._folder, os.O_TMPFILE | os.O_WRONLY), "wb", 0) as file:
+            with tempfile.TemporaryFile(dir=self._scratch) as file:
                 file.write(os.urandom(_ROOM_BYTES))
         except OSError as error:
             return machinery_fault(str(error))
         return None
 
     def _to_install(self) -> str:
-        if self._has_requirements:
+        if self._is_isolated:
             return "Add its package to the method's `requirements`."
         return (
             "Give the method `requirements`, or install the package in the worker's Python, "
@@ -149,7 +151,7 @@ class Script:
     def _pass_on_output(self) -> None:
         if self._output and (text := self._output.take()):
             self.tail = (self.tail + text)[-_TAIL_CHARACTERS:]
-            sys.stdout.buffer.write(text.encode())
+            sys.stdout.buffer.write((without_colours(text) if self._switch else text).encode())
             sys.stdout.buffer.flush()
 
 

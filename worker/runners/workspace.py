@@ -9,6 +9,7 @@ from pathlib import Path
 
 import critlab
 from critlab.records import Job
+from critlab.spec.own import is_isolated
 from critlab.tracking import variables
 from critlab.worker.runners.environment import WORKSPACE, joined_path, without_secrets
 
@@ -37,22 +38,23 @@ class Workspace:
         (path / "critlab").symlink_to(Path(critlab.__file__).parent)
         spec = job.runs[0].spec
         run = {"spec": spec, "seeds": [each.spec["seed"] for each in job.runs]}
-        run |= {"python": task_python, "env_modules": job.env_modules, "folder": str(self.folder)}
+        # The worker may have found its modules of tasks in its own folder.
+        own_folder = os.getcwd() if job.env_modules else None
+        workers_path = joined_path(os.environ.get("PYTHONPATH"), own_folder)
+        run |= {"python": task_python, "python_path": workers_path, "env_modules": job.env_modules}
+        run |= {"folder": str(self.folder), "task_folder": job.task_folder}
+        stand_ins = str(variables.STAND_INS) if "command" in spec else None
+        inherited = None if is_isolated(spec) else workers_path
         environment = without_secrets(os.environ) | {
+            "PYTHONPATH": joined_path(str(_STARTUP), str(path), stand_ins, inherited),
             WORKSPACE: str(self.root),
             SNAPSHOT: json.dumps(self._snapshot()),
             variables.POINTS_FILE: str(self.points_file),
-            variables.RUN: json.dumps(run | {"task_folder": job.task_folder}),
+            variables.RUN: json.dumps(run),
         }
         if job.workspace:
             self.files_dir.mkdir()
             environment[variables.FILES_DIR] = str(self.files_dir)
-        stand_ins = str(variables.STAND_INS) if "command" in spec else None
-        # The worker may have found its modules of tasks in its own folder.
-        own_folder = os.getcwd() if job.env_modules else None
-        environment["PYTHONPATH"] = joined_path(
-            str(_STARTUP), str(path), stand_ins, os.environ.get("PYTHONPATH"), own_folder
-        )
         return environment
 
     def _snapshot(self) -> dict[str, object]:

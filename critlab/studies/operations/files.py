@@ -24,8 +24,9 @@ def listing(connection: Connection, key: str) -> list[FileInfo]:
 
 
 def only_copy(connection: Connection, key: str) -> File | None:
-    """A command's newest checkpoint, unless what is in it is also kept as files."""
+    """The last checkpoint of a command that has ended, unless it is also kept as files."""
     query = select(table.c.checkpoints).where(table.c.id == key, table.c.command)
+    query = query.where(table.c.status.not_in(ACTIVE))
     checkpoints = connection.scalar(query)
     if not checkpoints or run_files.has_checkpoint_folder(connection, key):
         return None

@@ -13,7 +13,10 @@ const MEDIA = /^media\/(.+)\/(\d+)\.(png|jpe?g|gif|webp|mp4|webm)$/;
 // A larger file goes straight to the browser's own download, which does not hold it in memory.
 const FETCHED_BYTES = 50e6;
 
-const addressOf = (run, { path }) => url(`runs/${run.id}/files/${path.split("/").map(encodeURIComponent).join("/")}`);
+const TEXT = /\.(txt|log|out|md|json|jsonl|ya?ml|toml|csv|tsv|py|sh)$/i;
+const READ_BYTES = 200e3;
+
+export const addressOf = (run, { path }) => url(`runs/${run.id}/files/${path.split("/").map(encodeURIComponent).join("/")}`);
 
 // The frames of each logged name, in the order of their steps.
 function mediaOf(files) {
@@ -27,7 +30,7 @@ function mediaOf(files) {
   return [...series].map(([name, frames]) => ({ name, frames: frames.toSorted((a, b) => a.step - b.step) }));
 }
 
-function Shown({ address, isVideo, label }) {
+export function Shown({ address, isVideo, label }) {
   const { data: blob, error } = useRead(address, () => async (limits) => (await request(address, { ...limits, as: "blob" })).content);
   const source = useMemo(() => blob && URL.createObjectURL(blob), [blob]);
   useEffect(() => () => source && URL.revokeObjectURL(source), [source]);
@@ -49,6 +52,11 @@ function Media({ run, name, frames }) {
   </figure>`;
 }
 
+function Text({ address, size }) {
+  const { data, error } = useRead(`${address} ${size}`, () => async (limits) => (await request(address, { ...limits, as: "text" })).content);
+  return data == null ? html`<${Pending} error=${error} />` : html`<pre tabindex="0">${data}</pre>`;
+}
+
 function FileLink({ run, file }) {
   const href = addressOf(run, file);
   return file.bytes > FETCHED_BYTES
@@ -59,12 +67,19 @@ function FileLink({ run, file }) {
 export function Files({ run }) {
   const { data, error } = useLive(url(`runs/${run.id}/files`), isActive(run) ? 2 : 10);
   const [count, setCount] = useState(FIRST_FILES);
+  const [opened, open] = useState(null);
   const media = useMemo(() => mediaOf(data?.items ?? []), [data]);
   if (!(error || data?.items.length)) return null;
   const isMedia = ({ path }) => MEDIA.test(path);
   const files = (data?.items ?? []).toSorted((a, b) => isMedia(a) - isMedia(b));
+  const shown = files.find(({ path }) => path === opened);
+  const toggle = ({ path, bytes: size }) =>
+    TEXT.test(path) &&
+    size <= READ_BYTES &&
+    html`<button type="button" class="quiet" aria-label="View ${path}" aria-pressed=${path === opened} onClick=${() => open(path === opened ? null : path)}>${path === opened ? "Hide" : "View"}</button>`;
   const columns = [
     { name: "File", cell: (file) => html`<${FileLink} run=${run} file=${file} />` },
+    { name: "", numeric: true, cell: toggle },
     { name: "Size", numeric: true, cell: (file) => bytes(file.bytes) },
   ];
   const total = `${plural(files.length, "file")}, ${bytes(files.reduce((sum, file) => sum + file.bytes, 0))}`;
@@ -77,6 +92,7 @@ export function Files({ run }) {
     <${Card} title="Files" id="files" tools=${data && html`<span class="muted">${total}</span>`}>
       <${Problem} error=${error} />
       <${Table} columns=${columns} rows=${files.slice(0, count).map((file) => ({ ...file, id: file.path }))} />
+      ${shown && html`<h3>${shown.path}</h3><${Text} key=${shown.path} address=${addressOf(run, shown)} size=${shown.bytes} />`}
       <p class="row">
         ${files.length > count && html`<button type="button" onClick=${() => setCount(count + MORE_FILES)}>Show more</button>`}
         <span class="muted">To download them all: <code>critlab files ${run.id} -o FOLDER</code></span>

@@ -27,16 +27,15 @@ class SnapshotFirst:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if path is not None or name == "critlab" or name in sys.builtin_module_names:
             return None
-        own = [each for each in sys.path if self._is_own(each) and each not in self._roots]
-        found = PathFinder.find_spec(name, own + self._roots)
+        found = PathFinder.find_spec(name, [*filter(self._is_own, sys.path), *self._roots])
         if found and found.loader and not self._is_standard(name):
             return found
         if name in self._deeper:
             found = PathFinder.find_spec(name, [self._deeper[name]])
-        return found if found and self._is_in_a_live_folder(name) else None
+        return found if found and _has_code(found) and self._is_in_a_live_folder(name) else None
 
-    def _is_own(self, path: str) -> bool:
-        return os.path.join(os.path.abspath(path), "").startswith(self._folder)
+    def _is_own(self, path: object) -> bool:
+        return os.path.join(os.path.abspath(str(path)), "").startswith(self._folder)
 
     def _is_standard(self, name: str) -> bool:
         folders = [_STANDARD, os.path.join(_STANDARD, "lib-dynload")]
@@ -52,6 +51,12 @@ class SnapshotFirst:
             and not (self._is_own(place) or place.startswith(_STANDARD) or "-packages" in place)
             for place in places
         )
+
+
+def _has_code(found: ModuleSpec) -> bool:
+    """A folder with no __init__.py may be a package, or only hold logs, as wandb/ does."""
+    folders = found.submodule_search_locations or []
+    return bool(found.loader) or any(n.endswith(".py") for f in folders for n in os.listdir(f))
 
 
 def _put_first(folder: str, roots: list[str], deeper: dict[str, str]) -> None:
