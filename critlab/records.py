@@ -20,6 +20,11 @@ RUN_FORMAT = 3
 CANNOT_RENDER = 3
 # What {checkpoint_dir} is called, in a command's folder and among the run's files.
 CHECKPOINT_FOLDER = "critlab-checkpoint"
+# A worker adds these to every run, beyond the run's own limit of names.
+MACHINE_METRICS = frozenset(
+    f"system/{name}"
+    for name in ("cpu_cores", "memory_gib", "steps_per_second", "gpu_percent", "gpu_memory_gib")
+)
 RECORDED_PACKAGES = ("torch", "numpy", "gymnasium", "mujoco")
 
 Outcome = Literal["succeeded", "failed", "lost", "stopped", "waiting", "crashed"]

@@ -15,6 +15,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from critlab import limits
+from critlab.records import MACHINE_METRICS
 from critlab.series import EMPTY, RETURN, Series
 from critlab.store.tables import chunks
 
@@ -40,7 +41,7 @@ def write(
     if not points:
         return {}
     names = sorted({*known, *points})
-    limits.check_metric_names(len(names))
+    limits.check_metric_names(len(set(names) - MACHINE_METRICS))
     first = min(int(series.steps[0]) for series in points.values())
     merged = _take(connection, run, first, list(points))
     for name, new in points.items():
