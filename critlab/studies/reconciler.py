@@ -17,6 +17,7 @@ from critlab.settings import Settings
 from critlab.store import attempts, external, imports, requests, studies, workers
 from critlab.store.database import Database, reason_for
 from critlab.store.runs import count
+from critlab.store.settings import forget_unused
 from critlab.store.tables import runs
 from critlab.studies import planning
 
@@ -64,6 +65,7 @@ class Reconciler:
             with self._database.write() as connection:
                 workers.forget_old(connection)
                 requests.forget_old(connection)
+                forget_unused(connection)
             imports.sweep(self._database)
         self._plan()
 
