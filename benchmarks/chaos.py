@@ -103,6 +103,7 @@ class _Dealer:
     def _look(self, submit: bool) -> bool:
         """Whether any run has yet to end. A cancelled one is retried, as is one lost for room."""
         time.sleep(1)
+        self._faults.revive_the_api()
         client = self._lab.client
         try:
             unfinished = [run for status in _UNFINISHED for run in client.runs(status=status)]

@@ -44,6 +44,7 @@ class Faults:
     ) -> None:
         self._lab, self._postgres, self._store, self._chance = lab, postgres, store, chance
         api, *self._workers = lab.processes
+        self._api = api
         self._turns: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._kinds: dict[str, Callable[[], bool]] = {
             "kill -9 of a trainer": lambda: self._kill("critlab.worker.trainer"),
@@ -72,6 +73,13 @@ class Faults:
 
     def strike(self, name: str) -> bool:
         return self._kinds[name]()
+
+    def revive_the_api(self) -> None:
+        """It exits if it starts while its database is down. Compose would start it again too."""
+        if self._turns[self._api].acquire(blocking=False):
+            if self._api.popen.poll() is not None:
+                self._api.start()
+            self._turns[self._api].release()
 
     def _worker(self) -> Process:
         return self._chance.choice(self._workers)
