@@ -18,6 +18,7 @@ def outline(asked: View) -> dict[str, Any]:
     return {
         "title": view.source.title,
         "counts": Counter(run.status for run in view.source.runs),
+        "retriable": Counter(run.status for run in view.source.runs if not run.external),
         "dropped": dropped,
         "metrics": view.logged,
         "first": view.metric,

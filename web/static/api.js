@@ -2,7 +2,8 @@
 import { createStore } from "./store.js";
 
 export function query(values) {
-  const given = Object.entries(values).filter(([, value]) => value != null && value !== "");
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const given = pairs.filter(([, value]) => value != null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 

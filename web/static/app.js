@@ -9,7 +9,7 @@ import { Notices } from "./overlays.js";
 import { Card, Pending, Problem, Title } from "./parts.js";
 import { useLive } from "./reading.js";
 import { App, Writer, managesTokens } from "./session.js";
-import { forgetAll } from "./store.js";
+import { forgetAll, keep, recall } from "./store.js";
 import { RunPage } from "./pages/run.js";
 import { RunsPage } from "./pages/runs.js";
 import { StudiesPage } from "./pages/studies.js";
@@ -87,6 +87,9 @@ function Shell() {
   const { data: session, error } = useLive(url("session"), SESSION_SECONDS);
   const refused = signedOut.use();
   useEffect(() => void (session?.role && signedOut.set(false)), [session]); // as after a sign-in in another tab
+  // A draft outlasts a sign-in, but only its writer's.
+  const person = session?.role && !refused && session.name;
+  if (person && recall("person") !== person) (recall("person") && forgetAll(), keep("person", person));
   const content = () => (refused || !session.role ? html`<${SignIn} />` : html`<${SignedIn} session=${session} />`);
   return html`<${Notices} />${session ? content() : html`<main><${Pending} error=${error} /></main>`}`;
 }

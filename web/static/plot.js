@@ -13,7 +13,7 @@ const SWIPING = matchMedia("(pointer: coarse), (max-width: 640px)");
 let plotly;
 
 // It is large, so it loads only once a page with a figure shows.
-const loadPlotly = () =>
+export const loadPlotly = () =>
   (plotly ??= new Promise((loaded, failed) => {
     const script = Object.assign(document.createElement("script"), { src: "static/vendor/plotly/plotly-cartesian.min.js" });
     script.onload = () => loaded(true);
@@ -36,12 +36,12 @@ const readZoom = (text) =>
       .filter(([axis, ends]) => /^[xy]\d*$/.test(axis) && ends.length === 2 && ends.every(Number.isFinite)),
   );
 
-function changedZoom(text, changes) {
+function changedZoom(text, changes, shown) {
   const zoom = readZoom(text);
-  for (const [key, value] of Object.entries(changes)) {
+  for (const [key, value] of changes) {
     const [, letter, number, what] = key.match(/^([xy])axis(\d*)\.(autorange|range\[[01]\])$/) ?? [];
     if (what === "autorange") delete zoom[letter + number];
-    else if (what) (zoom[letter + number] ??= [...changes.shown[axisOf(letter + number)].range])[Number(what[6])] = value;
+    else if (what) (zoom[letter + number] ??= [...shown[axisOf(letter + number)].range])[Number(what[6])] = value;
   }
   return Object.entries(zoom).map(([axis, ends]) => [axis, ...ends].join("_")).join("*");
 }
@@ -62,13 +62,15 @@ function checkLogAxes({ data, layout }) {
   return { linear, note: notes.length > 0 && `A log scale shows only values above zero. ${notes.join(" ")}` };
 }
 
-export function Plot({ figure, onPoint, name }) {
+// Figures that `shares` one name zoom together along x.
+export function Plot({ figure, onPoint, name, shares }) {
   const [node, latest] = [useRef(), useRef()];
   const { theme } = useContext(App);
   const { data: ready } = useRead("plotly", () => loadPlotly);
-  const zoom = useLocation().view[`zoom.${name}`];
+  const { view } = useLocation();
+  const [zoom, shared] = [view[`zoom.${name}`], shares && view[`zoom.${shares}`]];
   const { linear, note } = checkLogAxes(figure);
-  latest.current = { figure, zoom };
+  latest.current = { figure, zoom, shared };
   async function draw() {
     const element = node.current;
     if (!element || latest.current.figure !== figure) return;
@@ -80,13 +82,23 @@ export function Plot({ figure, onPoint, name }) {
     layout.modebar = { bgcolor: "transparent", color: "gray", activecolor: INK[theme] };
     for (const axis of linear) Object.assign(layout[axisOf(axis)], { type: "linear", exponentformat: "B" });
     for (const [axis, range] of Object.entries(readZoom(latest.current.zoom))) Object.assign(layout[axisOf(axis)] ?? {}, { range, autorange: false });
+    const { x: range } = readZoom(latest.current.shared);
+    for (const axis of range ? Object.keys(layout).filter((key) => key.startsWith("xaxis")) : []) Object.assign(layout[axis], { range, autorange: false });
     const first = !element.data;
     await Plotly.react(element, data, layout, CONFIG);
     if (!first) return;
     if (onPoint) element.on("plotly_click", ({ points }) => onPoint(points[0]));
-    element.on("plotly_relayout", (changes) => setView({ [`zoom.${name}`]: changedZoom(latest.current.zoom, { ...changes, shown: element.layout }) }));
+    element.on("plotly_relayout", (changes) => keepZoom(Object.entries(changes), element.layout));
   }
-  useEffect(() => void (ready && inTurn(draw)), [ready, figure, theme, zoom]);
+  function keepZoom(changes, shown) {
+    const isShared = ([key]) => shares && key.startsWith("xaxis");
+    const asFirst = changes.filter(isShared).map(([key, value]) => [key.replace(/^xaxis\d*/, "xaxis"), value]);
+    setView({
+      [`zoom.${name}`]: changedZoom(latest.current.zoom, changes.filter((each) => !isShared(each)), shown),
+      ...(shares && { [`zoom.${shares}`]: changedZoom(latest.current.shared, asFirst, shown) }),
+    });
+  }
+  useEffect(() => void (ready && inTurn(draw)), [ready, figure, theme, zoom, shared]);
   useEffect(() => {
     const element = node.current;
     return () => element.data && Plotly.purge(element);
@@ -108,8 +120,11 @@ async function save(name, file, format) {
   saveAs(await Plotly.toImage({ data: shown.data, layout }, { format, ...size }), `${file} ${name}.${format}`);
 }
 
-export const ResetZoom = ({ name }) =>
-  useLocation().view[`zoom.${name}`] && html`<button class="quiet" onClick=${() => setView({ [`zoom.${name}`]: null })}>Reset zoom</button>`;
+// Also of the figures whose names begin with this one.
+export function ResetZoom({ name }) {
+  const zooms = Object.keys(useLocation().view).filter((key) => key.startsWith(`zoom.${name}`));
+  return zooms.length > 0 && html`<button class="quiet" onClick=${() => setView(Object.fromEntries(zooms.map((key) => [key, null])))}>Reset zoom</button>`;
+}
 
 // For a figure that the server does not draw for print.
 export const SaveFigure = ({ name, file }) =>

@@ -37,7 +37,16 @@ function listed(text) {
   return parts(text, ",");
 }
 
-export const words = (text) => parts(bare(text), /[,;\n]/).map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
+// Brackets around a whole list, as Python writes one, are dropped. Any others belong to their word, as do commas in quotes.
+export function words(text) {
+  const inner = text.match(/^\[([^[\]]*)\]$|^\(([^()]*)\)$/)?.slice(1).join("");
+  const list = inner && /,|^\s*["']/.test(inner) ? inner : text;
+  const found = [...list.matchAll(/\s*(?:(["'])(.*?)\1\s*(?=[,;\n]|$)|([^,;\n]+))/g)];
+  return found.map(([, , quoted, plain]) => (quoted ?? plain).trim()).filter(Boolean);
+}
+
+// The text that `words` reads back as these.
+export const asWords = (list) => list.map((word) => (words(word)[0] === word ? word : `"${word}"`)).join(", ");
 
 const oneOrSeveral = (text, one) => new Error(`Is ${text} one number or several? Type ${one}, or ${parts(text, /[, ]/).join(", ")}.`);
 

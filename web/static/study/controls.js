@@ -13,8 +13,8 @@ export function optionsOf(view) {
 }
 
 // Names hold no line break, so that can part them.
-const namesIn = (text) => text?.split("\n").filter(Boolean) ?? [];
-const flipped = (names, name) => (names.includes(name) ? names.filter((each) => each !== name) : [...names, name]);
+export const namesIn = (text) => text?.split("\n").filter(Boolean) ?? [];
+export const flipped = (names, name) => (names.includes(name) ? names.filter((each) => each !== name) : [...names, name]);
 
 const AMOUNTS = {
   window: { name: "window", min: 1, max: 100, step: 1, start: 10 },
@@ -38,15 +38,18 @@ const Toggle = ({ view, name, label }) =>
     ${label}
   </label>`;
 
-export const CurveControls = ({ view, page }) =>
-  html`<div class="controls">
-    <${Select} label="Metric" options=${[...new Set([...page.metrics, page.metric])]} value=${page.metric} onChange=${(metric) => setView({ metric: metric, goal: null, threshold: null, ...(view.threshold && { score: null }) })} />
-    <${ViewSelect} view=${view} name="x" label="Against" options=${[["steps", "Steps"], ["updates", "Updates"], ["time", "Wall time"]]} />
+export const LineControls = ({ view }) =>
+  html`<${ViewSelect} view=${view} name="x" label="Against" options=${[["steps", "Steps"], ["updates", "Updates"], ["time", "Wall time"]]} />
     <${ViewSelect} view=${view} name="band" label="Band"
       options=${[["std", "Standard deviation"], ["se", "Standard error"], ["ci", "95% interval"], ["minmax", "Min to max"], ["none", "None"]]} />
     <${Smoothing} view=${view} />
     <${Toggle} view=${view} name="seeds" label="Single seeds" />
-    <${Toggle} view=${view} name="log" label="Log scale" />
+    <${Toggle} view=${view} name="log" label="Log scale" />`;
+
+export const CurveControls = ({ view, page }) =>
+  html`<div class="controls">
+    <${Select} label="Metric" options=${[...new Set([...page.metrics, page.metric])]} value=${page.metric} onChange=${(metric) => setView({ metric, goal: null, threshold: null, ...(view.threshold && { score: null }) })} />
+    <${LineControls} view=${view} />
   </div>`;
 
 // Which methods and tasks the whole page shows, and its exports.

@@ -19,13 +19,15 @@ const EXPORTS = {
 // Points are of every metric, whichever the page shows.
 function address({ path, view, page }, format, more) {
   const metrics = format === "points" ? { metric: null, score: null, threshold: null } : {};
-  return url(`${path}/export`, { ...optionsOf(view), hide: page.hidden.join("\n"), ...metrics, format, ...more });
+  const zooms = { zoom_curves: view["zoom.curves"], zoom_boxes: view["zoom.boxes"], zoom_influence: view["zoom.influence"] };
+  const shown = { ...optionsOf(view), ...page.kept, include: page.included, hide: page.hidden.join("\n") };
+  return url(`${path}/export`, { ...shown, ...zooms, ...metrics, format, ...more });
 }
 
 export const Export = (shown) =>
   html`<${Menu} label="Export">
     ${Object.entries(EXPORTS).map(
-      ([format, text]) => !(format === "bundle" && (shown.view.runs || shown.view.include)) && html`<${Download} key=${format} label=${text} href=${address(shown, format)} />`,
+      ([format, text]) => !(format === "bundle" && (shown.view.runs || shown.page.included.length)) && html`<${Download} key=${format} label=${text} href=${address(shown, format)} />`,
     )}
   <//>`;
 

@@ -1,14 +1,15 @@
 // The page of a study, or of runs that were picked by hand.
 import { html } from "../lib.js";
 import { url } from "../api.js";
-import { go, link } from "../location.js";
-import { Card, Counts, Pending, Problem, Title, ViewSelect } from "../parts.js";
+import { go } from "../location.js";
+import { Card, Pending, ViewSelect } from "../parts.js";
 import { Plot, useColumns } from "../plot.js";
 import { useLive } from "../reading.js";
-import { About, Manage } from "./actions.js";
+import { Workspace } from "../workspace/page.js";
 import { CurveControls, Legend, optionsOf } from "./controls.js";
 import { Export, SaveFigure } from "./exports.js";
 import { Warnings } from "./forest.js";
+import { Head, Unreadable, useStudy } from "./head.js";
 import { History } from "./history.js";
 import { Differences, Matrix } from "./matrix.js";
 import { Question } from "./objective.js";
@@ -42,29 +43,18 @@ function AcrossTasks({ path, view, page }) {
   <//>`;
 }
 
-function Comparison({ path, id, view }) {
+function Answer({ path, id, view }) {
   const options = optionsOf(view);
   const { data: page, error } = useLive(url(`${path}/_page`, { ...options, columns: useColumns(), max_points: MAX_POINTS }));
-  // Read again at once when a run starts or ends, which changes what can be done with it.
-  const { data: study } = useLive(id && url(path, { at: page && Object.entries(page.counts).join() }), 5);
-  const reset = error?.status === 422 && html`<p><a href=${link(path, { runs: view.runs })}>Reset the view</a></p>`;
-  if (!page) return html`<${Pending} error=${error} />${reset}`;
-  const { counts } = page;
+  const study = useStudy(path, id, page);
+  if (!page) return html`<${Unreadable} error=${error} path=${path} view=${view} />`;
   const searches = html`<${Searches} page=${page} path=${path} study=${study} />`;
   const figure = (name, more) => html`<${Plot} name=${name} figure=${page[name]} ...${more} />`;
   const save = (name) => html`<${SaveFigure} name=${name} path=${path} view=${view} page=${page} />`;
   const inactive = page.summary.rows.reduce((sum, row) => sum + row.inactive_meta_critics, 0);
   const scored = page.summary.rows.some(({ n }) => n);
-  const head = html`<${Title} text=${id ? page.title : "Comparison"}>
-      <${Stage} page=${page} /><${Counts} counts=${counts} />
-      <div class="row grow end">
-        ${id && html`<a class="button" href=${link("runs", { study: study?.id ?? id })}>Runs</a>`}
-        <${Export} path=${path} view=${view} page=${page} />
-        ${study && html`<${Manage} study=${study} />`}
-      </div>
-    <//>
-    ${id && html`<${About} study=${study} />`}
-    <${Problem} error=${error} />${reset}`;
+  const [stage, tools] = [html`<${Stage} page=${page} />`, html`<${Export} path=${path} view=${view} page=${page} />`];
+  const head = html`<${Head} ...${{ page, study, path, id, view, error, stage, tools }} />`;
   const { tuning, grids } = page.summary;
   if (!Object.keys(page.styles).length)
     return tuning.length
@@ -99,6 +89,8 @@ function Comparison({ path, id, view }) {
     <${History} entries=${page.summary.history} study=${study} />
     <${Differences} page=${page} />`;
 }
+
+const Comparison = (shown) => html`<${shown.view.tab === "workspace" ? Workspace : Answer} ...${shown} />`;
 
 export const StudyPage = ({ id, view }) => html`<${Comparison} path="studies/${id}" id=${decodeURIComponent(id)} view=${view} />`;
 

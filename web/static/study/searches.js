@@ -30,6 +30,23 @@ function Troubles({ runs }) {
     <//>`}`;
 }
 
+const Shape = ({ title, figure, importances }) =>
+  html`<div>
+    <${Plot} name="trials of ${title}" figure=${figure} />
+    ${Object.keys(importances).length > 0 &&
+    html`<div class="importances" role="group" aria-label="What matters for ${title}">
+      ${Object.entries(importances).map(([name, share]) => html`<span>${name}</span><progress value=${share} aria-label="Importance of ${name}" /><span>${Math.round(100 * share)}%</span>`)}
+    </div>`}
+  </div>`;
+
+const Shapes = ({ shapes }) =>
+  shapes.length > 0 &&
+  html`<p class="muted">
+      A line for each setting that was tried, with the best in bold.
+      ${shapes.some(({ importances }) => Object.keys(importances).length) && " The bars say how much each setting parts the best quarter from the rest (Optuna's PED-ANOVA)."}
+    </p>
+    <div class="columns">${shapes.map((each) => html`<${Shape} key=${each.title} ...${each} />`)}</div>`;
+
 export function Stage({ page: { summary, settles, counts } }) {
   if (!(counts.queued || counts.running) || !(settles || summary.tuning.length)) return null;
   const tuning = summary.tuning.some(({ trials, budget }) => trials < budget);
@@ -69,5 +86,6 @@ export function Searches({ page, path, study }) {
         <span>Stars mark each method's best score. ${tuning.length > 0 && "Open a line for its trials. A trial's score is the mean of its seeds' scores."}</span>
       </p>
       <${Plot} name="sweeps" figure=${page.sweeps} />`}
+    <${Shapes} shapes=${page.parallels} />
   <//>`;
 }

@@ -27,7 +27,7 @@ function mapping(text) {
 
 function jsonOrText(text) {
   try {
-    return exactJson({ True: "true", False: "false", None: "null" }[text] ?? text);
+    return exactJson(/^(true|false|null)$/i.test(text) ? text.toLowerCase() : text === "None" ? "null" : text);
   } catch {
     return text;
   }
@@ -35,9 +35,30 @@ function jsonOrText(text) {
 
 const isNumber = (value) => typeof value === "number" || Boolean(JSON.isRawJSON?.(value));
 
+// Such as None or auto. With a digit in it, as in O.5, it is taken for a slip of the hand.
+const isWord = (text) => /^[a-z_]+$/i.test(text);
+
+function truth(text) {
+  if (/^(true|yes|on|1)$/i.test(text)) return true;
+  if (/^(false|no|off|0)$/i.test(text)) return false;
+  if (/^(none|null)$/i.test(text)) return null;
+  throw new Error(`Is “${text}” true or false? Type one of the two.`);
+}
+
+// A setting that is text may hold commas. Where its own value has none, they part the values of a grid.
+function configValues(text, example) {
+  if (isNumber(example)) return configNumbers(text, example);
+  if (typeof example === "boolean") return words(text).map(truth);
+  const isPlain = (example === null || (typeof example === "string" && !example.includes(","))) && !/^["[{(]/.test(text);
+  return isPlain ? text.split(/;|,\s/).flatMap(eachOf(jsonOrText)) : eachOf(jsonOrText)(text);
+}
+
 // A number in a user's config keeps its Python type: a float stays one, even where it is whole.
 function configNumbers(text, example) {
-  if (/^[a-z"]/i.test(text)) return eachOf(jsonOrText)(text);
+  if (text.startsWith('"')) return eachOf(jsonOrText)(text);
+  const pieces = text.split(/;|,\s|,(?=[a-z])|(?<=[a-z]),/i).map((each) => each.trim());
+  if (pieces.length > 1 && pieces.some(isWord)) return pieces.filter(Boolean).flatMap((each) => configNumbers(each, example));
+  if (isWord(text)) return [jsonOrText(text)];
   const counted = Number.isInteger(example);
   const values = several(counted && /^[1-9]\d*([.,' _]\d{3})+$/.test(text) ? whole : real)(text);
   const typedAsFloats = (text.match(/-?\d+\.0*(?![\de])/g) ?? []).map(Number);
@@ -46,9 +67,9 @@ function configNumbers(text, example) {
 
 // Gives the list of values in a text. `schema` is the setting's, from the API's description, and `example` its default.
 export function valuesReader(name, schema, example) {
-  if (isConfig(name)) return isNumber(example) ? (text) => configNumbers(text, example) : eachOf(jsonOrText);
+  if (isConfig(name)) return (text) => configValues(text, example);
   if (schema?.anyOf) return (text) => (/auto/i.test(text) ? words(text).map((each) => (/^auto$/i.test(each) ? "auto" : real(each))) : several(real)(text));
-  return { integer: several(whole), number: several(real), array: eachOf(wholes), object: eachOf(mapping) }[schema?.type] ?? words;
+  return { boolean: (text) => words(text).map(truth), integer: several(whole), number: several(real), array: eachOf(wholes), object: eachOf(mapping) }[schema?.type] ?? words;
 }
 
 // "1e-5 to 1e-2 log" is a range; anything else is a list of choices.

@@ -4,7 +4,7 @@ import { PRIORITY, TAGS } from "../filing.js";
 import { text } from "../format.js";
 import { Method } from "../parts.js";
 import { objectiveFields, objectiveOf } from "../study/objective.js";
-import { real, seeds, whole } from "../typing.js";
+import { asWords, real, seeds, whole } from "../typing.js";
 import { configOf, isConfig, nested, spaceReader, valuesReader } from "./settings.js";
 
 const SHARED = ["total_steps", "eval_every", "eval_episodes"];
@@ -25,7 +25,7 @@ export function startOf(run) {
   const [method, env] = run ? [run.method, run.env] : ["TD3-MC", "HalfCheetah-v5"];
   const shared = SHARED.filter((name) => run?.spec[name] != null).map((name) => [name, String(run.spec[name])]);
   return {
-    ...{ name: "", methods: run ? [method] : ["TD3", method], envs: [env], seeds: "5", method, env, seed: "0", by: "final_mean" },
+    ...{ name: "", methods: run ? [method] : ["TD3", method], envs: [env], seeds: run ? `[${run.seed}]` : "5", method, env, seed: String(run?.seed ?? 0), tags: asWords(run?.tags ?? []), by: "final_mean" },
     ...{ label: method, command: run?.spec.command, score: run?.spec.score, space: ["actor_lr"], "space.actor_lr": "1e-5 to 1e-2 log" },
     ...Object.fromEntries(shared),
   };
