@@ -27,14 +27,24 @@ TYPED = [
     ("space", "1e-3, 3e-4", [1e-3, 3e-4]),
     ("widths", "400,300|[400, 300]|400 300", [[400, 300]]),
     ("widths", "[64, 64], [256]|64, 64; 256", [[64, 64], [256]]),
+    ("words", "a, b (c)|a;b (c),|['a', 'b (c)']", ["a", "b (c)"]),
+    ("words", "(draft)|'(draft)'", ["(draft)"]),
+    ("words", '[wip], it\'s, "a, b"', ["[wip]", "it's", "a, b"]),
+    ("flag", "true, false|True,FALSE|1; no", [True, False]),
+    ("flag", "flase", ASKS),
+    ("rate", "None, 0.5|none; 0,5", [None, 0.5]),
+    ("rate", "O.5", "“O.5” is not a number. Write it like 1000, 1e6 or 3e-4."),
+    ("text", 'relu, tanh|relu; "tanh"', ["relu", "tanh"]),
 ]
 
 READ = """async ([reader, texts]) => {
-    const {several, whole, real, seeds} = await import("./static/typing.js");
+    const {several, whole, real, seeds, words} = await import("./static/typing.js");
     const {spaceReader, valuesReader} = await import("./static/submit/settings.js");
     const read = {
         "several(whole)": several(whole), "several(real)": several(real), seeds,
         space: spaceReader(several(real)), widths: valuesReader("hidden", {type: "array"}),
+        flag: valuesReader("config.x", null, true), rate: valuesReader("config.x", null, 0.1),
+        text: valuesReader("config.x", null, "elu"), words,
     }[reader];
     return texts.split("|").map((text) => {
         try { return read(text) }

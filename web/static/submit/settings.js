@@ -58,7 +58,7 @@ function configNumbers(text, example) {
   if (text.startsWith('"')) return eachOf(jsonOrText)(text);
   const pieces = text.split(/;|,\s|,(?=[a-z])|(?<=[a-z]),/i).map((each) => each.trim());
   if (pieces.length > 1 && pieces.some(isWord)) return pieces.filter(Boolean).flatMap((each) => configNumbers(each, example));
-  if (isWord(text)) return [jsonOrText(text)];
+  if (isWord(text)) return [/^none$/i.test(text) ? null : jsonOrText(text)];
   const counted = Number.isInteger(example);
   const values = several(counted && /^[1-9]\d*([.,' _]\d{3})+$/.test(text) ? whole : real)(text);
   const typedAsFloats = (text.match(/-?\d+\.0*(?![\de])/g) ?? []).map(Number);
