@@ -23,6 +23,7 @@ NAMES = (
     "queue",
     "workers",
     "dashboard",
+    "workspace",
     "load",
 )
 

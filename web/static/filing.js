@@ -6,18 +6,18 @@ import { FormDialog, useForm } from "./form.js";
 import { link, setView } from "./location.js";
 import { ViewSelect } from "./parts.js";
 import { useSession } from "./session.js";
-import { whole, words } from "./typing.js";
+import { asWords, whole, words } from "./typing.js";
 
 export const PRIORITY = { label: "Priority", read: whole, hint: "From -1000 to 1000. The highest starts first.", attributes: { placeholder: "0" } };
 
 export const TAGS = { label: "Tags", read: words, hint: "With commas between." };
 
+const searchFor = (tag) => (/[\s"]/.test(tag) ? `tag:"${tag}"` : `tag:${tag}`);
+
 // `list` is where a click on one leads: runs or studies.
-export const Tags = ({ of, list }) => of.tags.map((tag) => html`<a class="tag" key=${tag} href=${link(list, { search: tag })}>${tag}</a>`);
+export const Tags = ({ of, list }) => of.tags.map((tag) => html`<a class="tag" key=${tag} href=${link(list, { search: searchFor(tag) })}>${tag}</a>`);
 
 export const Archived = ({ of }) => of.archived && html`<span class="status">archived</span>`;
-
-export const Notes = ({ of }) => of.notes && html`<p class="notes">${of.notes}</p>`;
 
 // A single user has no token, and sees no owners.
 export const useOwnerColumns = () => (useSession().needs_token ? [{ name: "Owner", sort: "owner", minor: true, cell: ({ owner }) => owner }] : []);
@@ -39,12 +39,12 @@ export const Archive = ({ of, path }) =>
 
 // `kind` is "run" or "study". Only what the user changed is sent, so an edit made elsewhere meanwhile stays.
 export function EditDialog({ of, kind, path, onClose }) {
-  const start = { name: of.name ?? "", tags: of.tags.join(", "), priority: String(of.priority), notes: of.notes ?? "" };
+  const start = { name: of.name ?? "", tags: asWords(of.tags), priority: String(of.priority), notes: of.notes ?? "" };
   const fields = {
     name: { label: "Name", required: kind === "study", hint: kind === "study" && "Links with the old name go on working, until a new study takes it." },
     tags: TAGS,
     priority: PRIORITY,
-    notes: { label: "Notes", type: "textarea", wide: true },
+    notes: { label: "Notes", type: "textarea", wide: true, hint: "In Markdown." },
   };
   const form = useForm({ name: `edit ${of.id}`, start, fields: () => fields });
   function save(values, send) {

@@ -1,9 +1,10 @@
 import { html } from "../lib.js";
 import { Action, Download } from "../acting.js";
 import { url } from "../api.js";
-import { Archive, Archived, EditDialog, Notes, Tags } from "../filing.js";
+import { Archive, Archived, EditDialog, Tags } from "../filing.js";
 import { duration, isActive, moment, number, runTitle, runsCode, text } from "../format.js";
 import { go, link } from "../location.js";
+import { Notes } from "../notes.js";
 import { useDialog } from "../overlays.js";
 import { Card, Facts, Method, Pending, Problem, Progress, Status, Title } from "../parts.js";
 import { Plot, SaveFigure, useColumns } from "../plot.js";
@@ -32,11 +33,13 @@ function Actions({ run }) {
   const post = (what) => (send) => send("POST", `${path}/${what}`);
   const remove = (send) => send("DELETE", path).then(() => go("runs"));
   const ended = !isActive(run) && !run.external;
+  const { data: study } = useLive(run.study_id && !run.external && url(`studies/${run.study_id}`), 0);
+  const extensible = run.checkpoint_step != null && run.trial == null && (!run.study_id || study?.stage === "final");
   return html`<${Writer} of=${run}>
     ${isActive(run) && html`<${Action} key="cancel" label="Cancel" doing="Cancelling…" work=${post("cancel")} />`}
     <${Writer} code=${run.runs_code}>
       ${ended && run.status !== "succeeded" && html`<${Action} label="Retry" doing="Retrying…" work=${post("retry")} />`}
-      ${ended && run.checkpoint_step != null && html`<button onClick=${() => open("extend")}>Extend</button>`}
+      ${ended && extensible && html`<button onClick=${() => open("extend")}>Extend</button>`}
     <//>
     <button onClick=${() => open("edit")}>Edit</button>
     <${Archive} of=${run} path=${path} />
@@ -88,17 +91,21 @@ export function RunPage({ id, view }) {
   const task = run.external ? null : run.spec.task;
   const spec = Object.fromEntries(Object.entries(run.spec).filter(([name]) => !(task && name === "task")));
   const record = { id: run.id, attempt: run.attempt, ...(run.worker && { worker: run.worker }), ...provenance };
+  const tools = html`<span class="row">
+    ${run.metrics.length > 12 && html`<a href=${link("compare", { runs: run.id, tab: "workspace" })}>All ${number(run.metrics.length)} in the workspace</a>`}
+    <${SaveFigure} name="metrics" file=${title} />
+  </span>`;
   return html`<${Title} text=${title}>
       <${Status} status=${run.status} /><${Archived} of=${run} /><${Tags} of=${run} list="runs" />
       <div class="row grow end"><${Actions} run=${run} /></div>
     <//>
-    <${Exclusion} run=${run} /><${Notes} of=${run} /><${Problem} error=${error} />
+    <${Exclusion} run=${run} /><${Notes} of=${run} list="runs" /><${Problem} error=${error} />
     <${Problem} error=${run.error && { message: run.error }} />
     ${[run.waiting, ...run.notices, ...(run.warnings ?? [])].map((notice) => notice && html`<p class="warning">${notice}</p>`)}
     ${run.building && html`<p class="note" role="status">${run.building}</p>`}
     ${run.meta_critic && html`<${Health} health=${run.meta_critic} />`}
     <div class="card tiles"><${Facts} facts=${facts} /></div>
-    <${Card} title="Metrics" tools=${html`<${SaveFigure} name="metrics" file=${title} />`}>
+    <${Card} title="Metrics" tools=${tools}>
       <div class="controls"><${Smoothing} view=${view} /></div>
       ${figure ? html`<${Plot} name="metrics" figure=${figure} />` : html`<${Pending} error=${undrawn} />`}
     <//>

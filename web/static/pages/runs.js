@@ -1,12 +1,13 @@
-import { html, useContext } from "../lib.js";
+import { html } from "../lib.js";
 import { url } from "../api.js";
 import { Archived, FilingFilters, Tags, useOwnerColumns } from "../filing.js";
 import { STATUSES, duration, moment, number, plural } from "../format.js";
 import { link, setView } from "../location.js";
 import { Card, Method, Pending, Problem, Progress, Search, Status, Title, ViewSelect } from "../parts.js";
 import { useLive } from "../reading.js";
-import { App, Writer } from "../session.js";
+import { Writer } from "../session.js";
 import { Pages, Table, ticksOf, useExistingTicks, useList } from "../table.js";
+import { ColumnChooser, OnlyDiffering, useAddedColumns } from "./columns.js";
 
 const ArmLabel = ({ run }) => html`<${Method} name=${run.method} text=${run.arm_label} />`;
 
@@ -36,18 +37,22 @@ export const RUN_COLUMNS = [
 ];
 const PRIORITY = { name: "Priority", sort: "priority", minor: true, numeric: true, cell: (run) => run.priority };
 const CREATED = { name: "Created", sort: "created", minor: true, cell: (run) => html`<span class="muted">${moment(run.created_at)}</span>` };
+// Added columns take the room of those that say least about a setting.
+const GIVE_WAY = ["Steps", "Time left", "Priority", "Owner", "Created"];
 
 const choices = (...values) => [["", "Any"], ...new Set(values.filter(Boolean))];
 
 export function RunsPage({ view }) {
   const { search, status, method, env, study, tag, owner, archived } = view;
   const filters = { search, status, method, env, study, tag, owner, archived };
-  const columns = [...RUN_COLUMNS, PRIORITY, ...useOwnerColumns(), CREATED];
-  const { data, error, stale } = useList("runs", filters, view, columns, "status");
-  const envs = useLive(url("envs"), 0).data?.items ?? [];
-  const { methods } = useContext(App);
+  const { added, asked } = useAddedColumns(view);
+  const usual = [...RUN_COLUMNS, PRIORITY, ...useOwnerColumns(), CREATED];
+  const columns = added.length ? [...usual.filter(({ name }) => view.sort?.endsWith(name) || !GIVE_WAY.includes(name)), ...added] : usual;
+  const { data, error, stale } = useList("runs", { ...filters, ...asked }, view, columns, "status");
+  const offered = useLive(url("_choices"), 30).data ?? { methods: [], envs: [] };
   useExistingTicks("runs", view);
-  if (!data) return html`<${Pending} error=${error} />${error && html`<a href="#/runs">Reset the view</a>`}`;
+  const searchBox = html`<${Search} view=${view} hint="Words, lr<1e-3 or tag:rl" />`;
+  if (!data) return html`<${Pending} error=${error} />${error && html`<div class="controls">${searchBox}<a href="#/runs">Reset the view</a></div>`}`;
   const { items, total } = data;
   const { ticked, column } = ticksOf(view, items, ({ id }) => id);
   const shown = columns.filter((each) => each !== PRIORITY || view.sort?.endsWith(PRIORITY.name) || items.some(({ priority }) => priority));
@@ -58,7 +63,7 @@ export function RunsPage({ view }) {
   return html`<${Title} text="Runs">
       ${ticked.length
         ? html`<span class="row">
-            <button onClick=${() => setView({ ticked: null })}>Untick all</button>
+            <button onClick=${() => setView({ ticked: null, differing: null })}>Untick all</button>
             <a class="button primary" href=${link("compare", { runs: view.ticked })}>Compare ${plural(ticked.length, "run")}</a>
           </span>`
         : items.length > 1 && html`<span class="muted">Tick runs to compare them.</span>`}
@@ -67,11 +72,13 @@ export function RunsPage({ view }) {
     ${[...stuck].map((why) => html`<p class="warning">${why}</p>`)}
     <${Card}>
       <div class="controls">
-        <${Search} view=${view} hint="Name, method, task, study or tag" />
+        ${searchBox}
         <${ViewSelect} view=${view} name="status" label="Status" options=${choices(...STATUSES)} />
-        <${ViewSelect} view=${view} name="method" label="Method" options=${choices(...[...methods, ...items, view].map((each) => each.method))} />
-        <${ViewSelect} view=${view} name="env" label="Task" options=${choices(env, ...items.map((run) => run.env), ...envs.map(({ id }) => id))} />
+        <${ViewSelect} view=${view} name="method" label="Method" options=${choices(method, ...offered.methods)} />
+        <${ViewSelect} view=${view} name="env" label="Task" options=${choices(env, ...offered.envs)} />
         <${FilingFilters} view=${view} />
+        ${ticked.length > 1 && html`<${OnlyDiffering} view=${view} />`}
+        <${ColumnChooser} view=${view} runs=${items} />
         ${(study || tag) && html`<button onClick=${() => setView({ study: null, tag: null, page: null })}>Show all studies</button>`}
       </div>
       ${items.length
