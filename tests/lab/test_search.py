@@ -51,7 +51,7 @@ def test_built_in_settings_are_found_whether_given_or_default(api):
         assert get(api, "runs", search=search)["total"] == count, search
     assert [each["name"] for each in get(api, "studies", search="tag:paper")["items"]] == ["s"]
     assert get(api, "_choices") == {
-        "methods": ["m", "TD3", "TD3-MC"],
+        "methods": ["TD3", "TD3-MC", "m"],
         "envs": ["Hopper-v5", "Task"],
     }
 

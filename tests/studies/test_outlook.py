@@ -37,7 +37,7 @@ def test_a_study_far_back_in_the_queue_has_its_place_and_counts_the_wait(api):
 def test_a_cancelled_trial_pauses_its_study_until_it_is_resumed(api):
     post(api, "studies", TUNED)
     post(api, f"runs/{runs_of(api)[0]['id']}/cancel")
-    train_all(api)
+    train_all(api, lambda spec: spec["tau"])
     plan(api)
     study = get(api, "studies/s")
     assert (study["finished"], "--cancelled" in study["paused"]) == (False, True)
