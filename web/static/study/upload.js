@@ -10,10 +10,11 @@ import { Dialog, useDialog } from "../overlays.js";
 import { useLive } from "../reading.js";
 import { Writer } from "../session.js";
 import { Table } from "../table.js";
-import { whole } from "../typing.js";
+import { real, whole } from "../typing.js";
+import { Account } from "./account.js";
 
 // The same files as `critlab import` takes from a folder, in importers/finding.py.
-const LOG = /(\.(csv|tsv|np[yz]|jsonl?|ndjson)|progress\.txt|tfevents[^/]*)$|(^|\/)[0-9a-f]{32}\/(meta\.yaml$|metrics\/|params\/)/i;
+const LOG = /\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)(\.gz)?$|(tfevents[^/]*|\.wandb|mlflow\.db)$|(^|\/)[0-9a-f]{32}\/(meta\.yaml$|metrics\/|params\/)/i;
 const SHOWN_RUNS = 200;
 
 const COLUMNS = [
@@ -33,13 +34,26 @@ function logsIn(folder) {
 }
 
 const IF_NEEDED = { placeholder: "if the files do not say" };
-const DETAILS = {
+const column = (label) => ({ label, attributes: { placeholder: "as proposed", list: "import-columns" } });
+const MAPPING = {
+  step_column: column("Column of steps"),
+  value_column: column("Column of the score"),
+  train_column: column("Column of the training return"),
+  seed_column: column("Column of seeds"),
+  method_column: column("Column of methods"),
+  env_column: column("Column of tasks"),
   step_interval: { label: "Steps between points", read: whole, attributes: IF_NEEDED },
-  step_column: { label: "Column of steps", attributes: IF_NEEDED },
-  value_column: { label: "Column of the score", attributes: IF_NEEDED },
+  step_scale: { label: "Multiply steps by", read: real, attributes: { placeholder: "if they count iterations" } },
   decimal_mark: { label: "Decimal mark", type: "select", options: [["", "As the files say"], [".", "Point"], [",", "Comma"]] },
   seed: { label: "Seed of a single run", read: whole, attributes: IF_NEEDED },
 };
+const ANSWERS = {
+  resumed: { label: "One training, resumed", type: "checkbox" },
+  split_seeds: { label: "Seeds one after another", type: "checkbox" },
+  same_tasks: { label: "Tasks spelt alike are one", type: "checkbox" },
+  other_tasks: { label: "Tasks spelt alike differ", type: "checkbox" },
+};
+const SOURCE = ["files", "folder", "method", "env", "study"];
 
 // A bundle names its own study.
 const isBundle = (files) => files?.length === 1 && /\.zip$/i.test(files[0].name);
@@ -50,24 +64,35 @@ const fieldsOf = (study) => (typed) => ({
   method: { label: "Method", attributes: IF_NEEDED },
   env: { label: "Task", attributes: IF_NEEDED },
   ...(!study && { study: { label: "Study", required: !isBundle(typed.files) && "Name a study, old or new." } }),
-  ...DETAILS,
+  ...MAPPING,
+  ...ANSWERS,
 });
 
-function bodyOf({ files, folder, ...options }) {
+function bodyOf({ files, folder, other_tasks, ...options }) {
+  if (other_tasks && options.same_tasks) throw new Error("Tasks spelt alike are one, or they differ. Tick only one of the two.");
   const body = new FormData();
-  for (const [name, value] of Object.entries(options)) if (value != null) body.set(name, value);
+  for (const [name, value] of Object.entries(options)) if (value != null && value !== false) body.set(name, value);
+  if (other_tasks) body.set("same_tasks", false);
   for (const file of files ?? folder) body.append("files", file, file.webkitRelativePath || file.name);
   return body;
 }
 
+// The files of a folder that are no logs are not sent, so the service cannot account for them.
+function withUnsent(result, folder = []) {
+  const paths = folder.map((file) => file.webkitRelativePath).filter((path) => !LOG.test(path) && !path.includes("/."));
+  const unsent = { why: "By its name, it is no log.", file: paths[0], files: paths.length };
+  return paths.length ? { ...result, account: [...result.account, unsent] } : result;
+}
+
 const Notices = ({ notices }) => notices.map((notice) => html`<p class="warning">${notice}</p>`);
 
-function Preview({ runs, notices }) {
+function Preview({ runs, notices, account }) {
   const added = runs.filter((run) => !run.already_there).length;
   return html`<p class="note" role="status">Nothing is stored yet. Import adds ${plural(added, "run")}.</p>
     <${Table} columns=${COLUMNS} rows=${runs.slice(0, SHOWN_RUNS)} />
     ${runs.length > SHOWN_RUNS && html`<p class="muted">And ${number(runs.length - SHOWN_RUNS)} more.</p>`}
-    <${Notices} notices=${notices} />`;
+    <${Notices} notices=${notices} />
+    <${Account} account=${account} />`;
 }
 
 const Imported = ({ result, study }) =>
@@ -76,7 +101,8 @@ const Imported = ({ result, study }) =>
       ${result.already_there > 0 && ` Already there: ${result.already_there}.`}${" "}
       ${!study && html`<a href=${link(`studies/${result.study_id}`)}>Open the study</a>`}
     </p>
-    <${Notices} notices=${result.notices} />`;
+    <${Notices} notices=${result.notices} />
+    <${Account} account=${result.account} />`;
 
 function Earlier({ study, onUndone }) {
   const { data } = useLive(url("imports", { study, limit: 10 }), 5);
@@ -99,11 +125,14 @@ function Earlier({ study, onUndone }) {
 function ImportDialog({ study, onClose }) {
   const form = useForm({ name: `import ${study ?? ""}`, fields: fieldsOf(study) });
   const [last, setLast] = useState({});
+  const [columns, setColumns] = useState([]); // of the last preview, to choose from
   async function submit(values, send, button) {
     const body = bodyOf({ study, ...values });
     setLast({ importing: button === "import" });
-    if (button !== "import") return setLast({ preview: await send("POST", "imports/preview", body), typed: form.typed });
-    setLast({ imported: await send("POST", "imports", body) });
+    const result = withUnsent(await send("POST", button === "import" ? "imports" : "imports/preview", body), form.typed.folder);
+    setColumns(button === "import" ? [] : [...new Set(result.account.flatMap((use) => use.column ?? []))].slice(0, SHOWN_RUNS));
+    if (button !== "import") return setLast({ preview: result, typed: form.typed });
+    setLast({ imported: result });
     form.clear();
   }
   const previewed = last.preview && Object.keys(form.typed).every((name) => form.typed[name] === last.typed[name]);
@@ -112,8 +141,12 @@ function ImportDialog({ study, onClose }) {
   const labels = { preview: "Preview", import: "Import" };
   return html`<${Dialog} title="Import runs" wide onClose=${() => (form.clear(), onClose())}>
     <${Form} form=${form} onSubmit=${submit}>
-      <p class="muted">Logs of Stable-Baselines3, TensorBoard, W&B, RLlib, MLflow and others, any table of steps and values, or a study's bundle.</p>
-      <${Fields} form=${form} />
+      <p class="muted">Logs of Stable-Baselines3, TensorBoard, W&B, RLlib, MLflow and others, any table of steps and values, an archive of such files, or a study's bundle.</p>
+      <${Fields} form=${form} names=${SOURCE} />
+      <h3>What the files mean, where the preview shows otherwise</h3>
+      <${Fields} form=${form} names=${Object.keys(MAPPING)} />
+      <${Fields} form=${form} names=${Object.keys(ANSWERS)} />
+      <datalist id="import-columns">${columns.map((name) => html`<option value=${name} />`)}</datalist>
       ${previewed && html`<${Preview} ...${last.preview} />`}
       ${last.imported && html`<${Imported} result=${last.imported} study=${study} />`}
       ${last.undone && html`<p class="note" role="status">Removed ${plural(last.undone.runs, "run")}.</p>`}
