@@ -9,6 +9,7 @@ from critlab.spec.mapping import LogMapping
 from critlab.spec.return_names import letters
 
 COLUMN_OPTIONS = tuple(name for name in LogMapping.model_fields if name.endswith("_column"))
+OF_STEPS, OF_RETURNS = ("step_column",), ("value_column", "train_column")
 
 _WITHOUT_EFFECT = {
     "step_interval": (
@@ -49,10 +50,12 @@ class AppliedMapping:
             self._used.add(option)
         return found
 
-    def named_among(self, names: Iterable[str]) -> set[str]:
+    def named_among(
+        self, names: Iterable[str], options: Iterable[str] = COLUMN_OPTIONS
+    ) -> set[str]:
         """Those that an option means. No proposal may take them for something else."""
         names = list(names)
-        wanted = filter(None, (getattr(self.given, option) for option in COLUMN_OPTIONS))
+        wanted = filter(None, (getattr(self.given, option) for option in options))
         return {found for each in wanted if (found := _matching(each, names))}
 
     def no_such_column(self, option: str, names: Iterable[str]) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Which of a log's columns or tags is proposed as the environment's step."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from critlab.importers.account import listing
 from critlab.importers.log import Question
+from critlab.importers.mapping import OF_STEPS, AppliedMapping
 from critlab.spec.return_names import letters
 
 CALL_COUNTER = "_step"  # W&B's
@@ -28,7 +29,7 @@ _STEPS = re.compile(
 _OTHER_STEPS = re.compile("eval|test|episod|update|grad|learner|optim")  # in a tag's group
 
 
-def of_a_trainer(names: Mapping[str, Any] | list[str]) -> str | None:
+def of_a_trainer(names: Iterable[str]) -> str | None:
     known = {letters(name): name for name in names}
     return next((known[name] for name in _TRAINERS if name in known), None)
 
@@ -41,6 +42,12 @@ def may_count_steps(name: str) -> bool:
     """Also as `counters/total_frames` may. Its values must bear that out."""
     group, _, last = name.rpartition("/")
     return is_step(name) or (is_step(last) and not _OTHER_STEPS.search(group.lower()))
+
+
+def steps_among(names: Iterable[str], mapping: AppliedMapping) -> list[str]:
+    """Those that may be the step, by their names or by the mapping."""
+    named = mapping.named_among(names := list(names), OF_STEPS)
+    return [name for name in names if name in named or may_count_steps(name)]
 
 
 def rises(values: NDArray[Any]) -> bool:

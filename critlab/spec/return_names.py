@@ -8,7 +8,7 @@ _MEAN = "(average|avg|mean|total|cumulative|sum)"
 _RETURN = "(return|reward|rew|ret|score)s?"
 _PLAIN = rf"{_MEAN}?(episod(e|ic)|ep)?{_MEAN}?{_RETURN}{_MEAN}?"
 _OF_EVALUATION = re.compile(
-    rf"{_MEAN}?(eval|test)[a-z]*(return|reward|rew|epret|score)s?(mean|avg|average)?"
+    rf"(metrics)?{_MEAN}?(eval|test)[a-z]*(return|reward|rew|epret|score)s?(mean|avg|average)?"
     rf"|{_PLAIN}(eval|evaluation|test)"
 )
 # What trainers call the return of their own, exploring episodes.
@@ -18,7 +18,15 @@ _OF_A_TRAINER = re.compile(
     "|(charts)?episodicreturn"  # CleanRL
     "|(envrunners|samplerresults)?episode(reward|return)mean"  # RLlib
 )
-_TRAINERS_TAGS = {"episode/score"}  # Dreamer's; without the slash it could be anyone's
+# These could be anyone's if they were punctuated otherwise.
+_TRAINERS_TAGS = {
+    "episode/score",  # Dreamer
+    "environment/cumulative reward",  # ML-Agents
+    "metrics/epret",  # OmniSafe
+    "reward / total reward (mean)",  # skrl
+    "rewards/step",  # rl_games, which logs the same by iteration and by time too
+    "rewards/frame",
+}
 _OF_TRAINING = re.compile(
     rf"{_MEAN}?(train|rollout|expl|collect)[a-z]*(return|reward|rew|epret|score)s?(mean|avg)?"
     rf"|{_PLAIN}train(ing)?"

@@ -2,11 +2,13 @@
 
 import io
 import json
+import zipfile
 
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from critlab import InvalidInput
 from critlab.importers.assembly.runs import read_runs
 from critlab.importers.finding import find_files
 from critlab.schemas.outside import ImportOptions
@@ -27,6 +29,21 @@ def read_all(files, tasks=(), **options):
 def read(files, **options):
     """The runs and the notices."""
     return read_all(files, **options)[:2]
+
+
+def said(files, **options):
+    """The question, or else the notices."""
+    try:
+        return "\n".join(read(files, **options)[1])
+    except InvalidInput as error:
+        return str(error)
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return file.getvalue()
 
 
 def found_in(path):

@@ -2,9 +2,11 @@
 
 import re
 
+import pandas
 import pytest
 from playwright.sync_api import expect
 
+from critlab import InvalidInput
 from tests.helpers import AWKWARD
 from tests.importers.helpers import EVENTS, events, mlflow_run, table, tagged
 from tests.web.conftest import browser, new_page, page  # noqa: F401
@@ -69,3 +71,64 @@ def test_in_the_browser(service, logs, page):  # noqa: F811
     dialog.get_by_role("row").filter(has_text="clicked").get_by_role("button", name="Undo").click()
     expect(dialog).to_contain_text("Removed 1 run")
     assert "clicked" not in names(service)
+
+
+def test_the_browser_asks_a_question_and_takes_its_answer(service, tmp_path, page):  # noqa: F811
+    page.refusals.append("422")
+    rows = [(*point, AWKWARD[0], 1) for point in CURVE] + [(s, v + 1, "b", 1) for s, v in CURVE]
+    (tmp_path / "a.csv").write_text(table("step,gain,who,<i>loss</i>", rows), encoding="utf-8")
+    dialog = page.locator("dialog")
+    page.goto(f"{service.url}/#/studies")
+    page.get_by_role("button", name="Import runs").click()
+    page.get_by_label("Files", exact=True).set_input_files(tmp_path / "a.csv")
+    for name, value in {"method": "m", "env": "e", "study": "asked"}.items():
+        page.locator(f"dialog input[name={name}]").fill(value)
+    for label, answer in {"Column of seeds": "who", "Column of the score": "gain"}.items():
+        dialog.get_by_role("button", name="Preview").click()
+        expect(dialog.get_by_role("alert").first).to_be_visible()
+        expect(dialog.get_by_role("alert").filter(has_text=f"“{label}”")).to_have_count(1)
+        page.get_by_label(label).fill(answer)
+    dialog.get_by_role("button", name="Preview").click()
+    expect(dialog).to_contain_text("Import adds 2 runs")
+    expect(dialog).to_contain_text("gainRead as eval/return4")
+    expect(dialog).to_contain_text("<i>loss</i>Kept by name")
+
+
+def test_the_command_line_takes_a_mapping_and_prints_the_account(service, tmp_path):
+    rows = [(n, "X", "Y", it, 10 * it + n, it, "ok") for n in (5, 6) for it in (1, 2)]
+    (tmp_path / "a.csv").write_text(table("rng,who,where,it,gain,own,note", rows))
+    (tmp_path / "model.pt").touch()
+    columns = dict(seed="rng", method="who", env="where", step="it", value="gain", train="own")  # noqa: C408
+    flags = [f"--{name}-column={column}" for name, column in columns.items()]
+    shown = service.cli("import", tmp_path, "--study=told", "--step-scale=5e3", "--preview", *flags)
+    shown = " ".join(shown.split())
+    assert "X Y 6 gain as eval/return it 5,000 to 10,000" in shown
+    assert "Read as train/return: own (4 values)" in shown
+    assert re.search(r"plain numbers\): note .* no log\): \S+/model.pt", shown)
+
+
+def test_a_frame_is_imported_and_undone(service):
+    client = service.client
+    keys = [(m, "Ant-v5", seed) for m in ("mean", *AWKWARD[1:3]) for seed in (0, 1)]
+    rows = [
+        (*key, step, name, step / 7 + key[2])
+        for key in keys
+        for name in ("eval/return", "-x")
+        for step in (0, 1000)
+    ]
+    frame = pandas.DataFrame(rows, columns=["method", "env", "seed", "step", "metric", "value"])
+    shuffled = frame.sample(frac=1, random_state=0).set_index(["seed", "step"])
+    assert len(client.import_frame(shuffled, study="framed", preview=True)["runs"]) == 6
+    imported = client.import_frame(shuffled, study="framed")
+    stored = client.metrics_frame("framed")
+    assert sorted(stored[list(frame)].itertuples(index=False, name=None)) == sorted(rows)
+    assert client.import_frame(frame, study="framed")["already_there"] == 6
+    again = client.import_frame(stored, study="copied")
+    assert (len(again["run_ids"]), again["points"]) == (6, len(rows))
+    with pytest.raises(InvalidInput, match="the study's task Ant-v5"):
+        client.import_frame(frame.drop(columns="env"), study="framed", env="ant-v5")
+    with pytest.raises(InvalidInput, match="has no metric"):
+        client.import_frame(frame.drop(columns="metric"), study="framed")
+    for each in (imported, again):
+        client.undo_import(each)
+    assert not {"framed", "copied"} & {*names(service)}

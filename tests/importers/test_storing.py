@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 
 from critlab.store import imports, tables
 from tests.helpers import add_run, get
-from tests.importers.helpers import EVAL, table
+from tests.importers.helpers import EVAL, table, zipped
 
 CURVE = table("step,return", [(0, -1.5), (5000, 1234.25), (10000, 7)])
 LONGER = CURVE + "20000,1\n"
@@ -112,3 +112,17 @@ def test_an_import_is_unseen_while_it_is_written_and_swept_if_it_fails(api_on_bo
 def test_an_import_may_have_more_than_a_thousand_files(api):
     imported = upload(api, {f"seed_{seed}.csv": CURVE for seed in range(1001)}).json()
     assert (len(imported["run_ids"]), imported["points"]) == (1001, 3003)
+
+
+def test_a_zip_of_logs_needs_a_study_and_an_unknown_option_is_refused(api):
+    files = {"logs.zip": zipped({"seed_1.csv": CURVE})}
+    assert "give --study" in upload(api, files, study="").text
+    assert upload(api, files, value_colum="return").status_code == 422
+    assert upload(api, files).json()["account"][0]["read_as"] == EVAL
+
+
+def test_an_exported_exclusion_is_kept(api):
+    head = "run,method,env,seed,status,settings,metric,step,value,excluded"
+    rows = [(n, "m", "e", n, "succeeded", "", EVAL, 0, n, why) for n, why in enumerate(["", "ECC"])]
+    ids = upload(api, {"points.csv": table(head, rows)}).json()["run_ids"]
+    assert [get(api, f"runs/{run}")["excluded"] for run in ids] == [None, "ECC"]

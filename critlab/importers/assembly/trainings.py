@@ -72,6 +72,9 @@ def find_trainings(
         if not part and (outer := _enclosing(key, training, found)):
             outer.take(found.pop((key, part)))
     _join_files_of_quantities(found)
+    for training in found.values():
+        if any(paths.names_another_quantity(log.file) for log in training.logs):
+            _name_by_files(training.logs)
     return list(found.values())
 
 
@@ -89,12 +92,17 @@ def _join_files_of_quantities(found: dict[tuple[Key, str], Training]) -> None:
         whole = Training(paths.place_of(f"{folder}/log".lstrip("/")))
         for key in keys:
             whole.take(found.pop(key))
-        for log in (log for log in whole.logs if log.one_curve and log.metrics):
-            *_, last = log.metrics
-            if last.lower() == UNNAMED or re.fullmatch(r"column \d+", last):
-                stem = paths.stem_of(log.file)
-                log.metrics[stem], log.columns[stem] = log.metrics.pop(last), last
         found.setdefault((whole.place.key, ""), Training(whole.place)).take(whole)
+
+
+def _name_by_files(logs: Sequence[Log]) -> None:
+    """With a file for each quantity, a last column that has no name holds its file's."""
+    for log in (log for log in logs if log.one_curve and log.metrics and log.kind == "table"):
+        *_, last = log.metrics
+        stem = paths.stem_of(log.file)
+        is_unnamed = last.lower() == UNNAMED or re.fullmatch(r"column \d+", last)
+        if is_unnamed and paths.identifying_words(stem) and paths.seed_in(stem) is None:
+            log.metrics[stem], log.columns[stem] = log.metrics.pop(last), last
 
 
 def _enclosing(

@@ -23,7 +23,10 @@ from critlab.importers.readers.formats import errors_about
 Content = bytes | Path | IO[bytes]
 
 _PACKED = re.compile(r"\.(zip|tar|tgz|tar\.gz|gz)$", re.IGNORECASE)
-_DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, tarfile.TarError)
+_DAMAGED = (
+    *(EOFError, NotImplementedError, OverflowError, ValueError),  # of lengths and fields in headers
+    *(zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, tarfile.TarError),
+)
 _PIECE = 2**20
 
 
@@ -64,7 +67,9 @@ class Unpacker:
                     return [File(stem, self._gunzipped(file))]
                 members = self._zip(file) if kind == "zip" else self._tar(file, kind != "tar")
                 found = self._logs(name, members)
-            except (*_DAMAGED, NotImplementedError, UnicodeError, OverflowError) as error:
+            except InvalidInput:
+                raise
+            except _DAMAGED as error:
                 raise InvalidInput(f"It is cut off or damaged ({error}).", COPY_AGAIN) from None
         # An archive stands for a folder of its name, unless it has that folder inside.
         above, _, own = stem.rpartition("/")
@@ -102,6 +107,8 @@ class Unpacker:
             self._check(sum(member.file_size for name, member in members if _is_log(name)))
             for name, member in members:
                 plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                if member.header_offset < 0:
+                    raise zipfile.BadZipFile("its start is missing")
                 if _is_log(name) and (member.flag_bits & 1 or not plain):
                     cause = f"{name} is encrypted, or is not compressed by deflate."
                     raise InvalidInput(cause, "Unpack it, and import the folder.")

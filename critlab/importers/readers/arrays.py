@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import step_names
 from critlab.importers.account import listing
 from critlab.importers.log import COPY_AGAIN, FEWER, UNNAMED, Log, NotALog, counted_steps
-from critlab.importers.mapping import AppliedMapping
+from critlab.importers.mapping import OF_RETURNS, AppliedMapping
 from critlab.importers.paths import names_another_quantity
+from critlab.importers.step_names import steps_among
 from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table
 from critlab.series import RETURN
 
@@ -55,7 +55,7 @@ def read_npz(name: str, file: IO[bytes], mapping: AppliedMapping) -> Table | lis
         if not names:
             cause = "It is an archive, but holds no arrays."
             raise NotALog(cause, "Name a zip of logs *.zip, or save a spreadsheet as CSV.")
-        if not (any(map(step_names.may_count_steps, names)) or mapping.named_among(names)):
+        if not (steps_among(names, mapping) or mapping.named_among(names, OF_RETURNS)):
             cause = f"It is no evaluations.npz, and none of {listing(names)} is named as a step."
             raise NotALog(cause, "Name its steps with --step-column.")
         size = sum(member.file_size for member in members)
@@ -88,8 +88,8 @@ def _evaluations(name: str, loaded: Any, names: list[str], mapping: AppliedMappi
 
 def _table(name: str, arrays: Arrays, mapping: AppliedMapping) -> Table:
     table = Table(name, mapping)
-    named = mapping.named_among(arrays)
-    rows = max(a.size for n, a in arrays.items() if n in named or step_names.may_count_steps(n))
+    leading = [*steps_among(arrays, mapping), *mapping.named_among(arrays, OF_RETURNS)]
+    rows = max(len(np.atleast_1d(arrays[key])) for key in leading)
     limits.check(rows, limits.POINTS_PER_IMPORT, "rows", FEWER)
     columns = {}
     for key, array in arrays.items():

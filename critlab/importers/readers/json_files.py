@@ -8,13 +8,12 @@ from typing import IO, Any
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import step_names
 from critlab.importers.log import CUT_OFF, Log, NotALog
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers import sacred
-from critlab.importers.readers.objects import Row, flattened, table_of
+from critlab.importers.readers.objects import Row, flattened, returns_among, table_of
+from critlab.importers.step_names import steps_among
 from critlab.importers.tables.columns import Table
-from critlab.spec.return_names import is_a_return
 
 _DOWNLOAD = ("Wall time", "Step", "Value")  # TensorBoard's, as its CSV names them
 _NO_JSON = re.compile(r"^[ \t]*((```|//|#).*)?$", re.MULTILINE)  # blank, a comment or a fence
@@ -97,15 +96,11 @@ def _rows_of_an_object(name: str, document: Row, mapping: AppliedMapping) -> lis
     if all(isinstance(each, dict) and "0" in each for each in document.values()):  # its default
         index = dict.fromkeys(key for each in document.values() for key in each)
         return [{column: cells.get(key) for column, cells in document.items()} for key in index]
-    names = [column for column, _ in flattened(document, "/")]
-    lists = [column for column, each in document.items() if isinstance(each, list) and each]
-    named = mapping.named_among(names)
-    has_steps = any(step_names.may_count_steps(column) or column in named for column in names)
-    has_a_return = any(is_a_return(column) or column in named for column in names)
-    is_a_line = name.lower().endswith((".jsonl", ".ndjson")) or (has_steps and has_a_return)
     if name.endswith("wandb-summary.json"):
         return []
-    is_a_curve = any(is_a_return(column) or column in named for column in lists) or (
-        len(lists) > 1 and any(map(step_names.may_count_steps, lists))
-    )
+    names = [column for column, _ in flattened(document, "/")]
+    steps, returns = steps_among(names, mapping), returns_among(names, mapping)
+    lists = {column for column, each in document.items() if isinstance(each, list) and each}
+    is_a_line = name.lower().endswith((".jsonl", ".ndjson")) or (steps and returns)
+    is_a_curve = lists & {*returns} or (len(lists) > 1 and lists & {*steps})
     return [document] if is_a_line or is_a_curve else []

@@ -5,6 +5,7 @@ from typing import Any
 
 from critlab.errors import InvalidInput
 from critlab.importers import step_names
+from critlab.importers.mapping import OF_RETURNS, AppliedMapping
 from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table
 from critlab.spec.return_names import is_a_return, is_unqualified
 
@@ -53,14 +54,18 @@ def _rows(line: int, row: Row, table: Table) -> Iterator[dict[str, str]]:
 
 def _leading_list(lists: dict[str, list[Any]], row: Row, table: Table) -> str | None:
     """The list with an item for each of a curve's points, if the object is a curve."""
-    wanted = table.mapping.given.step_column
-    named = table.mapping.named_among(row)
-    steps = [n for n in row if (wanted and n in named) or step_names.may_count_steps(n)]
+    steps = step_names.steps_among(row, table.mapping)
     if listed := [name for name in steps if name in lists]:
         return listed[0]
-    returns = [name for name in lists if is_a_return(name) or name in named]
-    is_a_step = any(name in ("step", "global_step") or name in named for name in steps)
-    return returns[0] if returns and not is_a_step and not step_names.of_a_trainer(row) else None
+    if steps and not table.mapping.given.step_interval:
+        return None  # it is one step, and a list there holds its episodes
+    return next(iter(returns_among(lists, table.mapping)), None)
+
+
+def returns_among(names: Iterable[str], mapping: AppliedMapping) -> list[str]:
+    """Those that the mapping names as a return, or that are called like one."""
+    named = mapping.named_among(names := list(names), OF_RETURNS)
+    return [name for name in names if name in named or is_a_return(name) or name == "ys"]
 
 
 def _cells(row: Row, table: Table) -> dict[str, str]:

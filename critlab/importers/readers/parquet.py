@@ -33,11 +33,22 @@ def read_parquet(name: str, file: IO[bytes], mapping: AppliedMapping) -> Table:
         batches = source.iter_batches(rows, columns=names, use_threads=False)
         if any(pyarrow.types.is_nested(each) for each in source.schema_arrow.types):
             return table_of(enumerate((row for b in batches for row in b.to_pylist()), 1), table)
-        first = 1
+        first, ranges = 1, _named_ranges(source.schema_arrow.pandas_metadata or {})
         for batch in batches:
             lines = range(first, first := first + batch.num_rows)
-            table.append(lines, {each: _cells(batch[each].to_pylist()) for each in names})
-    except (pyarrow.ArrowException, OSError, KeyError, OverflowError, UnicodeError) as error:
+            columns = {each: batch[each].to_pylist() for each in names}
+            columns |= {each: list(span[lines[0] - 1 : lines[-1]]) for each, span in ranges.items()}
+            table.append(lines, {each: _cells(values) for each, values in columns.items()})
+    except (
+        pyarrow.ArrowException,
+        OSError,
+        LookupError,
+        OverflowError,
+        TypeError,
+        ValueError,
+    ) as error:
+        if isinstance(error, InvalidInput):
+            raise
         raise InvalidInput(f"It is cut off or damaged ({error}).", COPY_AGAIN) from None
     return table
 
@@ -49,6 +60,12 @@ def _check_size(metadata: Any) -> None:
     limits.check(size, limits.UPLOAD_BYTES, "unpacked bytes", FEWER)
     cells = sum(g.column(index).num_values for g in groups for index in range(g.num_columns))
     limits.check(cells, _CELLS, "cells", FEWER)
+
+
+def _named_ranges(pandas: dict[str, Any]) -> dict[str, range]:
+    """pandas stores an evenly spaced index, as steps are, only in the file's metadata."""
+    indices = (each for each in pandas.get("index_columns", ()) if isinstance(each, dict))
+    return {str(e["name"]): range(e["start"], e["stop"], e["step"]) for e in indices if e["name"]}
 
 
 def _cells(values: list[Any]) -> Iterator[str]:

@@ -29,6 +29,7 @@ class Layout(NamedTuple):
     separator: str
     line: int  # the header's, or 0 if there is none
     sample: list[list[str]]  # the first rows, from the header on
+    rows_above: int = 0  # lines of the title that begin with a number, as rows of values do
 
 
 def read_sheet(name: str, text: IO[str], mapping: AppliedMapping) -> Table:
@@ -41,6 +42,10 @@ def read_sheet(name: str, text: IO[str], mapping: AppliedMapping) -> Table:
         raise NotALog("It is text, and no table.", "A table has a row of names, and numbers below.")
     if re.search(r"\d", table.title):
         table.account.skip(name, None, "The lines above the header are its title.")
+    if layout.rows_above:
+        table.account.note(
+            f"The numbers above its header, in line {layout.line}, are skipped.", name
+        )
     text.seek(0)
     aligned = _is_aligned(layout)
     rows = _rows(text, layout.separator, strict=True, start=layout.line)
@@ -137,9 +142,7 @@ class _Body:
         """Whether the last line has no end, and either too few cells or an unfinished one."""
         line, cells = block[-1]
         others = [*self._widths, *(len(row) for _, row in block[:-1])]
-        above = ["".join(row[len(cells) - 1 : len(cells)]) for _, row in block[:-1]]
-        is_filled = above and all(map(is_number, above))  # so an empty cell there is no gap
-        unfinished = is_filled and re.fullmatch(r"[-+]?([\d.]+e[-+]?)?", cells[-1])
+        unfinished = len(block) > 1 and re.fullmatch(r"[-+]?[\d.]+e[-+]?", cells[-1])
         if len(cells) >= min(others, default=len(self._names)) and not unfinished:
             return False
         self._text.seek(0)
@@ -184,7 +187,7 @@ def _is_prose(layout: Layout, mapping: AppliedMapping) -> bool:
     names = [name.strip().lstrip("# ") for name in header]
     if layout.separator == " " and len({len(row) for row in layout.sample[:3]}) > 1:
         return True
-    if any(map(step_names.may_count_steps, names)) or mapping.named_among(names):
+    if step_names.steps_among(names, mapping):
         return False
     return not all(len(row) == len(header) and any(map(is_number, row)) for row in rows)
 
@@ -221,8 +224,13 @@ def _layout(top: str) -> Layout:
             and any(map(is_number, following))
         ]
         if headers and (max(headers)[0] > 1 or separator == _ONE_COLUMN):
-            start = -max(headers)[2]
-            return Layout(separator, start, [row for line, row in rows if line >= start])
+            first_cells = {-line: row[0] for line, row in rows}
+            widest = first_cells[max(headers)[2]]  # an earlier block may be narrower
+            start = min(-line for _, _, line in headers if first_cells[line] == widest)
+            above = [row for line, row in rows if line < start and is_number(row[0])]
+            return Layout(
+                separator, start, [row for line, row in rows if line >= start], len(above)
+            )
         if not without_header and rows and all(all(map(is_number, row)) for _, row in rows):
             without_header = Layout(separator, 0, [row for _, row in rows])
     if without_header:

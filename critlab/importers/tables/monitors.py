@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
 from critlab.importers.account import listing
-from critlab.importers.log import Episodes, Log, Question
+from critlab.importers.log import CUT_OFF, Episodes, Log, Question
 from critlab.importers.splitting import as_a_seed_of_its_own
 from critlab.importers.tables.columns import Table
 from critlab.spec.return_names import letters
@@ -20,8 +20,13 @@ def read_monitor(table: Table) -> list[Log]:
     known = {letters(column): column for column in table.names}
     clock, lengths = (table.numbers(known[name], whole=name == "l") for name in "tl")
     returns = table.numbers(known["r"])
+    episodes = len(table.lines)
+    if len(clock.rows) and clock.rows[-1] == episodes - 2:  # the clock is a row's last value
+        table.account.note(CUT_OFF, table.file)
+        episodes -= 1
+        lengths, returns = lengths.within(clock.rows), returns.within(clock.rows)
     for column in (clock, lengths, returns):
-        if len(lacking := np.setdiff1d(np.arange(len(table.lines)), column.rows)):
+        if len(lacking := np.setdiff1d(np.arange(episodes), column.rows)):
             raise InvalidInput(f"Line {table.lines[lacking[0]]} lacks a value.", "Delete it.")
     table.read_as(known.pop("l"), "step")
     table.skip(known.pop("t"), "It is a clock.")

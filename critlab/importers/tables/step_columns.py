@@ -70,8 +70,8 @@ class Steps:
 def find_steps(table: Table, among: Sequence[str]) -> Steps:
     """The column that the user named, or else the one that is proposed."""
     mapping = table.mapping
-    if step_names.CALL_COUNTER in among:  # the assembly looks for a better one among its metrics
-        return Steps(table, step_names.CALL_COUNTER, "calls")
+    for name in (name for name in among if name.lower() == step_names.CALL_COUNTER):
+        return Steps(table, name, "calls")  # the assembly looks for a better one among its metrics
     named = mapping.named_among(among)
     free = [name for name in among if name not in named]
     column = mapping.column("step_column", among) or step_names.of_a_trainer(free)

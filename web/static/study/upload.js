@@ -16,6 +16,7 @@ import { Account } from "./account.js";
 // The same files as `critlab import` takes from a folder, in importers/finding.py.
 const LOG = /\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)(\.gz)?$|(tfevents[^/]*|\.wandb|mlflow\.db)$|(^|\/)[0-9a-f]{32}\/(meta\.yaml$|metrics\/|params\/)/i;
 const SHOWN_RUNS = 200;
+const LONG_PROBLEM = 80;
 
 const COLUMNS = [
   { name: "Run", cell: (run) => html`<span class="name" title=${run.files.join("\n")}>${run.name}</span>` },
@@ -48,10 +49,10 @@ const MAPPING = {
   seed: { label: "Seed of a single run", read: whole, attributes: IF_NEEDED },
 };
 const ANSWERS = {
-  resumed: { label: "One training, resumed", type: "checkbox" },
-  split_seeds: { label: "Seeds one after another", type: "checkbox" },
-  same_tasks: { label: "Tasks spelt alike are one", type: "checkbox" },
-  other_tasks: { label: "Tasks spelt alike differ", type: "checkbox" },
+  resumed: { label: "Resumed training", title: "Where the steps go back, one training was resumed.", type: "checkbox" },
+  split_seeds: { label: "Seeds in turn", title: "Where the steps go back, another seed begins.", type: "checkbox" },
+  same_tasks: { label: "Same tasks", title: "Tasks that are spelt nearly alike are one.", type: "checkbox" },
+  other_tasks: { label: "Other tasks", title: "Tasks that are spelt nearly alike differ.", type: "checkbox" },
 };
 const SOURCE = ["files", "folder", "method", "env", "study"];
 
@@ -84,7 +85,19 @@ function withUnsent(result, folder = []) {
   return paths.length ? { ...result, account: [...result.account, unsent] } : result;
 }
 
-const Notices = ({ notices }) => notices.map((notice) => html`<p class="warning">${notice}</p>`);
+// The service speaks of flags, and here they are fields.
+function withLabels(notice) {
+  const fields = { ...MAPPING, ...ANSWERS };
+  return notice.replace(/--([a-z-]+)/g, (flag, name) => (name.replaceAll("-", "_") in fields ? `“${fields[name.replaceAll("-", "_")].label}”` : flag));
+}
+
+// A question is too long for a narrow field.
+const widened = (form) => ({
+  ...form,
+  fields: Object.fromEntries(Object.entries(form.fields).map(([name, field]) => [name, { ...field, wide: form.problems[name]?.length > LONG_PROBLEM }])),
+});
+
+const Notices = ({ notices }) => notices.map((notice) => html`<p class="warning">${withLabels(notice)}</p>`);
 
 function Preview({ runs, notices, account }) {
   const added = runs.filter((run) => !run.already_there).length;
@@ -142,10 +155,10 @@ function ImportDialog({ study, onClose }) {
   return html`<${Dialog} title="Import runs" wide onClose=${() => (form.clear(), onClose())}>
     <${Form} form=${form} onSubmit=${submit}>
       <p class="muted">Logs of Stable-Baselines3, TensorBoard, W&B, RLlib, MLflow and others, any table of steps and values, an archive of such files, or a study's bundle.</p>
-      <${Fields} form=${form} names=${SOURCE} />
+      <${Fields} form=${widened(form)} names=${SOURCE} />
       <h3>What the files mean, where the preview shows otherwise</h3>
-      <${Fields} form=${form} names=${Object.keys(MAPPING)} />
-      <${Fields} form=${form} names=${Object.keys(ANSWERS)} />
+      <${Fields} form=${widened(form)} names=${Object.keys(MAPPING)} />
+      <${Fields} form=${widened(form)} names=${Object.keys(ANSWERS)} />
       <datalist id="import-columns">${columns.map((name) => html`<option value=${name} />`)}</datalist>
       ${previewed && html`<${Preview} ...${last.preview} />`}
       ${last.imported && html`<${Imported} result=${last.imported} study=${study} />`}
