@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import IO, Any
 
 from critlab import limits
@@ -16,8 +17,8 @@ _NEEDED = ("step", "value", "metric", "method", "env", "seed")
 _LONG = "It needs a row for each point. `frame.melt(..., var_name='metric')` makes a wide one long."
 
 
-def write_frame(frame: Any, given: Collection[str], file: IO[bytes]) -> None:
-    """`given` are the labels that need no column."""
+def write_frame(frame: Any, given: Collection[str], settings: list[str], file: IO[bytes]) -> None:
+    """`given` are the labels that need no column, and `settings` are columns."""
     if any(getattr(getattr(frame, "index", None), "names", ())):
         frame = frame.reset_index(drop={*frame.index.names} <= {*frame.columns})
     if not hasattr(frame, "columns") and not isinstance(frame, dict):
@@ -25,7 +26,7 @@ def write_frame(frame: Any, given: Collection[str], file: IO[bytes]) -> None:
     names = list(getattr(frame, "columns", frame))
     if len({*names}) < len(names):
         raise InvalidInput("The frame has two columns of one name.", "Rename one.")
-    if missing := [name for name in _NEEDED if name not in names and name not in given]:
+    if missing := [n for n in (*_NEEDED, *settings) if n not in names and n not in given]:
         has = ", ".join(map(str, names[:20])) or "none"
         raise InvalidInput(f"The frame has no {', '.join(missing)}. Its columns are {has}.", _LONG)
     names.sort(key=lambda name: _NEEDED.index(name) if name in _NEEDED else len(_NEEDED))
@@ -34,12 +35,35 @@ def write_frame(frame: Any, given: Collection[str], file: IO[bytes]) -> None:
     limits.check(max(lengths), limits.POINTS_PER_IMPORT, "points", "Import fewer at a time.")
     text = io.TextIOWrapper(file, "utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(names)
-    cells = [map(_value if name == "value" else _cell, frame[name]) for name in names]
-    writer.writerows(zip(*cells))
+    cells = {name: map(_value if name == "value" else _cell, frame[name]) for name in names}
+    if settings := settings or _arms_and_stages(frame, names):
+        cells["settings"] = map(_as_json(settings), zip(*(frame[name] for name in settings)))
+        cells = {
+            name: each for name, each in cells.items() if name not in {*settings} - {"settings"}
+        }
+    writer.writerow(cells)
+    writer.writerows(zip(*cells.values()))
     text.detach()
     limits.check(file.tell(), limits.UPLOAD_BYTES, "bytes of rows", "Import fewer at a time.")
     file.seek(0)
+
+
+def _arms_and_stages(frame: Any, names: list[str]) -> list[str]:
+    """In a frame that `metrics_frame` made, these keep arms and trials apart."""
+    if not {*names} >= {"method", "arm", "stage"}:
+        return []
+    methods = len({*frame["method"]})
+    return [
+        name for name in ("arm", "stage") if len({*zip(frame["method"], frame[name])}) > methods
+    ]
+
+
+def _as_json(names: list[str]) -> Callable[[tuple[Any, ...]], str]:
+    @functools.cache
+    def of_cells(cells: tuple[str, ...]) -> str:
+        return json.dumps({name: cell for name, cell in zip(names, cells) if cell})
+
+    return lambda values: of_cells(tuple(map(_text, values)))
 
 
 def _value(value: Any) -> str:
@@ -52,5 +76,9 @@ def _cell(value: Any) -> str:
         return guarded(value)
     if isinstance(value, dict):
         return json.dumps(value, default=str)
+    return _text(value)
+
+
+def _text(value: Any) -> str:
     text = "" if value is None else str(value)
     return "" if text in ("nan", "<NA>", "NaT") else text

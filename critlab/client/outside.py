@@ -84,6 +84,7 @@ class OutsideRuns(BaseClient):
         method: str | None = None,
         env: str | None = None,
         seed: int | None = None,
+        settings: Iterable[str] = (),
         value_column: str | None = None,
         train_column: str | None = None,
         step_scale: float | None = None,
@@ -93,14 +94,17 @@ class OutsideRuns(BaseClient):
         """Import a DataFrame that has a row for each point: all of it, or none.
 
         Its columns are `method`, `env`, `seed`, `step`, `metric` and `value`. Any of the first
-        three can be an argument instead. `value_column` and `train_column` name metrics.
+        three can be an argument instead. `settings` names columns that set a method's runs apart,
+        as a learning rate does. `value_column` and `train_column` name metrics.
         """
         labels = {"method": method, "env": env, "seed": seed}
         options = labels | {"study": study, "decimal_mark": ".", "same_tasks": same_tasks}
         options |= {"value_column": value_column, "train_column": train_column}
         given = [name for name, value in labels.items() if value is not None]
         with tempfile.TemporaryFile() as file:
-            write_frame(frame, given, file)
+            write_frame(
+                frame, given, [settings] if isinstance(settings, str) else [*settings], file
+            )
             return self._import({"frame.csv": file}, options | {"step_scale": step_scale}, preview)
 
     def _import(

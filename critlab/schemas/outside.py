@@ -25,13 +25,16 @@ UNSENT_FILE = (
 )
 
 
-def _storable_number(value: Any) -> Any:
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        fix = "Give a nested setting flat, as `net.depth`, and a list as text."
+        raise InvalidInput("A setting is one number, boolean or text.", fix)
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
         raise InvalidInput("The number has more than 64 bits.", "Give it as text.")
     return value
 
 
-Setting = Annotated[StrictBool | int | FiniteFloat | Name | None, BeforeValidator(_storable_number)]
+Setting = Annotated[StrictBool | int | FiniteFloat | Name | None, BeforeValidator(_storable)]
 Config = Annotated[dict[Name, Setting], Field(max_length=200)]
 
 

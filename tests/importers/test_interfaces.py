@@ -129,6 +129,12 @@ def test_a_frame_is_imported_and_undone(service):
         client.import_frame(frame.drop(columns="env"), study="framed", env="ant-v5")
     with pytest.raises(InvalidInput, match="has no metric"):
         client.import_frame(frame.drop(columns="metric"), study="framed")
-    for each in (imported, again):
+    grid = pandas.concat([frame.assign(lr=lr) for lr in (0.1, 0.3)])
+    with pytest.raises(InvalidInput, match="for each lr"):
+        client.import_frame(grid, study="framed")
+    swept = client.import_frame(grid, study="swept", settings=["lr"])
+    copy = client.import_frame(client.metrics_frame("swept"), study="swept again")
+    assert [len(client.study(name)["arms"]) for name in ("swept", "swept again")] == [6, 6]
+    for each in (imported, again, swept, copy):
         client.undo_import(each)
     assert not {"framed", "copied"} & {*names(service)}

@@ -72,6 +72,14 @@ def test_a_column_of_names_tells_seeds_apart():
     ]
 
 
+def test_seeds_that_differ_in_another_column_are_named():
+    rows = [(*p, seed, lr) for seed, lr in enumerate([0.1, 0.1, 0.3]) for p in A]
+    files = {"a.csv": table("step,eval_return,seed,lr", rows)}
+    assert "differ in lr (0.1, 0.3)" in said(files)
+    runs, _ = read(files, method=None, method_column="lr")
+    assert [run.run.method for run in runs] == ["0.1", "0.1", "0.3"]
+
+
 def test_a_named_column_is_taken_for_nothing_else():
     text = table("step,time,steps", [(s, v, 2 * v) for s, v in A])
     found = only(text, value_column="time", train_column="steps")

@@ -126,3 +126,13 @@ def test_an_exported_exclusion_is_kept(api):
     rows = [(n, "m", "e", n, "succeeded", "", EVAL, 0, n, why) for n, why in enumerate(["", "ECC"])]
     ids = upload(api, {"points.csv": table(head, rows)}).json()["run_ids"]
     assert [get(api, f"runs/{run}")["excluded"] for run in ids] == [None, "ECC"]
+
+
+def test_an_undone_import_leaves_no_trace_in_the_history(api):
+    add_run(api, "s", "other", [1, 2], env="e")
+    before = get(api, "studies/s/summary")["history"]
+    imported = upload(api, {f"seed_{n}.csv": LONGER + f"30000,{n}\n" for n in range(3)}).json()
+    api.delete(f"runs/{imported['run_ids'][0]}")
+    assert get(api, "studies/s/summary")["history"] != before
+    api.delete(f"imports/{imported['id']}")
+    assert get(api, "studies/s/summary")["history"] == before

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
+
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers import paths
@@ -12,11 +14,16 @@ from critlab.importers.account import Account, listing
 from critlab.importers.assembly import parameters
 from critlab.importers.assembly.tasks import spellings
 from critlab.importers.assembly.trainings import Training
+from critlab.schemas.filing import Reason
 from critlab.schemas.outside import ExternalRun, Finish, ImportOptions
 from critlab.spec.values import parse
 
 _PLURALS = {"method": "methods", "env": "tasks", "task": "tasks"}
 _ONE_AT_A_TIME = "Import each by itself, with its own --method and --env."
+
+
+class _Exclusion(BaseModel):
+    excluded: Reason | None
 
 
 @dataclass
@@ -105,7 +112,7 @@ def _labelled(training: Training, stated: dict[str, Any]) -> Labelled:
             fix = f"Give --{field}, or name the column that says it with --{field}-column."
             raise InvalidInput(f"{name} does not say which.", fix, field=field)
     stated.pop("run", None)
-    excluded = stated.pop("excluded", None)
+    excluded = parse(_Exclusion, {"excluded": stated.pop("excluded", None)}).excluded
     status = stated.pop("status", "succeeded").lower()
     run = parse(ExternalRun, stated | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
     if status == "failed":

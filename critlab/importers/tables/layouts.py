@@ -50,5 +50,6 @@ def _read_any_other(table: Table) -> list[Log]:
     logs = long_tables.read_rows(table, groups, numeric, step, of_a_trainer)
     if logs and not logs[0].exported and not of_a_trainer:
         long_tables.check_for_a_column_of_runs(table, others, groups, step)
+        long_tables.note_settings(table, others, groups)
         wide_tables.check_is_no_summary(table, numeric)
     return logs

@@ -1,6 +1,7 @@
 """Tables whose rows are steps, of one run or of several."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -112,6 +113,31 @@ def check_for_a_column_of_runs(
                 )
                 raise Question(cause, fix, seed_column=column)
         return  # the first such group stands for the file
+
+
+def note_settings(table: Table, columns: Sequence[str], groups: Sequence[Group]) -> None:
+    """A column that is fixed for each seed, but differs among them, may be a setting."""
+    seeds = defaultdict(list)
+    for group in groups:
+        seeds[tuple(group.cells.get(label) for label in ("method", "env", "settings"))].append(
+            group
+        )
+    for column in (c for c in columns if len(groups) > 1 and not _OF_AN_EPISODE.search(c)):
+        try:
+            texts, codes = table.categories(column, at_most=len(groups))
+        except InvalidInput:
+            continue  # it changes as a run goes on
+        if any(np.ptp(codes[group.rows]) for group in groups):
+            continue
+        for each in seeds.values():
+            values = {group.run: texts[codes[group.rows[0]]] for group in each}.values()
+            if len({*values}) > 1:
+                table.account.note(
+                    f"Runs that differ in {column} ({listing(values, 3)}) are taken as seeds of "
+                    "one method. If they are not, give it as --method-column.",
+                    table.file,
+                )
+                break
 
 
 def _tells_curves_apart(codes: NDArray[Any], steps: NDArray[Any]) -> bool:

@@ -24,7 +24,7 @@ from critlab.schemas.outside import (
     ReadFiles,
 )
 from critlab.series import RETURN, TRAIN_RETURN, Series
-from critlab.store import arms, external, imports, runs, studies
+from critlab.store import arms, external, history, imports, runs, studies
 from critlab.store.database import Database, Now
 from critlab.store.imports import ExistingRun
 from critlab.studies.permissions import owned_study
@@ -243,6 +243,7 @@ def undo(database: Database, caller: Caller, key: str) -> None:
         study = owned_study(connection, caller, imported.study_id)
         its_arms = imports.arms_of(connection, key)
         imports.withdraw(connection, key)
+        history.forget_import(connection, study.id, key)
         arms.drop_empty(connection, study.id, its_arms)
         if imported.made_study and arms.of_study(connection, study.id):
             imports.inherit_made_study(connection, study.id)
