@@ -1,6 +1,6 @@
 """The other end of a `JobProcess`: `python -m MODULE RECORD_FD`.
 
-Its input is a Job, and then the id of each run that should stop. Records leave on a descriptor
+Its input is a Job, and then lines of runs that should stop. Records leave on a descriptor
 of their own, out of reach of whatever native code prints. When its input closes, the worker is
 dead, and so it ends too, with all that it has started.
 """
@@ -42,7 +42,7 @@ def connect() -> tuple[Job, Emit, set[str]]:
 
     def listen() -> None:
         for line in commands:
-            stop.add(line.strip())
+            stop.update(line.split())
         leave()
 
     def emit(record: Record) -> None:

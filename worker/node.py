@@ -245,6 +245,7 @@ class Node:
             self._settings,
             self.shutdown,
             min(self._coordinator.report_seconds, self._welcome.lease_seconds / 4),
+            {gpu.id: gpu.uuid for gpu in self._resources.gpus},
             {"slurm_job": self._allocation.job} if self._allocation else {},
             self._pack_sizes.halve,
             self._check_gpus,

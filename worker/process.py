@@ -65,6 +65,7 @@ class JobProcess:
         )
         os.close(writing)
         self._tree: ProcessTree | None = ProcessTree(self._process.pid, job.workspace)
+        self._workspace = job.workspace
         self.records: deque[Record] = deque()
         assert self._process.stdout
         self.output = Output(self._process.stdout)
@@ -73,6 +74,10 @@ class JobProcess:
         self._reader = threading.Thread(target=self._read_records, args=[reading], daemon=True)
         self._reader.start()
         self.send_line(job.model_dump_json())
+
+    def tree(self) -> ProcessTree:
+        """A view of its own, for another thread."""
+        return ProcessTree(self._process.pid, self._workspace)
 
     def send_line(self, line: str) -> None:
         assert self._process.stdin

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from critlab.errors import Conflict, CritlabError, NotFound
 from critlab.protocol import Coordinator, Lease
-from critlab.records import Ended, Job, Notice, Record, Saved, Started
+from critlab.records import Ended, Job, Notice, Progress, Record, Saved, Started
 from critlab.settings import Settings
 from critlab.worker.channel import STAGE
+from critlab.worker.gauges import Gauges
 from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
 from critlab.worker.reporter import Reporter
 from critlab.worker.runners.environment import WORKSPACE
@@ -34,6 +35,7 @@ class Surroundings:
     settings: Settings
     shutdown: Shutdown
     report_seconds: float
+    gpu_uuids: dict[str, str]
     provenance: dict[str, str]  # to add to each run's own
     halve_packs: Callable[[Job], None]
     check_gpus: Callable[[str], str | None]  # it retires those that have died, and says why
@@ -107,12 +109,14 @@ class Supervisor:
         if job.artifacts and not job.artifacts_marked:
             environment[STAGE] = job.artifacts
         trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
+        cards = [self._around.gpu_uuids.get(each) for each in (self._gpus or "").split(",")]
         try:
-            while self._training:
-                trainer.run_ended.wait(TICK_SECONDS)
-                trainer.run_ended.clear()
-                self._pass_on_stops(trainer)
-                self._collect(trainer)
+            with Gauges(trainer.tree(), list(filter(None, cards))) as self._gauges:
+                while self._training:
+                    trainer.run_ended.wait(TICK_SECONDS)
+                    trainer.run_ended.clear()
+                    self._pass_on_stops(trainer)
+                    self._collect(trainer)
         finally:
             trainer.kill()
         self._settle_suspicion(self._gpus and self._suspect_ends and self._gpu_problem())
@@ -120,8 +124,8 @@ class Supervisor:
     def _pass_on_stops(self, trainer: JobProcess) -> None:
         stopping = self._shutdown.requested.is_set()
         unwanted = {run for run in self._training if stopping or run in self._reporter.to_stop}
-        for run in unwanted - self._told_to_stop:
-            trainer.send_line(run)
+        if news := unwanted - self._told_to_stop:
+            trainer.send_line(" ".join(news))  # at once, so that a pack stops at one step
         self._told_to_stop |= unwanted
         self._training = set(filter(self._reporter.holds, self._training))
 
@@ -156,6 +160,8 @@ class Supervisor:
         match record:
             case Ended():
                 return self._end(record)
+            case Progress():
+                record = self._gauges.added_to(record)
             case Started() if self._around.provenance:
                 provenance = record.provenance | self._around.provenance
                 record = record.model_copy(update={"provenance": provenance})

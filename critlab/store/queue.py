@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from critlab.protocol import Capacity
-from critlab.records import RUN_FORMAT, Assignment
+from critlab.records import MACHINE_METRICS, RUN_FORMAT, Assignment
 from critlab.spec.commands import trains_together
 from critlab.spec.resources import Needs
 from critlab.store import packages, pins
@@ -279,7 +279,7 @@ def _assignment(connection: Connection, row: Row[Any], attempt: int) -> Assignme
         spec=row.spec,
         checkpoints=row.checkpoints,
         step=row.step,
-        metrics=row.metrics,
+        metrics=[name for name in row.metrics if name not in MACHINE_METRICS],
         objective=(objective or {}).get("metric"),
         pins=pins.for_run(connection, row.id, row.spec),
     )
