@@ -67,6 +67,8 @@ class _Gauges(Collector):
         yield GaugeMetricFamily("critlab_slots", "Their slots.", sum(each.slots for each in alive))
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", include_in_schema=False)
+@router.get("/api/v1/metrics", response_class=Response)  # where a browser sends its cookie
 def prometheus_metrics(service: ServiceDep) -> Response:
+    """Also at /metrics, where Prometheus looks."""
     return Response(generate_latest(_Gauges(service)), media_type=CONTENT_TYPE_LATEST)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from critlab import people
 from critlab.api.service import TEXT, CallerDep, Service, ServiceDep
@@ -66,6 +66,14 @@ def add_token(wanted: TokenRequest, service: ServiceDep, caller: CallerDep) -> N
 @router.get("/tokens")
 def list_tokens(service: ServiceDep, caller: CallerDep) -> Page[Token]:
     return service.read(people.list_tokens, caller)
+
+
+@router.delete("/tokens", status_code=204)
+def revoke_named_token(
+    name: Annotated[str, Query(pattern=TEXT)], service: ServiceDep, caller: CallerDep
+) -> None:
+    """For any name: in a path, a proxy or a browser may rewrite `a//b` or `..`."""
+    service.write(people.revoke_token, caller, name)
 
 
 @router.delete("/tokens/{name:path}", status_code=204)

@@ -62,6 +62,7 @@ RULES = {
     "DELETE /session": (ANYONE, {}),
     "GET /tokens": (HOLDER, {}),
     "POST /tokens": (HOLDER, {"json": {"name": "new"}}),
+    "DELETE /tokens": (HOLDER, {"params": {"name": "new"}}),
     "DELETE /tokens/{name}": (HOLDER, {}),
     "POST /code": (OWNER, {"content": b"not a zip"}),  # `other` lacks the right to run code
     "DELETE /code/{code}": (WRITERS, {}),  # of a snapshot that is not there

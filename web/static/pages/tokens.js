@@ -1,7 +1,7 @@
 // The admin's page: who has a token, and what it allows.
 import { html } from "../lib.js";
 import { Action } from "../acting.js";
-import { url } from "../api.js";
+import { query, url } from "../api.js";
 import { Fields } from "../fields.js";
 import { Form, Submit, useForm } from "../form.js";
 import { moment } from "../format.js";
@@ -19,7 +19,7 @@ const FIELDS = {
 
 const Revoke = ({ name }) =>
   html`<${Action} label="Revoke" doing="Revoking…" aria-label="Revoke ${name}" question="Revoke the token of ${name}? They are signed out at once, and their runs stay."
-    work=${(send) => send("DELETE", `tokens/${encodeURIComponent(name)}`)} />`;
+    work=${(send) => send("DELETE", `tokens${query({ name })}`)} />`;
 
 const COLUMNS = [
   { name: "Name", cell: ({ name }) => html`<span class="name">${name}</span>` },
@@ -27,6 +27,9 @@ const COLUMNS = [
   { name: "Made", minor: true, cell: ({ created_at }) => moment(created_at) },
   { name: "Revoke", numeric: true, cell: ({ name }) => html`<${Revoke} key=${name} name=${name} />` },
 ];
+
+// So that Tab and then Ctrl-C copy it, also over plain http, where a page has no clipboard.
+const selectAll = ({ currentTarget }) => getSelection().selectAllChildren(currentTarget);
 
 function NewToken() {
   const form = useForm({ name: "token", start: { rights: "write" }, fields: () => FIELDS });
@@ -42,7 +45,7 @@ function NewToken() {
       <${Submit} form=${form} label="Make a token" doing="Making…" />
     <//>
     ${form.result &&
-    html`<p class="note" role="status">The token of ${form.result.name} is <code class="secret">${form.result.token}</code>. Copy it now: it is shown only once.</p>`}
+    html`<p class="note" role="status">The token of ${form.result.name} is <code class="secret" tabindex="0" onFocus=${selectAll}>${form.result.token}</code>. Copy it now: it is shown only once.</p>`}
   <//>`;
 }
 
