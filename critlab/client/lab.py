@@ -67,4 +67,4 @@ class Lab(BaseClient):
         return list(self._api.get("tokens")["items"])
 
     def revoke_token(self, name: str) -> None:
-        self._api.send("DELETE", route("tokens", name))
+        self._api.send("DELETE", "tokens", query={"name": name})
