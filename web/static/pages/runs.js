@@ -28,7 +28,7 @@ export const RUN_COLUMNS = [
   { name: "Run", sort: "name", cell: (run) => html`<${Name} run=${run} />` },
   { name: "Study", sort: "study", minor: true, cell: (run) => run.study && html`<a class="name" href=${link(`studies/${run.study_id}`)}>${run.study}</a>` },
   { name: "Method", sort: "method", minor: true, cell: (run) => html`<div class="name"><${ArmLabel} run=${run} /></div>` },
-  { name: "Task", sort: "env", minor: true, cell: (run) => run.env },
+  { name: "Task", sort: "env", minor: true, cell: (run) => html`<span class="wraps">${run.env}</span>` },
   { name: "Seed", sort: "seed", minor: true, numeric: true, cell: (run) => run.seed },
   { name: "Status", sort: "status", cell: (run) => html`<${State} run=${run} />` },
   { name: "Steps", sort: "step", minor: true, cell: (run) => html`<${Progress} run=${run} />` },
@@ -36,7 +36,7 @@ export const RUN_COLUMNS = [
   { name: "Return", sort: "return", numeric: true, cell: (run) => number(run.last_return) },
 ];
 const PRIORITY = { name: "Priority", sort: "priority", minor: true, numeric: true, cell: (run) => run.priority };
-const CREATED = { name: "Created", sort: "created", minor: true, cell: (run) => html`<span class="muted">${moment(run.created_at)}</span>` };
+const CREATED = { name: "Created", sort: "created", minor: true, cell: (run) => html`<span class="muted wraps">${moment(run.created_at)}</span>` };
 // Added columns take the room of those that say least about a setting.
 const GIVE_WAY = ["Steps", "Time left", "Priority", "Owner", "Created"];
 
@@ -82,7 +82,7 @@ export function RunsPage({ view }) {
         ${(study || tag) && html`<button onClick=${() => setView({ study: null, tag: null, page: null })}>Show all studies</button>`}
       </div>
       ${items.length
-        ? html`<${Table} columns=${[column, ...shown]} rows=${items} view=${view} stale=${stale} /><${Pages} view=${view} total=${total} />`
+        ? html`<div class="runs"><${Table} columns=${[column, ...shown]} rows=${items} view=${view} stale=${stale} /></div><${Pages} view=${view} total=${total} />`
         : html`<p class="empty">${none}</p>`}
     <//>`;
 }
