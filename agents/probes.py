@@ -35,7 +35,9 @@ def gpus() -> list[dict[str, Any]]:
     for index, name in zip(range(count), ids, strict=False):
         problem = machine.device_problem(f"cuda:{index}")
         free = 0 if problem else torch.cuda.mem_get_info(index)[0]
-        found.append(asdict(Gpu(name.strip(), torch.cuda.get_device_name(index), free, problem)))
+        uuid = "" if problem else f"GPU-{torch.cuda.get_device_properties(index).uuid}"
+        model = torch.cuda.get_device_name(index)
+        found.append(asdict(Gpu(name.strip(), model, free, problem, uuid)))
     return found
 
 
