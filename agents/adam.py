@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 BETA1, BETA2 = 0.9, 0.999
 
@@ -18,14 +17,15 @@ class Adam:
         self.steps = torch.zeros((), dtype=torch.float32, device=parameters.device)
 
     def step(self, gradient: Tensor) -> None:
-        adam(
+        """Calls torch's kernel directly, since the checks around it take longer than it does."""
+        self.steps.add_(1)
+        torch._fused_adam_(
             [self.parameters],
             [gradient],
             [self.mean],
             [self.square],
             [],
             [self.steps],
-            fused=True,
             lr=self.lr,
             beta1=BETA1,
             beta2=BETA2,
@@ -35,13 +35,13 @@ class Adam:
             maximize=False,
         )
 
-    def look_ahead(self, gradient: Tensor) -> Tensor:
-        """Where `step` would go, differentiably in the gradient, with its square held constant."""
+    def look_ahead(self, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """Where `step` would go; and its derivative by the gradient, with the square held fixed."""
         steps = self.steps.to(gradient.dtype) + 1
-        mean = (BETA1 * self.mean + (1 - BETA1) * gradient) / (1 - BETA1**steps)
-        square = (BETA2 * self.square + (1 - BETA2) * gradient.detach() ** 2) / (1 - BETA2**steps)
-        ahead: Tensor = self.parameters - self.lr * mean / (square.sqrt() + self.eps)
-        return ahead
+        square = torch.lerp(self.square, gradient * gradient, 1 - BETA2).div_(1 - BETA2**steps)
+        rate = (-self.lr / (1 - BETA1**steps)) / square.sqrt_().add_(self.eps)
+        mean = torch.lerp(self.mean, gradient, 1 - BETA1)
+        return torch.addcmul(self.parameters, rate, mean), rate * (1 - BETA1)
 
     def state(self, name: str) -> dict[str, Tensor]:
         """The parameters, and all that Adam remembers of them."""

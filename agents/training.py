@@ -12,7 +12,7 @@ from critlab.agents import machine
 from critlab.agents.averages import Averages
 from critlab.agents.checkpoints import State
 from critlab.agents.envs.environment import Reply
-from critlab.agents.envs.task import is_finite, load_modules
+from critlab.agents.envs.task import actions_for, is_finite, load_modules
 from critlab.agents.evaluation import BackgroundEvaluator, Evaluator
 from critlab.agents.failures import Diverged, ended_by
 from critlab.agents.member import Member
@@ -72,6 +72,9 @@ class Training:
         )
         seen = spaces.observation
         self.observations = np.zeros((len(seeds), *seen.shape), seen.dtype)
+        self._own_actions = actions_for([member.episodes.task for member in self.members])
+        self._signals = np.zeros((len(seeds), 3), np.float32)  # each step writes over the last
+        self._signal_columns = tuple(self._signals[:, i : i + 1] for i in range(3))
         self.averages = Averages()
         self.began = time.monotonic()  # a resume moves this back, by the time already trained
         self._speed = 0.0
@@ -100,9 +103,10 @@ class Training:
                 for member in self.members.copy():
                     self._fail(member, error)
                 return
-            if self.step % LOG_EVERY == 0 or self.step == total:
+            step = self.step
+            if step % LOG_EVERY == 0 or step == total:
                 self._log()
-            if self.step % self.spec.eval_every == 0 or self.step == total:
+            if step % self.spec.eval_every == 0 or step == total:
                 self._for_each_member(self._evaluate)
                 self._await_scores(self.evaluator.backlog)
             self._report_and_heed_stops()
@@ -136,31 +140,29 @@ class Training:
                 if not is_finite(actions[member.index]):
                     self._fail(member, Diverged(step, "the action"))
             actions = np.nan_to_num(actions, posinf=0, neginf=0)
-        following, restarted = observations.copy(), []
-        signals = [(0.0, False, False)] * len(actions)
-        replies: dict[int, Reply] = {}
-
-        def advance(member: Member) -> None:
-            task = member.episodes.task
-            replies[member.index] = task.advance(task.own_action(actions[member.index]))
-
-        def record(member: Member) -> None:
-            i = member.index
-            outcome = member.episodes.record(actions[i], replies[i])
-            following[i] = outcome.next_observation
-            signals[i] = outcome.reward, not outcome.terminated, outcome.ended
+        replies: list[tuple[Member, Reply]] = []
+        own = self._own_actions(actions)
+        for member in self.members.copy():  # in a row, so that the simulator's code stays cached
+            try:
+                replies.append((member, member.episodes.task.advance(own[member.index])))
+            except (Exception, SystemExit) as error:
+                self._fail(member, error)
+        following, signals, restarted = observations.copy(), self._signals, []
+        for member, reply in replies:
+            try:
+                outcome = member.episodes.record(actions[member.index], reply)
+            except (Exception, SystemExit) as error:
+                self._fail(member, error)
+                continue
+            following[member.index] = outcome.next_observation
+            signals[member.index] = outcome.reward, not outcome.terminated, outcome.ended
             if outcome.ended:
                 member.log_episode(step, outcome)
                 restarted.append(member)
-
-        # All in a row, so that the simulator's code stays in the cache.
-        self._for_each_member(advance)
-        self._for_each_member(record)
-        self.observations = following.copy()
+        self.observations = following.copy() if restarted else following
         for member in restarted:
             self.observations[member.index] = member.episodes.observation
-        columns = np.array(signals, np.float32)
-        reward, continues, ended = columns[:, :1], columns[:, 1:2], columns[:, 2:]
+        reward, continues, ended = self._signal_columns
         transition = Transition(observations, actions, reward, continues, ended, following)
         self.averages.add(self.learner.learn(transition))
         for member in restarted:

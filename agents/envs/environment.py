@@ -86,7 +86,7 @@ class Environment:
 
     def read(self, reply: Reply) -> tuple[Any, float, bool, bool]:
         """The observation and the reward; whether the task terminated, and the episode ended."""
-        if not (isinstance(reply, tuple | list) and len(reply) == 5):
+        if not (isinstance(reply, (tuple, list)) and len(reply) == 5):
             raise self.fault(f"gave {_described(reply)} from step.", _STEP)
         observation, reward, terminated, truncated, info = reply
         try:

@@ -2,7 +2,7 @@
 
 import importlib
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -91,11 +91,12 @@ class Task(Environment):
             raise self.fault(
                 f"gave an observation of shape {shape}, but its space is {self._space}."
             )
-        if found.dtype == np.float32 and not (
-            np.isfinite(found).all() if self._images else is_finite(found)
-        ):
+        if not (self._has_finite_pixels(found) if self._images else is_finite(found)):
             raise self.fault("gave an observation that is not finite.")
         return found
+
+    def _has_finite_pixels(self, image: Array) -> bool:
+        return image.dtype == np.uint8 or bool(np.isfinite(image).all())
 
     def _seen_observations(self) -> spaces.Box:
         space = self._space
@@ -121,6 +122,15 @@ class Task(Environment):
         if not space.is_bounded():
             raise self.fault("has unbounded actions.", "Give its action space finite bounds.")
         return int(space.low.size)
+
+
+def actions_for(tasks: Sequence[Task]) -> Callable[[Array], Any]:
+    """A function from a row of a learner's actions for each task, to each task's own action."""
+    if tasks[0].spaces.discrete:
+        return lambda rows: [task.own_action(row) for task, row in zip(tasks, rows, strict=True)]
+    ends = [[task.action_arrays[end] for task in tasks] for end in ("action_low", "action_high")]
+    bounds = Bounds(*map(np.array, ends))
+    return lambda rows: bounds.scale(rows.reshape(bounds.low.shape))
 
 
 def _is_image(space: Space) -> bool:

@@ -1,15 +1,20 @@
 """PPO-LIRPG (Zheng, Oh and Singh 2018): PPO on a reward that is learned by meta-gradient.
 
-η holds the intrinsic reward's network and a value function for the task's own reward.
+η holds the intrinsic reward's network and a value function for the task's own reward. η's reward
+reaches the meta-loss only through the advantages in PPO's gradient. So the meta-gradient needs a
+tangent pass through each of PPO's networks, where autograd needs a second backward pass.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from critlab.agents.adam import Adam
-from critlab.agents.learner import Diagnostics, Setup
+from critlab.agents.layers import parameter_count
+from critlab.agents.learner import Setup
 from critlab.agents.on_policy import losses
-from critlab.agents.on_policy.ppo import ADAM_EPS, Ppo, Samples, take
+from critlab.agents.on_policy.networks import Pass, Values, dot
+from critlab.agents.on_policy.ppo import ADAM_EPS, Minibatch, Ppo
 from critlab.agents.replay import Batch
 from critlab.spec.algorithms import LirpgSpec
 
@@ -19,66 +24,91 @@ class Lirpg(Ppo):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.reward_sizes = [setup.observation_size + setup.action_size, *setup.hidden, 1]
-        parts = [
-            self.initial("intrinsic_reward", self.reward_sizes),
-            self.initial("extrinsic_value", self.value_sizes),
-        ]
-        self._part_sizes = [part.shape[1] for part in parts]
-        self.eta = torch.cat(parts, 1).requires_grad_()
+        library, steps = self.library, self.spec.rollout_steps
+        sizes = [setup.observation_size + setup.action_size, *setup.hidden, 1]
+        reward = self.initial("intrinsic_reward", sizes)
+        self.eta = torch.cat([reward, self.initial("extrinsic_value", self.value_sizes)], 1)
         self.eta_optimiser = Adam(self.eta, self.spec.meta_lr, ADAM_EPS)
-        self._times = torch.arange(self.spec.rollout_steps, device=setup.device)
-        self._decays = (self.spec.gamma * self.spec.gae_lambda) ** self._times.to(setup.dtype)
+        self.eta_gradient = torch.zeros_like(self.eta)
+        eta, gradient, split = (
+            library.of(self.eta),
+            library.of(self.eta_gradient),
+            parameter_count(sizes),
+        )
+        self._extrinsic, self._extrinsic_gradient = eta[:, split:], gradient[:, split:]
+        self._pairs = library.ones(sizes[0] + 1, steps)
+        self._reward = Pass(library, eta, gradient, sizes, self._pairs)
+        self._ahead, self._slope = (library.ones(self.policy.shape[1]) for _ in range(2))
+        self._meta_losses: dict[Minibatch, tuple[losses.Surrogate, losses.ValueLoss]] = {}
 
-    def prepare(self, rollout: Batch) -> Samples:
-        samples = super().prepare(rollout)
-        self._rollout = rollout
-        action = rollout.action
-        if self.discrete:  # one-hot
-            action = (action == torch.arange(self.setup.action_size).to(action)).to(action.dtype)
-        pairs = torch.cat([rollout.observation, action], 2)
-        self._reward_input = self.static_buffer("pairs", pairs)
-        following = losses.tanh_network(self.value, self.value_sizes, rollout.next_observation)
-        self._mixed_values = [samples.value, self.static_buffer("next values", following)]
-        self._extrinsic = self.estimate("extrinsic", self.eta[:, self._part_sizes[0] :], rollout)
-        ended = rollout.ended[:, :, 0]
-        self._episode = self.static_buffer("episodes", ended.cumsum(1) - ended)
-        return samples
+        # Row i of this view has (γλ)^(t-i) at each t ≥ i, and zeros before.
+        decays = (self.spec.gamma * self.spec.gae_lambda) ** np.arange(steps, dtype=float)
+        padded = setup.tensor(np.concatenate([np.zeros(steps - 1), decays]))
+        self._windows = library.of(padded.unfold(0, steps, 1))  # from the last row to the first
+        self._times = library.of(torch.arange(steps, dtype=torch.int32, device=setup.device))
 
-    def update(self, samples: Samples, indices: Tensor) -> Diagnostics:
-        reward_network, extrinsic_network = self.eta.split_with_sizes(self._part_sizes, 1)
+    def describe(self, rollout: Batch) -> list[Values]:
+        """PPO's rows, and then the extrinsic value and advantage."""
+        rows, library = super().describe(rollout), self.library
+        seen, _, action = rows[:3]
+        self._pairs[:, :-1] = library.xp.concatenate([seen, action], 1)
+        extrinsic = self.spec.extrinsic_weight * library.of(rollout.reward).mT
+        self._other_errors = self.static_buffer("errors", extrinsic + self.value_errors)
+        ended = rollout.ended[:, :, 0].cpu().numpy()
+        times = np.arange(ended.shape[1], dtype=np.int32)
+        ends = np.minimum.accumulate(np.where(ended, times, times[-1])[:, ::-1], 1)[:, ::-1].copy()
+        self._ends = self.static_buffer("ends", library.of(self.setup.tensor(ends)))
+        value, errors = self.values(self._extrinsic, rollout)
+        return [*rows, value, self.advantages(rollout, errors)]
 
-        # 1. Advantages of the mixed reward, differentiable in η.
-        intrinsic = losses.tanh_network(
-            reward_network, self.reward_sizes, self._reward_input
-        ).tanh()
-        spec, rollout = self.spec, self._rollout
-        reward = spec.extrinsic_weight * rollout.reward + spec.intrinsic_weight * intrinsic
-        errors = losses.td_errors(rollout, reward, self._mixed_values, spec.gamma)
-        batch = samples.take(indices)._replace(advantage=self._gae_rows(indices) @ errors)
+    def update(self, batch: Minibatch, indices: Values) -> dict[str, Values]:
+        spec, library, xp = self.spec, self.library, self.library.xp
+        surrogate, value_loss = self._meta_losses.get(batch) or self._make_meta_losses(batch)
 
-        # 2. PPO's gradient, and where Adam would take the policy with it.
-        gradients, diagnostics = self.gradients(batch, differentiable=True)
-        ahead = self.policy_optimiser.look_ahead(gradients[0])
+        # 1. Advantages of the mixed reward.
+        intrinsic, weights = xp.tanh(self._reward.forward()), self._gae_rows(indices)
+        advantage = (self._other_errors + spec.intrinsic_weight * intrinsic) @ weights.mT
+
+        # 2. PPO's gradient g, and where Adam would take the policy with it.
+        metrics, norm = self.write_gradients(batch, advantage)
+        by_policy, by_value = self.gradients
+        ahead, ahead_by_g = self.policy_optimiser.look_ahead(library.tensor(by_policy))
+        self._ahead[...] = library.of(ahead)
 
         # 3. How that policy does on the task's own reward.
-        value, advantage = (take(tensor, indices) for tensor in self._extrinsic)
-        extrinsic = batch._replace(value=value, advantage=advantage)
-        surrogate, value_loss = self.loss_terms(ahead, extrinsic_network, extrinsic)
-        meta_loss = surrogate + spec.value_coef * value_loss
+        value, own_advantage = batch.more
+        meta_loss = surrogate(batch.action, batch.log_probability, own_advantage)
+        meta_loss = meta_loss + spec.value_coef * value_loss(value, own_advantage)
 
-        # 4. Step η on that, and the policy with its gradient.
-        meta_gradient = torch.autograd.grad(meta_loss.sum(), self.eta)
-        self.eta_optimiser.step(*losses.clip_norm(meta_gradient, spec.max_grad_norm))
-        self.step(gradients)
-        mean_reward = intrinsic.detach().mean((1, 2))
-        return diagnostics | {"meta/loss": meta_loss.detach(), "meta/intrinsic_reward": mean_reward}
+        # 4. Back from that loss to g, through its clipping, to the advantages, and to the reward.
+        by_g, bound = self._slope * library.of(ahead_by_g), spec.max_grad_norm
+        along_g = dot(by_g, by_policy) * (norm > bound) / bound**2
+        scale = bound / norm.clip(min=bound)
+        by_advantage = batch.surrogate.by_advantage(scale * (by_g - along_g * by_policy))
+        by_advantage += batch.value_loss.by_advantage(-scale * along_g * by_value)
+        by_reward = (spec.intrinsic_weight * by_advantage) @ weights
+        self._reward.backward(by_reward * (1 - intrinsic * intrinsic))
 
-    def _gae_rows(self, indices: Tensor) -> Tensor:
+        # 5. Step η on that, and the policy with its gradient.
+        losses.clip_norm(xp, [library.of(self.eta_gradient)], bound)
+        self.eta_optimiser.step(self.eta_gradient)
+        self.step()
+        return metrics | {"meta/loss": meta_loss, "meta/intrinsic_reward": intrinsic[:, 0].mean(1)}
+
+    def _make_meta_losses(self, batch: Minibatch) -> tuple[losses.Surrogate, losses.ValueLoss]:
+        library, clip, weight = self.library, self.spec.clip_range, self.spec.value_coef
+        network, gradient = self._extrinsic, self._extrinsic_gradient
+        self._meta_losses[batch] = (
+            losses.Surrogate(library, self._ahead, self._slope, self.policy_sizes, batch.x, clip),
+            losses.ValueLoss(library, network, gradient, self.value_sizes, batch.x, clip, weight),
+        )
+        return self._meta_losses[batch]
+
+    def _gae_rows(self, indices: Values) -> Values:
         """GAE as a matrix: row i weighs the TD error at t ≥ i, in i's episode, by (γλ)^(t-i)."""
-        lag = self._times - indices[:, :, None]
-        same_episode = self._episode[:, None] == self._episode.gather(1, indices)[:, :, None]
-        return self._decays[lag] * (same_episode & (lag >= 0))
+        rows = self._windows[len(self._times) - 1 - indices]
+        rows *= self._times <= self._ends[self._seeds, indices][:, :, None]
+        return rows
 
     def state(self) -> dict[str, Tensor]:
         return super().state() | self.eta_optimiser.state("intrinsic")

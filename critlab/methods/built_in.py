@@ -71,6 +71,7 @@ PPO = Method(
     variant="vanilla",
     learner="critlab.agents.on_policy.ppo:Ppo",
     colour="#117733",
+    arithmetic=2,
     takes_discrete=True,
     settings={
         **LOOP,

@@ -35,6 +35,8 @@ class Method:
     colour: str = ""
     baseline: str | None = None  # the label of the method that this one has to beat
     controls: tuple[str, ...] = ()  # methods with its extra compute or size, but not its idea
+    # Raised when a release changes how the learner rounds, so that no older run is reused for it.
+    arithmetic: int = 1
     takes_discrete: bool = False  # actions; every method takes continuous ones
     takes_images: bool = False
 

@@ -48,9 +48,10 @@ class Bounds:
     def __init__(self, low: Array, high: Array) -> None:
         self.low, self.high = low, high
         self._middle, self._half = (low + high) / 2, (high - low) / 2
+        self._is_unit = not self._middle.any() and bool((self._half == 1).all())
 
     def scale(self, action: Array) -> Array:
-        scaled: Array = self._middle + self._half * action
+        scaled: Array = action if self._is_unit else self._middle + self._half * action
         inside = np.minimum(np.maximum(scaled, self.low), self.high)
         return inside.astype(self.low.dtype, copy=False)
 

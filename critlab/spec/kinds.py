@@ -13,7 +13,7 @@ from critlab.methods import Method
 from critlab.methods.own import COMMAND, UNREAD_AGENT
 from critlab.spec import commands, own, tasks
 from critlab.spec.algorithms import PARTS, EnvKwargs, Episodes, LoopSpec, Steps
-from critlab.spec.applying import passes_on
+from critlab.spec.applying import method_of, passes_on
 from critlab.spec.run import Kind, RunSpec
 from critlab.spec.values import Keyword, Listed, Name
 
@@ -111,6 +111,11 @@ def runs_code(spec: Mapping[str, Any]) -> bool:
     if "env" in spec:
         defined.append(tasks.definition_of(spec))
     return kind_of(spec) != "built-in" or any(map(tasks.imports_code, defined))
+
+
+def arithmetic_of(spec: Mapping[str, Any]) -> int:
+    """Two runs of one stored spec give the same curve only if this was the same for both."""
+    return method_of(spec).arithmetic if kind_of(spec) == "built-in" else 1
 
 
 def class_of(method: Method) -> type[RunSpec]:

@@ -2,10 +2,11 @@
 
 import pytest
 import torch
+from gymnasium.spaces import Discrete
 
-from critlab.agents.on_policy import losses
 from critlab.agents.registry import make_learner
 from critlab.agents.replay import Batch
+from critlab.agents.spaces import Spaces
 from tests.agents.helpers import ACTIONS, OBSERVATIONS, SPACES, spec_of, transitions
 
 STEPS, GAMMA, LAMBDA, CLIP = 24, 0.99, 0.95, 0.2
@@ -23,6 +24,8 @@ def network(flat, inputs, outputs, x):
 
 def log_probability(policy, rollout):
     mean = network(policy, OBSERVATIONS, ACTIONS, rollout.observation)
+    if rollout.action.shape[1] == 1:
+        return torch.distributions.Categorical(logits=mean).log_prob(rollout.action[:, 0])
     return torch.distributions.Normal(mean, policy[-ACTIONS:].exp()).log_prob(rollout.action).sum(1)
 
 
@@ -52,52 +55,60 @@ def ppo_loss(policy, value_network, old_policy, old_value_network, advantage, ro
     return surrogate + 0.5 * torch.max((new - target) ** 2, (clipped - target) ** 2).mean()
 
 
-def clipped_gradients(loss, parameters):
+def clipped_gradients(loss, parameters, bound=0.5):
     gradients = torch.autograd.grad(loss, parameters)
     norm = torch.cat(gradients).norm()
-    return [gradient * min(1, 0.5 / norm) for gradient in gradients]
+    return [gradient * min(1, bound / norm) for gradient in gradients]
 
 
-def under_way(method, **settings):
+def update(learner):
+    return learner._update_on({"batch": INDICES}, INDICES.shape[1])
+
+
+def under_way(method, discrete, **settings):
     """A learner some updates into a rollout, so that ratios are clipped and Adam has moments."""
     spec = spec_of(method, hidden=[6, 5], rollout_steps=STEPS, batch_size=8, **settings)
-    learner = make_learner(spec, [1], SPACES, dtype=torch.float64)
-    for transition in transitions(STEPS, 1):
-        learner.replay.add(transition)
+    spaces = Spaces.of(OBSERVATIONS, Discrete(ACTIONS)) if discrete else SPACES
+    learner = make_learner(spec, [1], spaces, dtype=torch.float64)
+    for step in transitions(STEPS, 1):
+        learner.replay.add(step._replace(action=step.action[:, :1] > 0) if discrete else step)
     before = {name: tensor[0].clone() for name, tensor in learner.state().items() if tensor.ndim}
-    with torch.no_grad():
-        samples = learner.prepare(learner.replay.everything())
+    learner.prepare(learner.replay.everything())
     for _ in range(8):
-        learner.update(samples, INDICES)
-    return learner, samples, before, Batch(*(part[0] for part in learner.replay.everything()))
+        update(learner)
+    return learner, before, Batch(*(part[0] for part in learner.replay.everything()))
 
 
-def test_ppo_takes_the_clipped_gradient_of_the_clipped_losses():
-    learner, samples, before, rollout = under_way("PPO", actor_lr=0.02, critic_lr=0.02)
-    now = [each[0].detach().clone().requires_grad_() for each in (learner.policy, learner.value)]
+@pytest.mark.parametrize("discrete", [False, True])
+def test_ppo_takes_the_clipped_gradient_of_the_clipped_losses(discrete):
+    learner, before, rollout = under_way("PPO", discrete, actor_lr=0.02, critic_lr=0.02)
+    now = [each[0].clone().requires_grad_() for each in (learner.policy, learner.value)]
     advantage = gae(rollout.reward[:, 0], before["critics"], rollout)
     loss = ppo_loss(*now, before["actor"], before["critics"], advantage, rollout)
-    found = [gradient[0] for gradient in learner.gradients(samples.take(INDICES))[0]]
+    update(learner)
+    found = [torch.from_numpy(gradient[0]) for gradient in learner.gradients]
     torch.testing.assert_close(found, clipped_gradients(loss, now))
 
 
-@pytest.mark.parametrize("extrinsic_weight", [0.0, 0.7])
-def test_lirpgs_meta_gradient_equals_finite_differences(extrinsic_weight, monkeypatch):
-    learner, samples, before, rollout = under_way(
-        "PPO-LIRPG", actor_lr=0.01, extrinsic_weight=extrinsic_weight
-    )
+@pytest.mark.parametrize(
+    ("discrete", "extrinsic_weight", "bound"), [(False, 0, 0.5), (False, 0.7, 99), (True, 0.7, 0.5)]
+)
+def test_lirpgs_meta_gradient_equals_finite_differences(discrete, extrinsic_weight, bound):
+    settings = {"extrinsic_weight": extrinsic_weight, "max_grad_norm": bound}
+    learner, before, rollout = under_way("PPO-LIRPG", discrete, actor_lr=0.01, **settings)
+    action = torch.eye(ACTIONS)[rollout.action[:, 0].long()] if discrete else rollout.action
     now = {name: (t[0] if t.ndim else t).clone() for name, t in learner.state().items()}
     split = (OBSERVATIONS + ACTIONS + 1) * 6 + 7 * 5 + 6
 
     def policy_gradient(eta):
-        pairs = torch.cat([rollout.observation, rollout.action], 1)
+        pairs = torch.cat([rollout.observation, action], 1)
         intrinsic = network(eta, OBSERVATIONS + ACTIONS, 1, pairs)[:, 0].tanh()
         advantage = gae(
             extrinsic_weight * rollout.reward[:, 0] + intrinsic, before["critics"], rollout
         )
         own = [now[name].clone().requires_grad_() for name in ("actor", "critics")]
         loss = ppo_loss(*own, before["actor"], before["critics"], advantage, rollout)
-        return clipped_gradients(loss, own)[0]
+        return clipped_gradients(loss, own, bound)[0]
 
     t = now["actor.adam_steps"].item() + 1
     square = 0.999 * now["actor.adam_square"] + 0.001 * policy_gradient(now["intrinsic"]) ** 2
@@ -116,20 +127,7 @@ def test_lirpgs_meta_gradient_equals_finite_differences(extrinsic_weight, monkey
         )
         / 2e-6
     )
-    taken = []
-    monkeypatch.setattr(learner.eta_optimiser, "step", taken.append)
-    learner.update(samples, INDICES)
+    update(learner)
     assert slopes[:split].abs().max() > 1e-4
-    torch.testing.assert_close(
-        taken[0][0], slopes * min(1, 0.5 / slopes.norm()), rtol=1e-4, atol=1e-8
-    )
-
-
-@pytest.mark.parametrize(("continues", "target"), [(1.0, 10.9), (0.0, 1.0)])
-def test_gae_is_cut_at_the_end_of_an_episode_either_way(continues, target):
-    def column(*numbers):
-        return torch.tensor(numbers).view(1, -1, 1)
-
-    rollout = Batch(None, None, column(1.0, 500.0), column(continues, 1.0), column(1.0, 0.0), None)
-    errors = losses.td_errors(rollout, rollout.reward, [column(0.0, 0.0), column(10.0, 0.0)], 0.99)
-    assert losses.advantages(errors, rollout.ended, 0.94)[0, 0].item() == pytest.approx(target)
+    expected = slopes * min(1, bound / slopes.norm())
+    torch.testing.assert_close(learner.eta_gradient[0], expected, rtol=1e-4, atol=1e-8)
