@@ -8,7 +8,7 @@ import numpy as np
 from tests.studies import hopeful
 from tests.studies.simulation import SHAPES
 
-STUDIES = 2000
+STUDIES = 1000
 
 
 def share(study: Callable[[np.random.Generator], bool], count: int = STUDIES) -> str:
@@ -20,7 +20,7 @@ def main() -> None:
     print(f"Any four habits, equal methods: {share(hopeful.ends_in_a_win)}", flush=True)
     for habit in hopeful.HABITS:
         alone = partial(hopeful.ends_in_a_win, habits=[habit])
-        print(f"{habit.__name__}, equal methods: {share(alone, STUDIES // 4)}", flush=True)
+        print(f"{habit.__name__}, equal methods: {share(alone, STUDIES // 5)}", flush=True)
     print(f"A gain of 1.5σ, 4 of 10 seeds cancelled: {share(hopeful.finds_a_gain)}", flush=True)
     for methods, tasks, count in ((2, 1, 2 * STUDIES), (3, 2, STUDIES // 4), (8, 4, STUDIES // 20)):
         for shape, draw in SHAPES.items():
