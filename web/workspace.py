@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from critlab.comparison.view import View
 from critlab.reports.plotly import figures
@@ -10,6 +10,13 @@ from critlab.web.page import lenient
 
 _MEDIA = re.compile(r"media/(.+)/(\d+)\.(png|jpe?g|gif|webp|mp4|webm)")
 _MEDIA_BYTES = 50_000_000  # a larger file is left to the run's own list of files
+_VIDEOS = ("mp4", "webm")
+
+
+class _Frame(NamedTuple):
+    step: int
+    path: str
+    is_video: bool
 
 
 def outline(asked: View) -> dict[str, Any]:
@@ -50,19 +57,11 @@ def media(asked: View) -> list[dict[str, Any]]:
         for run in group.runs:
             frames = defaultdict(list)
             for path, size in files.get(run.id, ()):
-                if (
-                    (named := _MEDIA.fullmatch(path))
-                    and named[1] not in shown
-                    and size <= _MEDIA_BYTES
-                ):
-                    frame = {
-                        "path": path,
-                        "step": int(named[2]),
-                        "isVideo": named[3] in ("mp4", "webm"),
-                    }
-                    frames[named[1]].append(frame)
+                named = _MEDIA.fullmatch(path)
+                if named and named[1] not in shown and size <= _MEDIA_BYTES:
+                    frames[named[1]].append(_Frame(int(named[2]), path, named[3] in _VIDEOS))
             shown |= frames.keys()
             for name, each in frames.items():
                 whose = {"id": run.id, "env": run.env, "seed": run.seed, "label": group.label}
-                found[name].append(whose | {"frames": sorted(each, key=lambda f: f["step"])})
+                found[name].append(whose | {"frames": [frame._asdict() for frame in sorted(each)]})
     return [{"name": name, "runs": found[name]} for name in sorted(found)]

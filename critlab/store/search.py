@@ -2,7 +2,8 @@
 
 import operator
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
@@ -11,7 +12,7 @@ from critlab.store.folding import sort_key
 from critlab.store.settings import name_key, number_of, text_of
 from critlab.store.tables import runs, settings
 
-_COMPARE = {
+_COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     ">=": operator.ge,
     "!=": operator.ne,

@@ -12,7 +12,8 @@ _BATCH = 1000
 
 
 def upgrade() -> None:
-    columns = sa.column("number"), sa.column("external", sa.Boolean), sa.column("spec", sa.JSON)
+    number = sa.column("number", sa.Integer)
+    columns = number, sa.column("external", sa.Boolean), sa.column("spec", sa.JSON)
     runs, connection = sa.table("runs", *columns, sa.column("settings_key")), op.get_bind()
     following = sa.select(*columns).order_by(runs.c.number).limit(_BATCH)
     keyed = runs.update().where(runs.c.number == sa.bindparam("run"))

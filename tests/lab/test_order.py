@@ -91,7 +91,9 @@ def test_a_renamed_study_is_still_read_at_its_old_addresses(api):
     for name, status in (("other", 409), ("", 422), (None, 422)):
         patch(api, "studies/a/third", status, name=name)
     patch(api, "studies/other", name="s")
-    assert get(api, "studies/s")["id"] != study == patch(api, f"studies/{study}", name="second")["id"]
+    assert (
+        get(api, "studies/s")["id"] != study == patch(api, f"studies/{study}", name="second")["id"]
+    )
     patch(api, "studies/second", archived=True)
     assert (listed(api, path="studies"), set(listed(api, "study"))) == (["s"], {"s"})
     assert listed(api, path="studies", archived="true", search="WHY") == ["second"]

@@ -18,7 +18,7 @@ function Frame({ run, name, step, outline }) {
       <${Method} name=${run.label} style=${outline.styles[run.label]} /> <a href=${link(`runs/${run.id}`)}>${which}</a>
       ${frame && frame.step !== step && html` <span class="wrong">at step ${number(frame.step)}</span>`}
     </figcaption>
-    ${frame ? html`<${Shown} address=${addressOf(run, frame)} isVideo=${frame.isVideo} label="${name} of ${run.label} at step ${number(frame.step)}" />` : html`<p class="muted">Nothing yet.</p>`}
+    ${frame ? html`<${Shown} address=${addressOf(run, frame)} isVideo=${frame.is_video} label="${name} of ${run.label} at step ${number(frame.step)}" />` : html`<p class="muted">Nothing yet.</p>`}
   </figure>`;
 }
 
