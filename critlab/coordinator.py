@@ -322,18 +322,24 @@ class DirectCoordinator:
 
     @_as_unavailable()
     def demand(self, inquiry: Inquiry) -> Demand:
+        """A long queue takes a while to read, so claims wait only if one came in between."""
+        with self._database.read() as connection:
+            before = workers.jobs_that_have_claimed(connection, self._holder)
+            if (found := self._demand(connection, inquiry)).claimed_jobs == list(before):
+                return found
         with self._database.write() as connection:
-            worker = self._announced(connection, inquiry.worker)
-            queue.lock(connection)  # so that no job claims between the two readings
-            which = queue.servable(worker.envs, True, worker.runs_code)
-            site = zlib.crc32(f"{tokens.installation_id(connection)} {self._holder}".encode())
-            jobs = workers.jobs_that_have_claimed(connection, self._holder)
-            return Demand(
-                site=f"{site:08x}",
-                packs=demand.packs(connection, which, inquiry.most_packs, inquiry.pack_sizes),
-                claimed_jobs=list(jobs),
-                live_jobs=sum(jobs.values()),
-            )
+            queue.lock(connection)
+            return self._demand(connection, inquiry)
+
+    def _demand(self, connection: Connection, inquiry: Inquiry) -> Demand:
+        worker = self._announced(connection, inquiry.worker)
+        which = queue.servable(worker.envs, True, worker.runs_code)
+        packs = demand.packs(connection, which, inquiry.most_packs, inquiry.pack_sizes)
+        jobs = workers.jobs_that_have_claimed(connection, self._holder)
+        site = zlib.crc32(f"{tokens.installation_id(connection)} {self._holder}".encode())
+        return Demand(
+            site=f"{site:08x}", packs=packs, claimed_jobs=list(jobs), live_jobs=sum(jobs.values())
+        )
 
     def _announced(self, connection: Connection, name: str) -> Row[Any]:
         if (worker := workers.named(connection, name, self._holder)) is None:

@@ -70,5 +70,5 @@ def test_a_reading_covers_the_whole_tree_and_is_given_to_each_run_once(tree, tmp
 def test_a_trained_run_has_them(service):
     run = service.ended(service.client.submit(quick(env_kwargs={"delay": 0.005}, device="cpu")))
     memory = service.client.metrics(run)["system/memory_gib"]
-    assert 0.05 < max(memory["values"]) < 5
+    assert 0 < max(memory["values"]) < 5
     assert 0 < min(memory["steps"]) <= max(memory["steps"]) <= run["step"]

@@ -11,6 +11,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from critlab.worker.packages import reported_versions
 from critlab.worker.remote import HttpCoordinator, take_token
 from critlab.worker.resources import find_tasks
 from critlab.worker.slurm.commands import Slurm
-from critlab.worker.slurm.launcher import TICK_SECONDS, SlurmLauncher
+from critlab.worker.slurm.launcher import QUIET_SECONDS, TICK_SECONDS, SlurmLauncher
 from critlab.worker.slurm.matching import name_prefix
 from critlab.worker.slurm.options import Options
 
@@ -73,6 +74,7 @@ def _keep_ticking(launcher: SlurmLauncher, stop: threading.Event) -> None:
     last_error = site = None
     with contextlib.ExitStack() as stack:
         while not stop.is_set():
+            began = time.monotonic()
             try:
                 if site is None:
                     stack.enter_context(_alone(site := launcher.site()))
@@ -83,7 +85,8 @@ def _keep_ticking(launcher: SlurmLauncher, stop: threading.Event) -> None:
                 if str(error) != last_error:
                     log.warning("Will try again. %s", error)
                 last_error = str(error)
-            stop.wait(TICK_SECONDS)
+            # A service or a Slurm that is slow to answer is asked less often.
+            stop.wait(min(max(TICK_SECONDS, 4 * (time.monotonic() - began)), QUIET_SECONDS))
 
 
 def _keep_announcing(launcher: SlurmLauncher, stop: threading.Event) -> None:
