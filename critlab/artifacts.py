@@ -37,6 +37,8 @@ _MOUNT = (
     "CRITLAB_ARTIFACTS."
 )
 
+KnownFolders = Callable[[], Sequence[str]]
+
 
 class File(TypedDict):
     path: str
@@ -65,9 +67,14 @@ class Upload:
 
 
 class Artifacts:
-    def __init__(self, root: str, marked: bool = False) -> None:
-        """If it is known to be `marked`, then without its mark it is away."""
-        self._marked = marked
+    def __init__(
+        self, root: str, marked: bool = False, known_folders: KnownFolders | None = None
+    ) -> None:
+        """If it is known to be `marked`, then without its mark it is away.
+
+        With `known_folders`, that is found out before a write, as `require_root` does it.
+        """
+        self._marked, self._known_folders = marked, known_folders
         try:
             self._fs, self._root = fsspec.url_to_fs(root, use_listings_cache=False)
         except (ImportError, ValueError) as error:
@@ -138,7 +145,7 @@ class Artifacts:
         if not self._exists(folder):
             raise StoreAway(f"The artifact store at {self._root} has no folder {folder}.", _MOUNT)
 
-    def require_root(self, known_folders: Callable[[], Sequence[str]]) -> bool:
+    def require_root(self, known_folders: KnownFolders) -> bool:
         """Raise unless this is the store that the database knows. Gives whether it has its mark.
 
         One with no mark is told by any of the folders that it should hold. If there are none, it
@@ -227,6 +234,8 @@ class Artifacts:
     @contextlib.contextmanager
     def _checking_mark(self) -> Iterator[None]:
         """Afterwards too: the store may have gone meanwhile, and be why a write failed."""
+        if self._known_folders and not self._marked:
+            self._marked = self.require_root(self._known_folders)
         if self._marked and not self._exists(MARK):
             raise self._missing_mark()
         try:

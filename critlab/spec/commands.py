@@ -85,7 +85,7 @@ def fill(spec: "CommandSpec", checkpoint_dir: str, seeds: Sequence[int] = ()) ->
             return ",".join(map(str, value_of(found)))
         return found["spelled"] or _as_word(value_of(found))
 
-    filled = []
+    filled: list[str] = []
     for word in words(_ALONE.sub(lambda found: _MARK + found[0], spec.command)):
         if word.startswith(_MARK) and (alone := _ALONE.fullmatch(word[1:])):
             value = value_of(alone)

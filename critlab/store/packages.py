@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from critlab.spec.kinds import runs_code
+from critlab.spec.kinds import arithmetic_of, runs_code
 from critlab.spec.own import has_environment
 from critlab.spec.run import fingerprint
 from critlab.store.tables import workers
@@ -21,6 +21,8 @@ def digest(versions: Mapping[str, str], spec: Mapping[str, Any]) -> str | None:
         return None
     if not versions or (runs_code(spec) and EVERYTHING not in versions):
         return None
+    if (arithmetic := arithmetic_of(spec)) > 1:  # its learner rounds otherwise than it once did
+        versions = {**versions, "arithmetic": str(arithmetic)}
     return fingerprint(versions, ignoring=() if runs_code(spec) else (EVERYTHING,))
 
 

@@ -40,7 +40,7 @@ def sources_for(connection: Connection, specs: Sequence[Mapping[str, Any]]) -> l
     query = query.where(table.c.pack_key.in_(set(keys)), table.c.status == "succeeded")
     # Those that can still be extended come last, and so win.
     query = query.order_by(table.c.checkpoint_step.is_not(None), table.c.number)
-    rows = connection.execute(query)
+    rows: list[tuple[Any, Any, Any, Any, Any]] = [*map(tuple, connection.execute(query))]
     found = {(key, seed, used, repr(keep)): run for key, seed, used, run, keep in rows if used}
     sources = []
     for key, spec in zip(keys, specs, strict=True):

@@ -4,9 +4,10 @@ import threading
 import pytest
 from starlette.testclient import TestClient
 
-from critlab import Conflict
+from critlab import Conflict, RunSpec
 from critlab.api.app import create_app
-from critlab.store import workers
+from critlab.spec.run import fingerprint
+from critlab.store import packages, workers
 from critlab.studies import reuse
 from tests.helpers import QUICK, get, post
 from tests.servers import until
@@ -126,3 +127,9 @@ def test_a_copy_outlives_its_source_and_dropping_checkpoints_keeps_points_and_po
     assert client.policy(copy, "final").info["step"] == 4000
     with pytest.raises(Conflict, match="no checkpoint"):
         client.extend(copy, 5000)
+
+
+def test_a_run_from_before_its_learner_s_rounding_changed_is_not_reused():
+    versions = {"torch": "2"}
+    ppo, td3 = (RunSpec(algo=algo, env="Hopper-v5").model_dump() for algo in ("ppo", "td3"))
+    assert packages.digest(versions, ppo) != fingerprint(versions) == packages.digest(versions, td3)

@@ -59,7 +59,7 @@ class Outputs:
         self._folder, self._files_dir = str(workspace.folder), str(workspace.files_dir)
         keep, *others = (each.spec.get("keep") for each in reporter.runs.values())
         is_narrowed = keep is not None and all(each == keep for each in others)
-        self._keep = GitIgnoreSpec.from_lines(keep) if is_narrowed else None
+        self._keep = GitIgnoreSpec.from_lines(keep or ()) if is_narrowed else None
         self._seeds = {run: each.spec["seed"] for run, each in reporter.runs.items()}
         self._secrets = secret_values(without_secrets(os.environ), _SHORTEST_SECRET)
         self._given = dict(_walk(self._folder))

@@ -37,7 +37,7 @@ class Workspace:
         (path := self.root / "path").mkdir()
         (path / "critlab").symlink_to(Path(critlab.__file__).parent)
         spec = job.runs[0].spec
-        run = {"spec": spec, "seeds": [each.spec["seed"] for each in job.runs]}
+        run: dict[str, object] = {"spec": spec, "seeds": [each.spec["seed"] for each in job.runs]}
         # The worker may have found its modules of tasks in its own folder.
         own_folder = os.getcwd() if job.env_modules else None
         workers_path = joined_path(os.environ.get("PYTHONPATH"), own_folder)
