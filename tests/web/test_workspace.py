@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import add_run, post
+from tests.helpers import add_run, get, post
 from tests.servers import until
 from tests.web.helpers import button, field, fits, from_menu, link, opened_id, plot, sign_in
 
@@ -119,7 +119,7 @@ def test_runs_are_listed_by_their_settings(team, page, runs):
     page.get_by_label("loss/part07 (highest)").check()
     button(page, "Close").click()
     for _ in range(2):
-        button(page, "loss/part07 (highest)").click()
+        page.get_by_role("button", name="loss/part07 (highest)").click()
     expect(rows.first).to_contain_text(runs[-1])
     for run in (runs[0], runs[-1]):
         page.get_by_label(f"Pick {run}").check()
@@ -145,3 +145,49 @@ def test_notes_are_markdown_and_tags_stay_as_typed(team, page):
     expect(page.locator("summary", has_text="More")).to_be_focused()
     team.client.delete("noted")
     expect(link(page, "See all studies")).to_be_visible()
+
+
+def test_the_focus_outlasts_a_menus_action_and_is_never_under_the_legend(team, page):
+    post(team.http, "studies", {"name": "keys", "methods": ["TD3", "TD3-MC"], "envs": ["Ant-v5"]})
+    post(team.http, "studies/keys/cancel")
+    page.goto(f"{team.home}#/studies/keys")
+    more = page.locator("summary", has_text="More")
+    more.press("Enter")
+    button(page, "Resume cancelled runs").press("Enter")
+    expect(page.locator(".title .status")).to_have_text("10 queued")
+    expect(more).to_be_focused()
+
+    page.set_viewport_size({"width": 1000, "height": 400})
+    page.get_by_label("Save boxes as png").focus()
+    top = "document.activeElement.getBoundingClientRect().top"
+    for _ in range(20):
+        page.keyboard.press("Shift+Tab")
+        legend = page.locator(".legend").bounding_box()
+        assert page.evaluate(top) >= legend["y"] + legend["height"] - 1
+    team.client.delete("keys")
+
+
+def test_a_draft_is_not_left_to_the_next_person(team, new_page):
+    token = post(team.http, "tokens", {"name": "leaving"})["token"]
+    page = new_page()
+    page.refusals = ["Failed to load resource"]
+    page.goto(f"{team.home}#/submit")
+    sign_in(page, token)
+    field(page, "name").fill("a secret plan")
+    team.http.delete("tokens/leaving").raise_for_status()
+    sign_in(page, team.tokens["second"])
+    expect(field(page, "name")).to_have_value("")
+
+
+def test_submit_again_keeps_the_seed_and_the_tags(team, page):
+    spec = {"method": "m", "command": "train {seed} {config.on}", "env": "Ant-v5", "seed": 7}
+    run = post(team.http, "runs", spec | {"config": {"on": True}, "tags": ["(draft)"]})["id"]
+    page.goto(f"{team.home}#/submit?from={run}")
+    field(page, "name").fill("again")
+    field(page, "config.on").fill("true, FALSE")
+    button(page, "Submit study").click()
+    made = get(team.http, "runs", study=opened_id(page, "studies"))["items"]
+    found = {(each["seed"], each["spec"]["config"]["on"], *each["tags"]) for each in made}
+    assert found == {(7, True, "(draft)"), (7, False, "(draft)")}
+    team.client.delete("again")
+    team.http.delete(f"runs/{run}").raise_for_status()

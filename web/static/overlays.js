@@ -46,12 +46,17 @@ export function Menu({ label, children }) {
     const stop = new AbortController();
     const elsewhere = ({ target }) => node.current.contains(target) || close();
     for (const kind of ["pointerdown", "focusin"]) addEventListener(kind, elsewhere, { signal: stop.signal });
-    const ended = new MutationObserver(() => node.current.querySelector("[aria-busy]") || leave());
-    ended.observe(node.current, { subtree: true, attributeFilter: ["aria-busy"] });
+    let busy = null;
+    const ended = new MutationObserver(() => {
+      const [before, now] = [busy, (busy = node.current.querySelector("[aria-busy]"))];
+      if (before && !now) leave();
+    });
+    ended.observe(node.current, { subtree: true, childList: true, attributeFilter: ["aria-busy"] });
     return () => (stop.abort(), ended.disconnect());
   }, []);
   function leave() {
-    if (node.current.contains(document.activeElement)) node.current.firstElementChild.focus();
+    // An action may have taken its own button away, and the focus with it.
+    if (node.current.contains(document.activeElement) || document.activeElement === document.body) node.current.firstElementChild.focus();
     close();
   }
   return html`<details class="menu" ref=${node} onKeyDown=${({ key }) => key === "Escape" && leave()}>

@@ -28,6 +28,8 @@ def curves(view: View, plotted: Curves, compact: bool = False) -> Figure:
     envs = list(dict.fromkeys(each.group.env for each in plotted.curves))
     x, y = ({}, {}) if compact else (titled(plotted.x_title), titled(plotted.metric))
     panels = Panels(envs, view.options.columns, x, y, 170 if compact else 250, compact=compact)
+    if compact and len(envs) == len(view.envs) == 1:
+        panels.untitled()
     for group, mean, banded, seeds in plotted.curves:
         style = view.styles[group.label]
         panels.add(group.env, group.label, _mean(mean, style), in_legend=True)

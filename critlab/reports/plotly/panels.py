@@ -85,6 +85,9 @@ class Panels:
         axis: Figure = self.layout[f"yaxis{self._suffixes[title]}"]
         return axis
 
+    def untitled(self) -> None:
+        self.layout["annotations"], self.layout["margin"]["t"] = [], 8
+
     def zoomed(self, text: str) -> "Panels":
         for title, zoom in zip(self._suffixes, zooms(text, len(self._suffixes)), strict=True):
             for axis, ends in ((self.x_axis(title), zoom.x), (self.y_axis(title), zoom.y)):

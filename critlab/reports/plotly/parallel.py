@@ -14,6 +14,7 @@ from critlab.spec.objective import Objective
 
 _MOST_LINES = 300
 _MOST_TICKS = 6
+_ABOVE_RIGHT = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
 
 
 def parallel(search: Tuning | Grid, viewed: Objective, colour: str) -> dict[str, Any] | None:
@@ -31,7 +32,7 @@ def parallel(search: Tuning | Grid, viewed: Objective, colour: str) -> dict[str,
 
     title, titles = f"{search.method} on {search.env}", [*map(literal, names), "score"]
     x = {"tickvals": list(range(len(axes))), "ticktext": titles, "range": [-0.15, len(axes) - 0.55]}
-    y = {"visible": False, "range": [-0.06, 1.06], "fixedrange": True}
+    y = {"visible": False, "range": [-0.04, 1.14], "fixedrange": True}
     panels = Panels([title], 1, x | {"gridcolor": "gray", "fixedrange": True}, y, height=190)
     for rank in range(max(len(scored) - _MOST_LINES, 0), len(scored)):
         values, score = scored[rank]
@@ -43,7 +44,7 @@ def parallel(search: Tuning | Grid, viewed: Objective, colour: str) -> dict[str,
         panels.add(title, search.method, trace | hover | {"line": line})
     panels.layout["margin"]["l"] = 14
     panels.layout["annotations"] += [
-        {"x": index, "y": place, "text": literal(text[:24]), "xanchor": "left", "showarrow": False}
+        {"x": index, "y": place, "text": literal(text[:24])} | _ABOVE_RIGHT
         for index, (_, ticks) in enumerate(axes)
         for text, place in ticks.items()
     ]

@@ -28,9 +28,12 @@ function settingNames(runs) {
   return { all, differing: all.filter((name) => new Set(each.map((settings) => JSON.stringify(settings.get(name)))).size > 1) };
 }
 
+const Setting = ({ value }) =>
+  value == null ? "–" : html`<span title=${text(value)}>${typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(6)) : text(value)}</span>`;
+
 function columnOf(key) {
   const [, kind, name] = key.match(/^(\w+):(.*)$/s) ?? [];
-  if (kind === "setting") return { name, sort: key, numeric: true, cell: ({ columns }) => (columns[key] == null ? "–" : text(columns[key])) };
+  if (kind === "setting") return { name, sort: key, numeric: true, cell: ({ columns }) => html`<${Setting} value=${columns[key]} />` };
   return Object.hasOwn(KINDS, kind) ? { name: `${name} (${KINDS[kind]})`, sort: key, numeric: true, cell: ({ columns }) => number(columns[key]) } : null;
 }
 

@@ -88,7 +88,7 @@ export function Workspace({ path, id, view }) {
       <div class="controls">
         <label class="grow">
           <span>Filter</span>
-          <input type="search" placeholder="Part of a metric's name" maxlength="200" value=${view.filter ?? ""} onInput=${({ target }) => setView({ filter: target.value })} />
+          <input type="search" placeholder="Part of a name" maxlength="200" value=${view.filter ?? ""} onInput=${({ target }) => setView({ filter: target.value })} />
         </label>
         <${LineControls} view=${view} />
         <${Select} label="Seeds of" options=${[["", "None"], ...Object.keys(outline.styles)]} value=${seeds_of ?? ""} onChange=${(label) => setView({ seeds_of: label })} />
