@@ -15,7 +15,7 @@ from critlab.artifacts import Artifacts
 from critlab.caller import Caller
 from critlab.schemas.common import TEXT as TEXT
 from critlab.settings import Settings
-from critlab.store import queue, requests, room, tokens
+from critlab.store import files, queue, requests, room, tokens
 from critlab.store.database import Database
 from critlab.studies.operations import code
 
@@ -34,7 +34,8 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings)
-        self.artifacts = Artifacts(settings.artifact_root)
+        known_folders = functools.partial(files.known_folders, self.database)
+        self.artifacts = Artifacts(settings.artifact_root, known_folders=known_folders)
         self.cache = Cache()
 
     @functools.cached_property
