@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from critlab.importers.cells import encodable
 from critlab.schemas.outside import ColumnUse
 
 _FILES_PER_NOTICE = 3
@@ -52,7 +53,7 @@ class Account:
         for text, names in files.items():
             if len(names) > _FILES_PER_NOTICE:
                 names = [f"{names[0]} (and {len(names) - 1:,} more alike)"]
-            found += [name + text for name in names]
+            found += [encodable(name + text) for name in names]
         return found
 
     def uses(self, files_of_runs: Collection[str]) -> list[ColumnUse]:
@@ -67,11 +68,11 @@ class Account:
             files = list(dict.fromkeys(entry.file for entry in entries))
             counts = [entry.values for entry in entries if entry.values is not None]
             use = ColumnUse(
-                column=column,
+                column=column and encodable(column),
                 read_as=read_as,
-                why=why,
+                why=why and encodable(why),
                 values=sum(counts) if counts else None,
-                file=files[0],
+                file=encodable(files[0]),
                 files=len(files),
             )
             found.append(use)

@@ -18,6 +18,11 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(_RISKY) else text
 
 
+def encodable(text: str) -> str:
+    """A file's name, or a key of JSON, can hold half of a character, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def shortened(text: str) -> str:
     """Short enough for a setting. Texts that differ anywhere still differ."""
     if len(text) <= limits.NAME_LENGTH:

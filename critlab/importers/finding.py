@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from critlab import limits
 from critlab.errors import InvalidInput
+from critlab.importers.cells import encodable
 
 # The dashboard picks a folder's files by the same pattern, in study/upload.js.
 LOG_FILE = re.compile(
@@ -47,12 +48,15 @@ def find_files(paths: Iterable[Path]) -> Found:
     if not logs:
         raise InvalidInput("There is no file to import.", "Give a file or a folder.")
     root = Path(os.path.commonpath(folders)).parent
-    files = {each.relative_to(root).as_posix(): each for each in logs}
+    files = {encodable(each.relative_to(root).as_posix()): each for each in logs}
+    if len(files) < len({*logs}):
+        raise InvalidInput("Some files differ only in names that are not UTF-8.", "Rename them.")
     fix = "Import fewer files at a time."
     limits.check(len(files), limits.FILES_PER_IMPORT, "files", fix)
     size = sum(each.stat().st_size for each in files.values())
     limits.check(size, limits.UPLOAD_BYTES, "bytes of files", fix)
-    return Found(files, sorted(each.relative_to(root).as_posix() for each in {*others} - {*logs}))
+    rest_names = (encodable(each.relative_to(root).as_posix()) for each in {*others} - {*logs})
+    return Found(files, sorted(rest_names))
 
 
 def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:

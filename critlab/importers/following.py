@@ -22,6 +22,7 @@ from critlab.importers import paths
 from critlab.importers.account import Account, listing
 from critlab.importers.assembly.files import whole_logs
 from critlab.importers.assembly.merging import merge
+from critlab.importers.cells import encodable
 from critlab.importers.finding import LOG_FILE, is_hidden
 from critlab.importers.log import Log, NotALog, Question
 from critlab.importers.mapping import COLUMN_OPTIONS, AppliedMapping
@@ -329,9 +330,9 @@ def _unsettled(file: str, error: InvalidInput) -> Unsettled:
 
 def _in_a_specs_words(text: str) -> str:
     text = text.replace("--value-column", "`score`").replace("--split-seeds", "`{seeds}`")
-    return re.sub(r"(?<= )--([a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", f" {text}")[
-        1:
-    ]
+    return re.sub(
+        r"(?<= )--([a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", f" {encodable(text)}"
+    )[1:]
 
 
 def _changes(old: Series | None, new: Series) -> Series:

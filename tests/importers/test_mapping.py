@@ -168,6 +168,8 @@ def test_a_count_of_iterations_is_a_question_that_the_scale_answers():
 def test_the_environments_step_is_found_among_the_metrics_or_asked_for():
     sparse = [row for n, (s, v) in enumerate(A) for row in [(2 * n, s, ""), (2 * n + 1, "", v)]]
     assert curves({"h.csv": table(f"_step,counters/total_frames,{EVAL}", sparse)}) == [A]
+    grouped = f"_step;global_step;{EVAL}\n0;1.000;10\n5;2.000;30\n9;3.000;50\n"
+    assert "--decimal-mark" in said({"h.csv": grouped})
     files = {"a.csv": table(f"step,time/env_steps,{EVAL}", [(n, *p) for n, p in enumerate(A)])}
     assert "--step-column" in said(files)
     assert curves(files, step_column="time/env_steps") == [A]

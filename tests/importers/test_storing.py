@@ -136,3 +136,18 @@ def test_an_undone_import_leaves_no_trace_in_the_history(api):
     assert get(api, "studies/s/summary")["history"] != before
     api.delete(f"imports/{imported['id']}")
     assert get(api, "studies/s/summary")["history"] == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"step": 0, "return": 1, "\\ud800": "x"}\n{"step": 5, "return": 2}\n',
+        '{"step": 0, "\\ud800": 1, "b": 1}\n{"step": 5, "\\ud800": 2}\n',
+        '{"step": 0, "return": 1, "run": "\\u0000"}\n{"step": 5, "return": 2}\n',
+        '{"artifacts": [], "resources": []}',
+    ],
+    ids=range(4),
+)
+def test_odd_json_gives_no_server_error(api, text):
+    for path in ("imports/preview", "imports"):
+        assert upload(api, {"a.json": text}, path).status_code in (200, 201, 422)

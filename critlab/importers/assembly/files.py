@@ -9,6 +9,7 @@ from critlab import limits
 from critlab.importers.account import Account
 from critlab.importers.assembly import parameters
 from critlab.importers.assembly.trainings import tell_copies_apart
+from critlab.importers.cells import encodable
 from critlab.importers.log import FEWER, Log, NotALog
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers import mlflow
@@ -42,7 +43,7 @@ def whole_logs(logs: Sequence[Log], account: Account) -> list[Log]:
 
 
 def _tidy(name: str) -> str:
-    return " ".join(name.replace("\\", "/").split())
+    return " ".join(encodable(name).replace("\\", "/").split())
 
 
 def _without_trackers_extras(files: dict[str, Content], account: Account) -> dict[str, Content]:

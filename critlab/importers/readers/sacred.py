@@ -23,7 +23,8 @@ def read_metrics(name: str, document: dict[str, Any], mapping: AppliedMapping) -
     path = f"{folder}/log".lstrip("/") if file in ("info.json", "metrics.json") else ""
     log = Log(name, "tracker", mapping, axis="own", path=path)
     for metric, steps, values in curves:
-        numbers = _numbers(steps), _numbers(values)
+        present = [pair for pair in zip(steps, values, strict=False) if pair[1] is not None]
+        numbers = [_numbers([pair[side] for pair in present]) for side in (0, 1)]
         if numbers[0] is None or numbers[1] is None or len(steps) != len(values):
             log.skip(metric, "It does not have one number for each step.", len(values))
         else:

@@ -150,7 +150,7 @@ class _Body:
 
 
 def _names(header: list[str]) -> list[str]:
-    names = [name.strip().lstrip("# ") for name in header]
+    names = [" ".join(name.split()).lstrip("# ") for name in header]
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise InvalidInput(f"Two columns are named {name!r}.", "Rename one.")

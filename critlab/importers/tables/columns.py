@@ -69,7 +69,7 @@ class Numbers(NamedTuple):
 
 
 class Table:
-    """A block of a column's cells is kept as one string, so a table takes about its file's size."""
+    """A block of a column's cells is kept as one string, so a table takes at most its file's size."""
 
     def __init__(self, file: str, mapping: AppliedMapping, separator: str | None = None) -> None:
         """Only a table of text has a `separator`. In any other, a decimal mark is a point."""
@@ -91,7 +91,10 @@ class Table:
             block = _BETWEEN_CELLS.join(cells)
             if block.count(_BETWEEN_CELLS) >= len(lines):
                 raise InvalidInput(f"A cell under {name} holds a NUL.", "Is the file damaged?")
-            self._blocks.setdefault(name, []).append((self._rows, block))
+            blocks = self._blocks.setdefault(name, [])
+            if blocks and block == blocks[-1][1]:
+                block = blocks[-1][1]  # a label repeats for many blocks, and is held once
+            blocks.append((self._rows, block))
             self._unaccounted[name] = self._unaccounted.get(name, 0) + _filled(block, len(lines))
             self._characters += len(block)
         self._lines.append(np.array(lines, np.int32))
@@ -167,12 +170,14 @@ class Table:
         """A column's distinct texts, the empty one first, and each row's index into them."""
         known = {"": 0}
         codes = np.zeros(self._rows, np.int32)
+        last, its_codes = None, codes[:0]
         for start, block in self._blocks[name]:
-            cells = block.split(_BETWEEN_CELLS)
-            code = {
-                c: known.setdefault(" ".join(c.split()), len(known)) for c in dict.fromkeys(cells)
-            }
-            codes[start : start + len(cells)] = list(map(code.__getitem__, cells))
+            if block is not last:
+                cells = block.split(_BETWEEN_CELLS)
+                texts = {cell: " ".join(cell.split()) for cell in dict.fromkeys(cells)}
+                code = {cell: known.setdefault(text, len(known)) for cell, text in texts.items()}
+                last, its_codes = block, np.array(list(map(code.__getitem__, cells)), np.int32)
+            codes[start : start + len(its_codes)] = its_codes
             limits.check(len(known) - 1, at_most, f"values of {name}", FEWER)
         return list(known), codes
 

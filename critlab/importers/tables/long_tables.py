@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import paths
+from critlab.importers import paths, step_names
 from critlab.importers.account import listing
 from critlab.importers.log import FEWER, UNNAMED, Log, Question
 from critlab.importers.tables.columns import Table
@@ -47,7 +47,7 @@ def read_rows(
         if "metric" in groups[0].cells and letters(column) != UNNAMED:
             _skip(table, column, "Each row's value is under `value`.")
             continue
-        numbers = table.numbers(column)
+        numbers = table.numbers(column, whole=step_names.may_count_steps(column))
         points += len(numbers.rows)
         limits.check(points, limits.POINTS_PER_IMPORT, "points", FEWER)
         if step.are_missing_from(numbers):

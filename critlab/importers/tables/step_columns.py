@@ -91,7 +91,7 @@ def _proposed(table: Table, names: Sequence[str]) -> str | None:
     found = {name: table.numbers(name, whole=True).values for name in plain}
     furthest = max((values.max(initial=0) for values in found.values()), default=0)
     for name in filter(table.is_numeric, others):
-        values = table.numbers(name).values
+        values = table.numbers(name, whole=True).values
         if step_names.rises(values) and values[-1] > 2 * furthest:
             found[name] = values
     return step_names.the_only_one({name: each for name, each in found.items() if len(each)})

@@ -43,7 +43,8 @@ def read_chart(table: Table) -> list[Log]:
             elif metric == step_names.CALL_COUNTER:
                 table.skip(column, "It counts the calls of `log`.")
             else:
-                step.add(log, metric, column, table.numbers(column), None)
+                numbers = table.numbers(column, whole=step_names.may_count_steps(metric))
+                step.add(log, metric, column, numbers, None)
         logs.append(log)
     return logs
 
