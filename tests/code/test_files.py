@@ -161,6 +161,16 @@ def test_an_outside_run_takes_uploads_which_never_run_as_pages(api_on_both, monk
     assert len(list(api.app.state.service.settings.data_dir.glob("artifacts/*/*"))) == 2
 
 
+def test_the_api_writes_nothing_where_a_share_that_is_away_would_hide_it(api, tmp_path):
+    files = f"runs/{add_run(api, 's', 'm', [1])}/files"
+    api.put(f"{files}/first", content=b"1")
+    (tmp_path / "artifacts").rename(tmp_path / "unmounted")
+    assert api.put(f"{files}/second", content=b"2").status_code == 503
+    assert not (tmp_path / "artifacts").exists()
+    (tmp_path / "unmounted").rename(tmp_path / "artifacts")
+    assert api.put(f"{files}/second", content=b"2").is_success
+
+
 def test_a_damaged_file_is_never_served_as_whole(api, tmp_path):
     files = f"runs/{add_run(api, 's', 'm', [1])}/files"
     api.put(f"{files}/model", content=b"weights")
