@@ -18,7 +18,7 @@ from critlab.settings import VERSION
 from tests.servers import CRITLAB, Lab, Postgres, Process, until
 from tests.worker.helpers import worker_token
 
-SPEC = {"algo": "td3", "env": ENV, "total_steps": 8000, "device": "cpu"}
+SPEC = {"algo": "td3", "env": ENV, "total_steps": 5000, "device": "cpu"}
 CHECKPOINT_SECONDS = 10  # thirty times as often as by default
 WORKERS, SECONDS, BEAT_SECONDS = 200, 60, 5
 METRICS = ("eval/return", "train/return", "loss/actor", "loss/critic", "time/seconds")

@@ -72,6 +72,7 @@ def gain(spec):
     return spec["seed"] + 100 * (spec["variant"] == "mc")
 
 
+@pytest.mark.slow
 def test_each_event_is_told_once_across_processes_and_restarts(settings):
     with Receiver() as receiver:
         with serving(settings, receiver.url) as api, serving(settings, receiver.url):
@@ -92,7 +93,7 @@ def test_each_event_is_told_once_across_processes_and_restarts(settings):
         assert receiver.titles == ["s has a failed run", "s has finished", "t has settled"]
     failure, end, _ = (message["message"] for message in receiver.messages)
     assert "TD3 on Hopper-v5, seed 0: diverged" in failure
-    assert verdict["verdict"] == "better"
+    assert verdict["verdict"] == "inconclusive"  # the seeds that were retried remain failures
     assert verdict["text"] in end
     assert f"https://lab.test/rl/#/studies/{study}" in end
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests.code.helpers import write
-from tests.helpers import QUICK, need_program
+from tests.helpers import QUICK, get, need_program, post, quick
 from tests.servers import CRITLAB, ROOT, Lab, free_port, is_gone, listening, until
 from tests.worker.helpers import (
     GATED,
@@ -133,3 +133,35 @@ def test_a_script_gets_its_code_and_cores_but_not_the_token_and_its_files_come_b
     assert lab.http.get(f"{files}/model.bin").content == bytes(range(256)) * 150_000
     seen = lab.http.get(f"{files}/seen.json").text
     assert ("--run-code" in seen, token in seen, json.loads(seen)["threads"]) == (True, False, "1")
+
+
+COUNTER = """
+    import os, pathlib, sys, time, critlab
+
+    state = pathlib.Path(sys.argv[1], "step")
+    if state.exists():
+        critlab.log({"eval/return": 2 * int(state.read_text())}, step=2)
+    else:
+        critlab.log({"eval/return": 21}, step=1)
+        state.write_text("21")
+        time.sleep(600)
+"""
+
+
+def test_a_cancelled_script_resumes_from_its_folder_and_a_policy_is_filmed(lab):
+    lab.serve_here()
+    start_worker(lab, lab.url, worker_token(lab), "--run-code", "--slots", 2)
+    code = write(lab.folder / "code", {"count.py": COUNTER})
+    spec = {"command": "python count.py {checkpoint_dir} {seed}", "code": str(code), "env": "e"}
+    script = lab.client.submit(spec)
+    short = {"env": "Pendulum-v1", "total_steps": 1, "env_kwargs": {"max_episode_steps": 3}}
+    built_in = lab.client.submit(quick(**short))
+    lab.when(script, lambda now: now["checkpoint_step"] is not None)
+    lab.client.retry(lab.ended(lab.client.cancel(script)))
+    assert lab.ended(script)["status"] == "succeeded"
+    assert lab.curves(script)["eval/return"] == {1: 21, 2: 42}
+    video = f"runs/{lab.ended(built_in)['id']}/video"
+    post(lab.http, video)
+    ended = until(lambda: (now := get(lab.http, video))["status"] in ("ready", "failed") and now)
+    assert (ended["status"], ended["error"]) == ("ready", None)
+    assert lab.http.get(f"{video}.mp4").content[4:8] == b"ftyp"
