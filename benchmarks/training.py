@@ -50,7 +50,7 @@ def _reference(algo: str, size: int, pipe: Connection) -> None:
     spec = job.runs[0].spec
     spec.update(critlab.RunSpec.stored(spec | {"agent": f"reference.py:{algo}"}).model_dump())
     os.chdir(Path(critlab.__file__).parent)
-    _critlab(job, spec["learning_starts"] + size, size, pipe)
+    _critlab(job, spec.get("learning_starts", 0) + size, size, pipe)
 
 
 def _products(training: Any, steps: int) -> tuple[float, float]:
@@ -105,8 +105,7 @@ def compare(algo: str, first: int = PAST_WARM_UP) -> None:
     context, size = multiprocessing.get_context("spawn"), SLICES[algo]
     built_in = [algo, "PPO-LIRPG" if algo == "PPO" else f"{algo}-MC"]
     contenders = {name: functools.partial(_critlab, job_of(name), first, size) for name in built_in}
-    if algo != "PPO":
-        contenders[f"reference {algo}"] = functools.partial(_reference, algo, size)
+    contenders[f"reference {algo}"] = functools.partial(_reference, algo, size)
     contenders |= {name: functools.partial(_peer, name, algo, size) for name in PEERS}
     pipes, processes = {}, []
     for name, contender in contenders.items():
@@ -121,7 +120,7 @@ def compare(algo: str, first: int = PAST_WARM_UP) -> None:
     for name, speed in speeds.items():
         row = f"| {name} | {speed:,.0f} | {sb3:,.0f} | {speed / sb3:.2f} | {sbx:,.0f} "
         row += f"| {speed / sbx:.2f} | {1000 / speed:.2f} |"
-        if name in built_in:
+        if name in built_in and algo != "PPO":
             row += " {:.2f} | {:.2f} |".format(*_ask(pipes[name], "products"))
         print(row, flush=True)
     for process in processes:
