@@ -55,6 +55,7 @@ class Replay:
         self._columns = [observation_size, action_size, 1, 1, 1, observation_size]
         self._rows = like.new_empty((seeds, capacity, sum(self._columns)))
         self._first_rows = torch.arange(seeds, device=like.device)[:, None] * capacity
+        self._first = self._rows[0]
         self._on_host = self._rows.numpy() if like.is_cpu else None
 
     def __len__(self) -> int:
@@ -72,7 +73,12 @@ class Replay:
     def batch(self, indices: Tensor) -> Batch:
         """`indices` are places in the ring, where transition number n lies at n mod capacity."""
         rows = self._rows.flatten(0, 1).index_select(0, (indices + self._first_rows).flatten())
-        return Batch(*rows.view(*indices.shape, rows.shape[1]).split_with_sizes(self._columns, 2))
+        return Batch(*rows.view(*indices.shape, -1).split_with_sizes(self._columns, 2))
+
+    def batch_of_one(self, places: Array) -> Batch:
+        """The same for a single seed, with no axis of seeds, and in far fewer calls."""
+        indices = torch.from_numpy(places).to(self._rows.device)
+        return Batch(*self._first.index_select(0, indices).split_with_sizes(self._columns, 1))
 
     def everything(self) -> Batch:
         return Batch(*self._rows.split_with_sizes(self._columns, 2))
@@ -111,15 +117,15 @@ class ImageReplay(Replay):
         self._put(self.added, transition.observation[0], transition.next_observation[0])
         super().add(transition._replace(observation=self._nothing, next_observation=self._nothing))
 
-    def batch(self, indices: Tensor) -> Batch:
+    def batch_of_one(self, places: Array) -> Batch:
         newest = self.added - 1
-        numbers = newest - (newest - indices[0].cpu().numpy()) % self.capacity
+        numbers = newest - (newest - places) % self.capacity
         now, then = (self._frames[(numbers + each) % len(self._frames)] for each in (0, 1))
         for row, number in enumerate(numbers.tolist()):
             if number in self._aside:
                 then[row] = self._aside[number]
-        first, second = (torch.from_numpy(each[None]).to(indices.device) for each in (now, then))
-        return super().batch(indices)._replace(observation=first, next_observation=second)
+        first, second = (torch.from_numpy(each).to(self._rows.device) for each in (now, then))
+        return super().batch_of_one(places)._replace(observation=first, next_observation=second)
 
     def read(self, member: int, start: int, stop: int) -> dict[str, Array]:
         frames = self._frames[np.arange(start, stop + 1) % len(self._frames)]

@@ -75,9 +75,9 @@ class Ppo(Learner):
 
     def static_buffer(self, name: str, values: Values) -> Values:
         """The values, at the same address in every round, where an update reads them."""
-        if (held := self._static_buffers.setdefault(name, values)) is not values:
-            held[...] = values
-        return held
+        if name in self._static_buffers:
+            self._static_buffers[name][...] = values
+        return self._static_buffers.setdefault(name, values)
 
     def initial(self, name: str, sizes: Sequence[int], start: Initialiser = orthogonal) -> Tensor:
         rows = [start(generator(seed, name), sizes) for seed in self.setup.seeds]

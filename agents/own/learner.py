@@ -48,7 +48,7 @@ class OwnLearner(BaseLearner):
         if isinstance(self.agent, nn.Module):
             self.agent.to(setup.device)
         self._caller = AgentCaller(self.agent, setup.spaces, setup.device)
-        self._stored = StoredSteps(self.replay, self.streams, setup.device, setup.spaces.discrete)
+        self._stored = StoredSteps(self.replay, self.streams, setup.spaces.discrete)
         self._warmup_steps = spec.warmup_steps if isinstance(spec, OffPolicySpec) else 0
         self._is_bounded = not (setup.spaces.discrete or self._algo == "ppo")  # unlike a Gaussian
         self._metric_names = set(_LOOP_METRICS)
@@ -59,7 +59,7 @@ class OwnLearner(BaseLearner):
         if self.replay.added < self._warmup_steps:
             return self.random_actions()
         action = self._caller.action(observation[0], explore=True)
-        if self._is_bounded and np.abs(action).max() > 1:
+        if self._is_bounded and max(map(abs, action.tolist())) > 1:
             self._notify_once(
                 "act gave an action outside [-1, 1], which was clipped. "
                 "critlab stretches that range to the task's own."

@@ -14,9 +14,8 @@ from critlab.policy import Array
 class StoredSteps:
     """Batches are [transitions, size]. Transitions are numbered from 0, in the order they came."""
 
-    def __init__(self, replay: Replay, streams: Streams, device: str, discrete: bool) -> None:
-        self._replay, self._streams, self._device = replay, streams, device
-        self._discrete = discrete
+    def __init__(self, replay: Replay, streams: Streams, discrete: bool) -> None:
+        self._replay, self._streams, self._discrete = replay, streams, discrete
 
     def __len__(self) -> int:
         return len(self._replay)
@@ -33,12 +32,12 @@ class StoredSteps:
 
     def sample(self, count: int) -> Batch:
         """Transitions drawn uniformly, with replacement."""
-        return self._batch(self._streams.indices("batch", len(self), count))
+        return self._batch(self._streams.indices("batch", len(self), count)[0])
 
     def latest(self, count: int) -> Batch:
         """The newest transitions, oldest first: `count` of them, or all that there are."""
         numbers = np.arange(self.steps - min(count, len(self)), self.steps)
-        return self._batch(numbers[None] % self._replay.capacity)
+        return self._batch(numbers % self._replay.capacity)
 
     def at(self, indices: Any) -> Batch:
         """The transitions with these numbers. Each tensor's shape begins with that of `indices`."""
@@ -48,10 +47,9 @@ class StoredSteps:
         if (outside := numbers[(numbers < self.oldest) | (numbers >= self.steps)]).size:
             cause = f"replay.at got {outside[0]}, but holds {self.oldest} to {self.steps - 1}."
             raise InvalidInput(cause, "Keep to range(replay.oldest, replay.steps).")
-        batch = self._batch(numbers.astype(np.int64).reshape(1, -1) % self._replay.capacity)
+        batch = self._batch(numbers.astype(np.int64).ravel() % self._replay.capacity)
         return Batch(*(each.reshape(*numbers.shape, *each.shape[1:]) for each in batch))
 
     def _batch(self, places: Array) -> Batch:
-        stacked = self._replay.batch(torch.from_numpy(places).to(self._device))
-        batch = Batch(*(column[0] for column in stacked))
+        batch = self._replay.batch_of_one(places)
         return batch._replace(action=batch.action.long()) if self._discrete else batch

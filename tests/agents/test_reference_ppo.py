@@ -43,7 +43,7 @@ class Twin:
             for rows in torch.from_numpy(orders.permutation(STEPS)).split(spec.batch_size)
         )
         self.replay = make_replay(1, STEPS, spaces, torch.empty(0))
-        self.stored = StoredSteps(self.replay, None, "cpu", spaces.discrete)
+        self.stored = StoredSteps(self.replay, None, spaces.discrete)
 
 
 @pytest.mark.parametrize("actions", [ACTIONS, Discrete(3)], ids=["continuous", "discrete"])

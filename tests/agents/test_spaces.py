@@ -203,7 +203,7 @@ def stored(spaces, capacity, count, length=3):
         columns = np.float32([[[number % 2]], [[number]], [[1]], [[ended]]])
         replay.add(step := Transition(now, *columns, following))
         added, now = [*added[-100:], step], start if ended else following
-    return StoredSteps(replay, Streams([0]), "cpu", spaces.discrete), replay, added
+    return StoredSteps(replay, Streams([0]), spaces.discrete), replay, added
 
 
 @pytest.mark.parametrize("spaces", [IMAGES, Spaces.of(2, Discrete(2))], ids=["images", "discrete"])
@@ -214,7 +214,7 @@ def test_replay_gives_back_each_transition_by_its_number_also_after_a_checkpoint
     for start in range(steps.oldest, count, 4):
         again.write(0, start, replay.read(0, start, min(start + 4, count)))
     again.added, numbers = count, range(steps.oldest, count)
-    for each in (steps, StoredSteps(again, Streams([0]), "cpu", spaces.discrete)):
+    for each in (steps, StoredSteps(again, Streams([0]), spaces.discrete)):
         batch = each.at(numbers)
         for found, expected in zip(batch, zip(*added[steps.oldest :], strict=True), strict=True):
             assert np.array_equal(found, np.concatenate(expected))
