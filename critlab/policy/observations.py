@@ -35,7 +35,7 @@ def policy_input(observation: Any, layout: Layout, size: int) -> Array:
 def _is_raw(observation: Any, layout: Layout, size: int) -> bool:
     if "parts" in layout:
         return isinstance(observation, Mapping | tuple)
-    if "choices" in layout:  # flat ones are floats, or rows with a single 1 for each choice
+    if "choices" in layout:  # a flat one has a single 1 for each choice
         found = np.asarray(observation)
         one_hot = found.shape[-1:] == (size,) and np.isin(found, (0, 1)).all()
         return not (one_hot and (found.sum(-1) == np.size(layout["choices"])).all())

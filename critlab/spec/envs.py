@@ -130,7 +130,8 @@ def plain_kwargs(kwargs: dict[str, Any]) -> dict[str, Any]:
         names_a_file = re.search(r"(^|_)(file(name)?|path|dir|folder|module|xml)s?($|_)", key, re.I)
         if names_a_file or key in ("id", "entry_point") or not all(map(_plain, items)):
             cause = f"Only finite numbers, booleans and single words are passed on. {_NO_LOADING}"
-            raise InvalidInput(cause, _OWN_TASKS, field=key)
+            fix = 'A task of your own takes any, as {env: "point.py:make", env_kwargs: {...}}.'
+            raise InvalidInput(cause, fix, field=key)
         if key == "render_mode":
             raise InvalidInput("critlab sets this itself.", "Remove it.", field=key)
     return usable_kwargs(kwargs)

@@ -84,13 +84,6 @@ class RunSpec(BaseModel):
 
         def __init__(self, /, **fields: Any) -> None: ...
 
-    else:
-
-        def __getattr__(self, name):
-            from critlab.spec.kinds import FIELDS
-
-            return None if name in FIELDS else super().__getattr__(name)
-
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles as its fields, since most of the subclasses are made on demand."""
         return values.parse, (RunSpec, self.model_dump(), ParseContext(EDITION, self.code_is_read))

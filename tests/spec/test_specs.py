@@ -1,10 +1,12 @@
 import json
+import pickle
 
 import pytest
 
 from critlab import InvalidInput, RunSpec, StudySpec
 from critlab.methods import METHODS
 from critlab.spec.files import parse_spec, read_mapping
+from critlab.spec.kinds import kind_of
 from critlab.spec.values import parse
 from tests.servers import ROOT
 
@@ -48,7 +50,7 @@ def test_a_preset_fills_in_only_what_applies_and_what_is_not_given():
 def test_a_study_runs_seed_by_seed_and_its_grid_does_not_repeat_the_baseline():
     runs = StudySpec(**STUDY, grid={"meta_lr": ["1e-3", 0.001, 1e-4]}).runs()
     one_seed = [("TD3", None), ("TD3-MC", 1e-3), ("TD3-MC", 1e-4)]
-    assert [(r.seed, r.method, r.meta_lr) for r in runs] == [
+    assert [(r.seed, r.method, r.model_dump().get("meta_lr")) for r in runs] == [
         (s, *each) for s in (0, 1) for each in one_seed
     ]
 
@@ -129,3 +131,23 @@ def test_the_penalty_is_alike_for_baseline_controls_and_meta_critic(preset, pena
     study = StudySpec(**STUDY | {"methods": labels, "base": {"preset": preset}})
     assert [run.saturation_penalty for run in study.runs()] == [penalty] * 16
     assert {arm.on_tasks[0].saturation_penalty for arm in study.arms(edition=1)} == {0}
+
+
+@pytest.mark.parametrize("label", METHODS)
+def test_a_spec_has_the_settings_of_its_method_and_no_others(label):
+    spec = RunSpec(method=label, env="Ant-v5")
+    own = type(spec).model_fields.keys() - RunSpec.model_fields.keys()
+    assert own == {*METHODS[label].settings, "algo", "variant"}
+    assert {name for name in own if getattr(spec, name) is None} == {"preset"}
+    assert (spec.kind, hasattr(spec, "command")) == ("built-in", False)
+    assert pickle.loads(pickle.dumps(spec)) == spec
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"),
+    [({"agent": "a.py:A", "tau": 0.1}, "agent"), ({"command": "python a.py {seed}"}, "command")],
+)
+def test_own_code_says_its_kind(fields, kind):
+    spec = RunSpec(env="Ant-v5", **fields)
+    assert (spec.kind, kind_of(spec.model_dump())) == (kind, kind)
+    assert pickle.loads(pickle.dumps(spec)) == spec
