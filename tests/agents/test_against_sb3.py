@@ -20,6 +20,7 @@ def layers(network, index=0):
     return [part for weight, bias in pairs for part in (weight[index].T, bias[index, 0])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["DDPG", "TD3"])
 def test_from_the_same_weights_and_batches_both_learn_the_same(method):
     ours = filled_learner(

@@ -156,6 +156,7 @@ def test_a_subclass_gets_its_settings_and_config_and_logs_its_metrics(monkeypatc
     assert result.started.resolved["parameters"]["critics"] == 2 * (5 * 8 + 9)
 
 
+@pytest.mark.slow
 def test_a_subclass_learns_a_toy_task():
     settings = {"env": "lab/Echo-v0", "env_kwargs": {}, "total_steps": 400, "eval_every": 400}
     settings |= {"hidden": [32, 32], "batch_size": 64, "gamma": 0, "warmup_steps": 100}
@@ -166,6 +167,7 @@ def test_a_subclass_learns_a_toy_task():
     assert last > -0.3
 
 
+@pytest.mark.slow
 def test_a_traced_policy_runs_without_its_code_or_torch(folder):
     spec = spec_of("SAC")
     result = train_one(spec, artifacts=str(folder))
@@ -370,6 +372,7 @@ def train_command(*arguments, typed):
     return subprocess.run(command, input=typed, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_command_trains_in_the_foreground(folder):
     (folder / "idea").mkdir()
     (folder / "idea/run.yaml").write_text("command: python run.py {config.gain}\nenv: Mine")
@@ -395,6 +398,7 @@ def test_a_starter_comes_with_a_study_that_names_it(file, base, name, folder):
         starter.new(folder / file, base)
 
 
+@pytest.mark.slow
 def test_a_starter_trains_in_the_foreground_under_a_debugger(folder):
     (folder / "idea").mkdir()
     starter.new(source := folder / "idea" / "my_td3.py", "TD3")

@@ -81,6 +81,7 @@ def test_without_a_compiler_torch_does_the_same_maths(monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_kernel_is_built_once_also_where_a_loaded_file_stays_as_on_nfs(monkeypatch, tmp_path):
     need_the_kernel()
 

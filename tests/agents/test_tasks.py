@@ -42,6 +42,7 @@ def test_the_fourth_pusher_no_longer_runs():
         gymnasium.make("Pusher-v4")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "low", "high"),
     [("critlab/RllabHalfCheetah-v0", -260, -160), ("critlab/RllabAnt-v0", -50, 50)],

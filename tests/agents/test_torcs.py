@@ -56,6 +56,7 @@ def test_on_the_first_straight_the_rays_meet_the_edges_where_geometry_puts_them(
     assert ranges[wide] == pytest.approx((room / abs(np.sin(to_the_right)))[wide], rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_scripted_driver_laps_without_damage(env):
     observation, driven = env.reset(seed=0)[0], 0
     for _ in range(5000):
@@ -88,6 +89,7 @@ def test_a_killed_simulator_is_replaced_without_a_trace(env):
     assert np.array_equal(killed, expected)
 
 
+@pytest.mark.slow
 def test_a_simulator_ends_with_its_parent():
     script = (
         f"from {TorcsEnv.__module__} import TorcsEnv; e = TorcsEnv(); print(flush=True); input()"
@@ -106,6 +108,7 @@ def test_it_runs_under_debians_python(env, monkeypatch):
         assert np.array_equal(drive(other, 100), drive(env, 100))
 
 
+@pytest.mark.slow
 def test_training_resumes_exactly(tmp_path, monkeypatch):
     spec, result = small_spec("SAC-MC", env=TORCS, preset="torcs"), Result()
     for step in (101, None):

@@ -19,6 +19,7 @@ def echo(method, **settings):
     return small_spec(method, env="lab/Echo-v0", env_kwargs=settings.pop("task", {}), **settings)
 
 
+@pytest.mark.slow
 def test_lirpg_learns_from_its_intrinsic_reward_alone_and_not_when_that_is_frozen():
     settings = {"env": "lab/Push-v0", "total_steps": 3000, "rollout_steps": 256, "epochs": 4}
     learned, frozen = (
@@ -46,6 +47,7 @@ def test_evaluating_more_often_leaves_the_training_alone(method):
     )
 
 
+@pytest.mark.slow
 def test_the_thread_count_does_not_change_a_run_on_the_sparse_kernel():
     spec = small_spec("TD3-MC", hidden=[400, 300], batch_size=100, total_steps=120)
     one, two = (train_one(spec, threads=threads) for threads in (1, 2))
@@ -120,6 +122,7 @@ def test_a_faulty_task_fails_its_run_with_the_reason(fault, reason):
     assert reason in result.error
 
 
+@pytest.mark.slow
 def test_the_authors_weight_decay_switches_the_meta_critic_off(monkeypatch):
     monkeypatch.setattr(training, "LOG_EVERY", 100)
     settings = {
@@ -161,6 +164,7 @@ def test_one_run_of_a_pack_stops_and_later_resumes_alone(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_one_run_of_a_pack_diverges_alone(monkeypatch):
     specs = [small_spec("SAC-MC", seed=seed) for seed in (0, 1)]
     undisturbed, interact = train_pack(specs), training.Training._interact
@@ -176,6 +180,7 @@ def test_one_run_of_a_pack_diverges_alone(monkeypatch):
     assert healthy.curves == undisturbed[1].curves
 
 
+@pytest.mark.slow
 def test_evaluation_in_other_processes_gives_the_same_run(monkeypatch):
     spec = small_spec("TD3")
     expected = train_one(spec).curves

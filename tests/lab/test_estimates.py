@@ -60,7 +60,8 @@ def test_time_left_waits_for_the_warm_up_to_end_and_then_counts_down(api):
     study = get(api, "studies/s")
     assert (study["seconds_left"], study["estimate_note"]) == (pytest.approx(20 + 41), None)
     post(api, "runs", {"algo": "sac", "env": "Ant-v5"})
-    assert "Other runs share the workers" in get(api, "studies/s")["estimate_note"]
+    assert get(api, "studies/s")["seconds_left"] == pytest.approx(20 + 41)  # that run comes later
+    assert "Other runs share the workers" in preview(api)["estimate_note"]
 
 
 def test_a_pack_shares_a_slot_but_takes_no_less_than_one_of_its_runs():
