@@ -4,9 +4,7 @@ import dataclasses
 import io
 import logging
 import math
-import os
 import re
-import stat
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pathspec import GitIgnoreSpec
 
 from critlab import limits
 from critlab.errors import InvalidInput
@@ -23,24 +20,19 @@ from critlab.importers.account import Account, listing
 from critlab.importers.assembly.files import whole_logs
 from critlab.importers.assembly.merging import merge
 from critlab.importers.cells import encodable
-from critlab.importers.finding import LOG_FILE, is_hidden
+from critlab.importers.followed_files import FollowedFiles, seed_of_log
 from critlab.importers.log import Log, NotALog, Question
 from critlab.importers.mapping import COLUMN_OPTIONS, AppliedMapping
-from critlab.importers.readers import mlflow
 from critlab.importers.readers.archives import Unpacker
 from critlab.importers.readers.events import EventReader
 from critlab.importers.readers.formats import errors_about, read_logs
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.spec.mapping import LogMapping
 
-_OF_A_TRAINER = re.compile(r"tfevents|(monitor\.csv|progress\.(csv|txt|json)|evaluations\.npz)$")
-_OF_WANDB = re.compile(r"(^|/)wandb/(offline-)?run-")  # critlab answers W&B's calls itself
 _LINES = re.compile(r"\.(csv|tsv|txt|log|out)$", re.IGNORECASE)  # the last may be half written
 _SHARE_OF_A_CORE = 0.02
 _SORTED_OUT = 40  # where logs contradict each other, this many are tried one by one
 _NO_SCORE = "no metric has this name"
-
-Version = tuple[int, int]  # a file's size and time
 
 
 class Unsettled(NamedTuple):
@@ -49,12 +41,6 @@ class Unsettled(NamedTuple):
     file: str
     reason: str
     options: dict[str, object]
-
-
-class _Rule(NamedTuple):
-    pattern: str
-    files: GitIgnoreSpec
-    mapping: LogMapping
 
 
 class LogFollower:
@@ -76,10 +62,10 @@ class LogFollower:
         """
         self.notices: list[str] = []
         self.replaced: set[str] = set()  # metrics that lost points: the last poll gave them whole
-        self._folder, self._first_step, self._wanted, self._seed = folder, first_step, wanted, seed
+        self._first_step, self._seed = first_step, seed
         self._default = LogMapping(value_column=score)
-        self._rules = [_rule(each, score) for each in rules]
-        self._versions = self._list_files()
+        self._files = FollowedFiles(folder, rules, score, wanted, seed)
+        self._versions = self._files.versions()
         self._old_files = set(self._versions)
         self._is_resumed = first_step > 0
         if any(name.endswith("monitor.csv") for name in self._versions):
@@ -123,7 +109,7 @@ class LogFollower:
         if not final and time.monotonic() < self._next_poll:
             return {}
         began = time.thread_time()
-        files = self._list_files()
+        files = self._files.versions()
         again = {name for name in {*self._logs, *self._unread} if final and _LINES.search(name)}
         changed = {n: v for n, v in files.items() if self._versions.get(n) != v or n in again}
         with np.errstate(all="ignore"):
@@ -134,37 +120,6 @@ class LogFollower:
         self._next_poll = time.monotonic() + (time.thread_time() - began) / _SHARE_OF_A_CORE
         return points
 
-    def _list_files(self) -> dict[str, Version]:
-        found = {}
-        for folder, folders, names in os.walk(self._folder):
-            if not self._rules:
-                folders[:] = [name for name in folders if not is_hidden(name)]
-            inner = Path(folder).relative_to(self._folder).as_posix()
-            for name in (f"{inner}/{name}".removeprefix("./") for name in names):
-                try:
-                    if self._is_followed(name):
-                        status = (self._folder / name).lstat()
-                        if stat.S_ISREG(status.st_mode):
-                            found[name] = status.st_size, status.st_mtime_ns
-                except OSError:
-                    continue  # the script has just removed it
-        return found
-
-    def _is_followed(self, name: str) -> bool:
-        if self._rule_for(name):
-            is_a_log = True
-        elif any(map(is_hidden, name.split("/"))) or not LOG_FILE.search(name):
-            return False
-        elif self._rules or _OF_WANDB.search(name) or mlflow.ARTIFACT.search(name):
-            is_a_log = bool(_OF_A_TRAINER.search(name)) and not mlflow.ARTIFACT.search(name)
-        else:
-            is_a_log = True
-        of_its_seed = self._seed is None or _seed_of(name) in (None, self._seed)
-        return is_a_log and of_its_seed and self._wanted(name)
-
-    def _rule_for(self, name: str) -> _Rule | None:
-        return next((rule for rule in self._rules if rule.files.match_file(name)), None)
-
     def _read(self, name: str, size: int, final: bool) -> bool:
         """False if it must be read again, though it has not changed."""
         if name.endswith(".db") and not final:
@@ -173,11 +128,11 @@ class LogFollower:
             self._logs[name] = self._logs_in(name, size)
             self._unread.pop(name, None)
         except InvalidInput as error:
-            is_named = bool(self._rule_for(name) or _OF_A_TRAINER.search(name))
+            is_named = self._files.is_surely_a_log(name)
             if (
                 isinstance(error, Question)
                 or not isinstance(error, NotALog)
-                or self._rule_for(name)
+                or self._files.rule_for(name)
             ):
                 self._unread[name] = error.with_traceback(None)
             if final and is_named and name in self._unread:
@@ -190,11 +145,11 @@ class LogFollower:
         return True
 
     def _logs_in(self, name: str, size: int) -> list[Log]:
-        rule = self._rule_for(name)
+        rule = self._files.rule_for(name)
         given = rule.mapping if rule else self._default
         if self._is_resumed or name in self._old_files:
             given = given.model_copy(update={"resumed": True})
-        mapping, path = AppliedMapping(given), self._folder / name
+        mapping, path = AppliedMapping(given), self._files.folder / name
         if "tfevents" in path.name:
             reader = self._event_readers.get(name)
             if reader is None or size < reader.offset:
@@ -218,7 +173,8 @@ class LogFollower:
     def _new_points(self, final: bool) -> dict[str, Series]:
         account = Account()
         first = sorted(
-            self._logs, key=lambda n: (not self._rule_for(n), not _OF_A_TRAINER.search(n))
+            self._logs,
+            key=lambda n: (not self._files.rule_for(n), not self._files.is_surely_a_log(n)),
         )
         logs = [log for name in first for log in self._logs[name] if log.kind != "settings"]
         logs = [log for log in whole_logs(logs, account) if log.metrics and self._is_its_own(log)]
@@ -237,7 +193,7 @@ class LogFollower:
     def _is_its_own(self, log: Log) -> bool:
         if paths.is_spread("".join(paths.identifying_words(paths.stem_of(log.file))[-1:])):
             return False
-        return self._seed is None or _seed_of_log(log) == self._seed
+        return self._seed is None or seed_of_log(log) == self._seed
 
     def _merged(self, logs: list[Log], account: Account) -> dict[str, Series]:
         """What an import would refuse is told, and then as much as is sound is taken."""
@@ -250,13 +206,17 @@ class LogFollower:
             merged.check_steps(account)
         except InvalidInput as error:
             self._refusal = error.with_traceback(None)
-            seeds = sorted({seed for log in logs if (seed := _seed_of_log(log)) is not None})
+            seeds = sorted({seed for log in logs if (seed := seed_of_log(log)) is not None})
             if len(seeds) > 1:
                 cause = f"The script writes the logs of seeds {listing(seeds)}."
                 self._refusal = InvalidInput(
                     cause, "To make each a run, give its command `{seeds}`."
                 )
-            self._add_notice(str(self._refusal))
+            file = self._refusal.problems[0].field
+            asks_for_a_score = isinstance(error, Question) and "value_column" in error.answer
+            # The script may log its score otherwise. If not, `unsettled` has the question.
+            if not (asks_for_a_score and file and not self._files.is_surely_a_log(file)):
+                self._add_notice(str(self._refusal))
         return metrics or self._as_far_as_sound(logs)
 
     def _as_far_as_sound(self, logs: list[Log]) -> dict[str, Series]:
@@ -275,8 +235,10 @@ class LogFollower:
     def _idle_rules(self) -> list[str]:
         """The script has ended, so a rule or a column that nothing matched never will be."""
         found = []
-        for rule in self._rules:
-            names = [name for name in {*self._logs, *self._unread} if self._rule_for(name) is rule]
+        for rule in self._files.rules:
+            names = [
+                name for name in {*self._logs, *self._unread} if self._files.rule_for(name) is rule
+            ]
             logs = [log for name in names for log in self._logs.get(name, ())]
             if not names:
                 found.append(f"The script wrote no file like {rule.pattern}.")
@@ -293,34 +255,10 @@ class LogFollower:
             self.notices.append(notice)
 
 
-def _rule(rule: Mapping[str, Any], score: str | None) -> _Rule:
-    options = {name: value for name, value in rule.items() if name != "file" and value is not None}
-    pattern = str(rule["file"]).removeprefix("./")
-    mapping = LogMapping.model_validate({"value_column": score} | options)
-    return _Rule(pattern, GitIgnoreSpec.from_lines([pattern]), mapping)
-
-
 def _without_a_score(log: Log) -> Log:
     """For a log in which it is unclear which metric is the score."""
     given = log.mapping.given.model_copy(update={"value_column": _NO_SCORE})
     return dataclasses.replace(log, mapping=AppliedMapping(given))
-
-
-def _seed_of(path: str) -> int | None:
-    seeds = [paths.seed_in(name) for name in paths.place_of(path).names]
-    return next((seed for seed in reversed(seeds) if seed is not None), None)
-
-
-def _seed_of_log(log: Log) -> int | None:
-    try:
-        return int(float(log.labels["seed"]))
-    except (KeyError, ValueError, OverflowError):
-        path = log.path or log.file
-        if (
-            seed := _seed_of(f"{path}/{log.labels['run']}" if "run" in log.labels else path)
-        ) is None:
-            return paths.number_in("".join(paths.place_of(path).names[-1:]))
-        return seed
 
 
 def _unsettled(file: str, error: InvalidInput) -> Unsettled:

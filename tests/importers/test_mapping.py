@@ -149,6 +149,8 @@ def test_a_lone_return_is_the_evaluations_with_a_notice_unless_there_is_a_sign()
     assert (curves(files), "--train-column" in said(files)) == ([A], True)
     assert (curves(files, train_column="avg_return"), curves(files, TRAIN)) == ([None], [None])
     assert only(LENGTHS.replace("gain", "reward"))[TRAIN] == EPISODES
+    copied = {"x/monitor.csv": monitor(EPISODES), "x/rewards.csv": table("step,reward", EPISODES)}
+    assert (curves(copied), curves(copied, TRAIN)) == ([None], [EPISODES])
     uneven = [(n * n * 10, n) for n in range(1, 12)]
     assert only(events(*tagged("episode_reward", uneven)), EVENTS) == {TRAIN: uneven}
     grouped = {EVENTS: events(*tagged("stats/reward", A))}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
 from critlab.importers.account import Account, listing
@@ -204,7 +205,7 @@ def _take_lone_returns(logs: Sequence[Log], names: Names, account: Account) -> N
             continue
         if not (name := _lone_return(log, alone=len(logs) == 1, account=account)):
             continue
-        sign = _sign_of_training(log, name)
+        sign = _sign_of_training(log, name) or _copy_of_training(log.metrics[name].values, names)
         uneven = len(np.unique(np.diff(log.metrics[name].steps))) >= _UNEVEN
         if not sign and uneven and "episod" in name.lower():
             sign = "its uneven steps, as where episodes end (if not, give --value-column)"
@@ -214,6 +215,15 @@ def _take_lone_returns(logs: Sequence[Log], names: Names, account: Account) -> N
         elif log.kind != "curve":
             text = f"{name} is taken as {RETURN}. If it comes from training, give --train-column."
             account.note(text, log.file)
+
+
+def _copy_of_training(values: NDArray[np.float64], names: Names) -> str | None:
+    for log, renamed in names.items():
+        for name in (name for name, target in renamed.items() if target == TRAIN_RETURN):
+            theirs = log.metrics[name].values
+            if len(theirs) == len(values) and np.ptp(values) and np.allclose(theirs, values):
+                return f"its values, which are those of {name} in {log.file}"
+    return None
 
 
 def _lone_return(log: Log, alone: bool, account: Account) -> str | None:

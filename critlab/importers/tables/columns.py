@@ -69,7 +69,7 @@ class Numbers(NamedTuple):
 
 
 class Table:
-    """A block of a column's cells is kept as one string, so a table takes at most its file's size."""
+    """A block of a column's cells is one string, so a table takes at most its file's size."""
 
     def __init__(self, file: str, mapping: AppliedMapping, separator: str | None = None) -> None:
         """Only a table of text has a `separator`. In any other, a decimal mark is a point."""
