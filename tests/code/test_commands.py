@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from critlab import InvalidInput
+from critlab import InvalidInput, limits
 from critlab.settings import Settings
 from critlab.worker.runners.command import run_command
 from tests.code.attempts import SCORE, START
@@ -46,6 +46,20 @@ def test_a_command_gets_its_words_its_threads_and_no_secret(command, monkeypatch
     assert "a secret" not in environment.values()
     assert (environment["WANDB_MODE"], environment["OMP_NUM_THREADS"]) == ("offline", "3")
     assert environment["PATH"].startswith(os.path.dirname(sys.executable))
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_a_boolean_suits_a_switch_and_an_option_with_a_value_alike(command, capfd, on):
+    source = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("-a", "--a", action="store_true")
+        parser.add_argument("--b", action=argparse.BooleanOptionalAction, default=True)
+        parser.add_argument("--c", default="True")
+        print(*vars(parser.parse_args()).values())
+    """
+    command(source, "--a={config.x} --b={config.x} --c={config.x}", config={"x": on}).run()
+    assert capfd.readouterr().out == f"{on} {on} {on}\n"
 
 
 def test_python_can_be_another(command, tmp_path, capfd):
@@ -130,14 +144,19 @@ def test_two_sources_of_one_metric_are_never_mixed(command, tmp_path):
         ("critlab.log({'a': 1, 'b': 2}, 1)", {}, "failed", "a, b. Name its tag with `score:`"),
         ("critlab.log({'reward': 1}, 1)", {"score": "rewrd"}, "failed", "Did you mean 'reward'"),
         ("critlab.log({'train/return': 1}, 1)", {}, "succeeded", "compare by train/return"),
-        (f"critlab.log(dict.fromkeys(range(600), 1), 1)\n{SCORE}", {}, "succeeded", "first 500"),
+        (
+            f"critlab.log(dict.fromkeys(range(9999), 1), 1)\n{SCORE}",
+            {},
+            "succeeded",
+            "metric names are kept",
+        ),
     ],
 )
 def test_what_goes_wrong_is_explained(command, source, fields, outcome, message):
     run = command(source, **fields).run()
     assert run.outcome == outcome
     assert message in (run.error or " ".join(run.notices))
-    assert len(run.curves) <= 500
+    assert len(run.curves) <= limits.METRICS_PER_RUN
     assert ("eval/return" in run.curves) == (SCORE in source)
 
 

@@ -20,6 +20,7 @@ from critlab.worker.runners.outputs import STOPPED, Ending, Outputs
 from critlab.worker.runners.pythons import Pythons, with_pythons
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.script import GRACE_SECONDS, Script
+from critlab.worker.runners.switches import with_switches
 from critlab.worker.runners.workspace import Workspace
 
 TICK_SECONDS = 0.25
@@ -110,7 +111,9 @@ class CommandRun:
 
     def _words(self, checkpoint_dir: str) -> list[str]:
         seeds = [each.spec["seed"] for each in self._job.runs]
-        return commands.fill(self._spec, checkpoint_dir, seeds)
+        return with_switches(
+            commands.fill(self._spec, checkpoint_dir, seeds), self._workspace.folder
+        )
 
     def _restore(self) -> CheckpointDir | None:
         job, reporter = self._job, self._reporter
