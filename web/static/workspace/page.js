@@ -17,13 +17,14 @@ const OTHERS = "Others";
 const LAST = [OTHERS, "system"];
 const SAVED = ["pins", "filter", "closed", "hide", "env", "x", "band", "smoothing", "window", "weight", "seeds", "log"];
 
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const prefixOf = (metric) => metric.match(/^([^/]+)\//)?.[1] ?? OTHERS;
 const savedPart = (view) => Object.fromEntries(SAVED.filter((name) => name in view).map((name) => [name, view[name]]));
 
 // The section of the study's objective comes first, and the machine's last.
 function sectionsOf(metrics, first) {
   const rank = (prefix) => (prefix === prefixOf(first) ? -1 : LAST.indexOf(prefix) + 1);
-  const ordered = metrics.toSorted((a, b) => (b === first) - (a === first));
+  const ordered = metrics.toSorted((a, b) => (b === first) - (a === first) || byName(a, b));
   return [...Map.groupBy(ordered, prefixOf)].toSorted(([a], [b]) => rank(a) - rank(b));
 }
 
