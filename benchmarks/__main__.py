@@ -24,6 +24,7 @@ NAMES = (
     "workers",
     "dashboard",
     "workspace",
+    "study",
     "load",
 )
 
