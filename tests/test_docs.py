@@ -40,13 +40,17 @@ def test_everything_is_documented(names):
     assert [name for name in names if name not in MANUAL] == []
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text().lower(), re.M)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_every_link_leads_somewhere():
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
-            heading = f"^#+ {anchor.replace('-', '[ -]')}$"
-            assert not anchor or re.search(heading, target.read_text(), re.M | re.I)
+            assert not anchor or anchor in anchors_of(target), (page, path, anchor)
 
 
 def test_every_example_that_names_a_task_is_a_whole_spec():
