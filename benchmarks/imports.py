@@ -1,5 +1,6 @@
 """Large imports: the server's memory, and how long another run's writes wait meanwhile."""
 
+import gzip
 import threading
 import time
 from collections.abc import Callable
@@ -31,6 +32,10 @@ def write_seeds(folder: Path, runs: int) -> None:
 
 def write_rows(folder: Path, rows: int) -> None:
     (folder / "a.csv").write_text("step,return\n" + "1,1\n" * rows)
+
+
+def write_zeros(folder: Path, size: int) -> None:
+    (folder / "a.csv.gz").write_bytes(gzip.compress(bytes(2**24)) * (size // 2**24))
 
 
 def measure(name: str, write: Callable[[Path, int], None], size: int) -> None:
@@ -75,3 +80,4 @@ def main() -> None:
     for runs in (1000, 10_000):
         measure("files of one run each", write_seeds, runs)
     measure("rows", write_rows, limits.POINTS_PER_IMPORT + 1)
+    measure("unpacked bytes", write_zeros, 40 * limits.UPLOAD_BYTES)
