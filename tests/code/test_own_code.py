@@ -132,6 +132,7 @@ def test_a_service_with_no_token_takes_no_code_and_no_command(api, tmp_path):
     assert api.get("runs").json()["items"] == []
 
 
+@pytest.mark.slow
 def test_up_makes_a_token_that_its_user_s_commands_find_and_a_worker_must_agree(tmp_path):
     with Lab(tmp_path) as lab:
         lab.env["XDG_STATE_HOME"] = str(tmp_path / "state")

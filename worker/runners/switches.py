@@ -13,7 +13,8 @@ def with_switches(words: list[str], folder: Path) -> list[str]:
     script = next((folder / word for word in words if word.endswith(".py")), None)
     if not (script and any(map(_SETTING.fullmatch, words))):
         return words
-    when_false, result = dict(_switches(script)), []
+    when_false = dict(_switches(script))
+    result: list[str] = []
     for word in words:
         if (found := _SETTING.fullmatch(word)) and found[1] in when_false:
             result += [found[1]] if found[2] == "True" else when_false[found[1]]
