@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,8 +48,11 @@ def _as_mapping(given: Any) -> Mapping[str, Any]:
 
 
 def _read_yaml(path: str) -> Mapping[str, Any]:
-    import yaml  # type: ignore[import-untyped, unused-ignore]
-
+    """By the library that W&B brings, or else by the one that critlab does."""
+    try:
+        load = importlib.import_module("yaml").safe_load
+    except ImportError:
+        load = importlib.import_module("ruamel.yaml").YAML(typ="safe").load
     with open(path, "rb") as file:
-        found = yaml.safe_load(file) or {}
+        found = load(file) or {}
     return {k: v["value"] if isinstance(v, dict) and "value" in v else v for k, v in found.items()}

@@ -162,3 +162,11 @@ def test_a_script_that_never_calls_finish_ends_as_its_process_does(service, stat
     subprocess.run([sys.executable, "-c", script], env=service.env)
     (run,) = service.client.runs(study=f"never {status}")
     assert (run["status"], service.curves(run)) == (outcome, {"a": {0: 1}})
+
+
+@pytest.mark.parametrize("absent", ["yaml", "ruamel.yaml"])
+def test_a_config_can_be_the_path_of_a_yaml_file(tmp_path, monkeypatch, absent):
+    monkeypatch.setitem(sys.modules, absent, None)
+    (tmp_path / "config.yaml").write_text("lr: 0.1\nwidth: {desc: Of a layer, value: 8}\n")
+    with wandb.init(config="config.yaml", mode="disabled") as run:
+        assert run.config == {"lr": 0.1, "width": 8}
