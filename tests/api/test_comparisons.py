@@ -241,6 +241,7 @@ def test_picked_runs_of_several_studies_are_one_group_if_their_settings_are_equa
     assert [row["n"] for row in get(api, "compare/summary", runs=",".join(ids))["rows"]] == [2]
 
 
+@pytest.mark.slow
 def test_an_export_of_120_runs_is_complete_and_imports_back_equal(api):
     generator = np.random.default_rng(0)
     for n in range(120):
