@@ -118,7 +118,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(lab):
         1,
     ]
     up = lab.start(command, PYTHONPATH=paths, CRITLAB_ENV_MODULES="")
-    until(lambda: "Watch the demo at" in up.output)
+    until(lambda: f"Watch the demo at {lab.url}/#/studies/demo" in up.output)
+    until(lambda: lab.http.get("studies/demo").is_success)
     run = lab.when(lab.client.study("demo")["run_ids"][0], lambda now: now["step"] > 1500)
     assert run["status"] in ("running", "succeeded")
     for path in ("", "docs", "static/study/page.js", "static/vendor/preact/LICENSE-htm"):
