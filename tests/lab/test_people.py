@@ -112,6 +112,7 @@ RULES = {
 }
 
 
+@pytest.mark.slow
 def test_every_route_admits_those_whom_its_rule_names_and_no_others(people):
     for name, rights in [("owner", {"run_code": True}), ("guest", {"read_only": True})]:
         people.add(name, **rights)
