@@ -90,9 +90,10 @@ def _check_steps(read: Sequence[Merged], account: Account) -> None:
 def _note_missing_scores(runs: Sequence[ImportedRun], account: Account) -> None:
     if lacking := [run for run in runs if RETURN not in run.metrics]:
         trained = TRAIN_RETURN in lacking[0].metrics
-        other = f"Compare by {TRAIN_RETURN}" if trained else "Choose a metric"
+        other = f"They can be compared by {TRAIN_RETURN}. " if trained else ""
         account.note(
-            f"{len(lacking)} of the runs have no {RETURN}. {other}, or give --value-column."
+            f"{len(lacking)} of the runs have no {RETURN}. {other}"
+            "If a column holds their evaluations, give it as --value-column."
         )
     scores = ((run, run.metrics[RETURN].values) for run in runs if RETURN in run.metrics)
     if diverged := [run.run.name for run, values in scores if not np.isfinite(values).all()]:
