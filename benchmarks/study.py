@@ -1,7 +1,8 @@
 """A study of TD3 and PPO from submit to verdict, beside a Stable-Baselines3 script.
 
 Both sides train five seeds of each on the same cores, with the same networks, batches and updates,
-and play the same number of evaluation episodes. `python -m benchmarks.study STEPS` sets the length.
+and play the same number of evaluation episodes. `python -m benchmarks.study STEPS SEEDS`
+sets another size.
 """
 
 import multiprocessing
@@ -28,7 +29,7 @@ def _children_seconds() -> float:
     return used.ru_utime + used.ru_stime
 
 
-def with_critlab(steps: int) -> tuple[float, float]:
+def with_critlab(steps: int, seeds: int) -> tuple[float, float]:
     """Seconds by the clock, and of CPU time in the API, the worker and its trainers."""
     import psutil
 
@@ -36,13 +37,13 @@ def with_critlab(steps: int) -> tuple[float, float]:
         processes = psutil.Process().children(recursive=True)
         return sum(sum(process.cpu_times()[:4]) for process in processes)
 
-    spec = {"name": "s", "methods": METHODS, "envs": [ENV], "seeds": SEEDS}
+    spec = {"name": "s", "methods": METHODS, "envs": [ENV], "seeds": seeds}
     with laboratory() as lab:
         lab.serve("--workers", CORES, command="up")
         until(lab.workers)
         began, before = time.perf_counter(), used()
         study = lab.client.submit(spec | {"base": {"total_steps": steps}})
-        assert lab.client.wait(study, progress=False)["counts"] == {"succeeded": 2 * SEEDS}
+        assert lab.client.wait(study, progress=False)["counts"] == {"succeeded": 2 * seeds}
         assert lab.client.summary(study, baseline="PPO")["comparisons"]
         return time.perf_counter() - began, used() - before
 
@@ -73,9 +74,9 @@ def _sb3_run(method: str, seed: int, steps: int) -> float:
     return float(callback.last_mean_reward)
 
 
-def with_sb3(steps: int) -> tuple[float, float]:
+def with_sb3(steps: int, seeds: int) -> tuple[float, float]:
     """One process for each core, which imports its libraries once."""
-    work = [(method, seed, steps) for method in METHODS for seed in range(SEEDS)]
+    work = [(method, seed, steps) for method in METHODS for seed in range(seeds)]
     began, before = time.perf_counter(), _children_seconds()
     pool = multiprocessing.get_context("spawn").Pool(CORES)
     pool.starmap(_sb3_run, work, chunksize=1)
@@ -129,9 +130,9 @@ def print_parts(steps: int) -> None:
         print(f"| {method} | {' | '.join(cells)} | {training / spent['the simulator']:.1f} |")
 
 
-def main(steps: int = STEPS) -> None:
-    print(f"| {steps:,} steps, {CORES} cores | critlab | SB3 | ratio |")
-    results = zip(with_critlab(steps), with_sb3(steps), strict=True)
+def main(steps: int = STEPS, seeds: int = SEEDS) -> None:
+    print(f"| {steps:,} steps, {seeds} seeds, {CORES} cores | critlab | SB3 | ratio |")
+    results = zip(with_critlab(steps, seeds), with_sb3(steps, seeds), strict=True)
     for name, (ours, theirs) in zip(("seconds", "CPU seconds"), results, strict=True):
         print(f"| {name} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f} |", flush=True)
     print_parts(steps)

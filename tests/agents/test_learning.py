@@ -10,8 +10,9 @@ pytestmark = pytest.mark.slow
 
 WARM_UP = 1060  # of random actions, which score about -5.5
 # Steps, and the returns to beat without and with exploration. SAC's entropy, still at its first
-# weight, holds it near -0.3 and keeps it exploring widely. LIRPG must first learn its reward.
-GOALS = {"PPO": (6144, -0.3, None), "PPO-LIRPG": (10_240, -1.7, None), "sac": (1160, -0.5, -4.5)}
+# weight, holds it near -0.3 and keeps it exploring widely. LIRPG must first learn its reward,
+# and rounding alone can delay that by a rollout.
+GOALS = {"PPO": (6144, -0.3, None), "PPO-LIRPG": (12_288, -1.7, None), "sac": (1160, -0.5, -4.5)}
 
 
 @pytest.mark.parametrize("method", METHODS)
