@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pytest
 
+from critlab.cli import results
+from critlab.reports import exports
 from tests.helpers import AWKWARD, add_group, add_run, get, post, real_logs
 
 PARTS = ["summary", "aggregate", "curves", "boxes", "_page", "_across"]
@@ -285,3 +287,7 @@ def test_names_stay_text_in_figures_tables_and_file_names(api, awkward):
     )
     assert r"β\<b\>1\</b\> 50%\_\& …" in api.get(f"{awkward}/export?format=markdown").text
     assert api.get(f"{awkward}/export?format=html").text.count("</script>") == 2
+
+
+def test_the_light_clients_list_of_formats_is_the_services():
+    assert results.Format == exports.Format
