@@ -60,7 +60,7 @@ class SimulatedWorker:
         self._port, self._name = port, f"simulated-{number}"
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self.delays: list[float] = []
-        self.errors = 0
+        self.errors = self.reports = 0
         self.lost_lease = False
 
     def _call(self, name: str, body: Any) -> Any:
@@ -98,6 +98,7 @@ class SimulatedWorker:
             records += [{"kind": "ended", "outcome": "succeeded"}] if step == seconds else []
             records = [each | {"run": held["run"]} for each in records]
             (receipt,) = self._call("report", [lease | {"number": number, "records": records}])
+            self.reports += 1
             self.delays += [time.monotonic() - began - each for each in steps]
             self.lost_lease = receipt["over"] and step < seconds
             if any(each % BEAT_SECONDS == 0 for each in steps):
@@ -135,6 +136,8 @@ def crowd(workers: int = WORKERS, seconds: int = SECONDS, processes: int = 1) ->
     api_ms, postgres_ms = 1000 * used / (workers * seconds)
     print(f"{workers} workers for {seconds} s, with --processes {processes}:")
     print(f"{whole} kept their lease; {sum(each.errors for each in everyone)} requests failed.")
+    reports = sum(each.reports for each in everyone)
+    print(f"They sent {reports:,} reports: fewer than one a second if the API kept them waiting.")
     print(f"{stored:,} of {workers * len(METRICS):,} curves are whole.")
     print(f"A point was stored after {median:.2f} s, 99% by {late:.2f} s, all by {worst:.2f} s.")
     print(f"CPU for a worker's second: {api_ms:.1f} ms of the API, {postgres_ms:.1f} of Postgres.")
