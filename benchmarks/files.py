@@ -11,8 +11,8 @@ from benchmarks.tools import laboratory
 from tests.servers import CRITLAB, Lab, Process, until
 from tests.stores import Bucket
 
-SMALL, LARGE = 1, 2000  # megabytes
-WAYS = ("folder", "http", "s3")
+# In megabytes. S3's is smaller, since its mock takes many minutes over 2 GB.
+SMALL, LARGE = 1, {"folder": 2000, "http": 2000, "s3": 400}
 SCRIPT = """
 import critlab, os, sys, zlib
 block, checksum = os.urandom(10**6), 0
@@ -70,13 +70,15 @@ def _measure(way: str) -> None:
         with _peaks(api, worker) as small:
             _there_and_back(lab, SMALL)
         with _peaks(api, worker) as large:
-            _there_and_back(lab, LARGE)
+            _there_and_back(lab, LARGE[way])
     rises = ", ".join(f"{name} {large[name] - small[name]:+.0f} MB" for name in small)
-    print(f"{way}: {LARGE:,} MB against {SMALL} MB: {rises}; the target is +100 MB", flush=True)
+    print(
+        f"{way}: {LARGE[way]:,} MB against {SMALL} MB: {rises}; the target is +100 MB", flush=True
+    )
 
 
 def main(*ways: str) -> None:
-    for way in ways or WAYS:
+    for way in ways or LARGE:
         _measure(way)
 
 
