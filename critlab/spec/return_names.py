@@ -1,5 +1,6 @@
 """What a metric's name says of it: a return of evaluation, of training, or of either."""
 
+import functools
 import re
 
 EVALUATION, TRAINING = "eval/return", "train/return"
@@ -37,6 +38,7 @@ _EVALUATION_WORD = re.compile(r"eval\w*|test(ing|s)?|val|valid(ation)?")
 _TRAINING_WORD = re.compile(r"train(ing)?|rollouts?|expl|explor\w+|collect(or|ion)?")
 
 
+@functools.lru_cache(1024)  # an import asks about the same few names for each of its files
 def letters(name: str) -> str:
     """A name without its case and punctuation."""
     return "".join(filter(str.isalnum, name.lower()))
