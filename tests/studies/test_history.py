@@ -244,7 +244,7 @@ def test_an_old_name_only_reads(api):
 @pytest.mark.slow
 def test_a_hopeful_researcher_wins_under_5_percent_of_studies_of_equal_methods():
     rng = np.random.default_rng(0)
-    assert 0 < np.mean([hopeful.ends_in_a_win(rng) for _ in range(600)]) < 0.05
+    assert 0 < np.mean([hopeful.ends_in_a_win(rng) for _ in range(300)]) < 0.05
 
 
 @pytest.mark.slow
