@@ -9,6 +9,7 @@ A user's task runs only with `--run-code` at the end, and is found from the work
 
 import math
 import sys
+import traceback
 from pathlib import Path
 
 import gymnasium
@@ -94,6 +95,12 @@ def _replay(task: Task, episode: dict[str, Array], step: int) -> tuple[Array, bo
     return observation, ended or step + 1 == len(rewards)
 
 
+def _is_from_opengl(error: BaseException | None) -> bool:
+    """Then the task is not at fault, and another backend may work."""
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    return any({"mujoco", "OpenGL"}.intersection(Path(each.filename).parts) for each in frames)
+
+
 if __name__ == "__main__":
     try:
         source, target, *rest = sys.argv[1:]
@@ -101,4 +108,4 @@ if __name__ == "__main__":
         record(Policy.from_bytes(Path(source).read_bytes()), target, "--run-code" in rest)
     except (InvalidInput, TaskError) as error:
         print(error, file=sys.stderr)
-        sys.exit(CANNOT_RENDER)
+        sys.exit(1 if _is_from_opengl(error.__cause__) else CANNOT_RENDER)
