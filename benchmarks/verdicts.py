@@ -21,7 +21,8 @@ def main() -> None:
     for habit in hopeful.HABITS:
         alone = partial(hopeful.ends_in_a_win, habits=[habit])
         print(f"{habit.__name__}, equal methods: {share(alone, STUDIES // 5)}", flush=True)
-    print(f"A gain of 1.5σ, 4 of 10 seeds cancelled: {share(hopeful.finds_a_gain)}", flush=True)
+    found = share(hopeful.finds_a_gain, 5 * STUDIES)
+    print(f"A gain of 1.5σ, 4 of 10 seeds cancelled: {found}", flush=True)
     for methods, tasks, count in ((2, 1, 2 * STUDIES), (3, 2, STUDIES // 4), (8, 4, STUDIES // 20)):
         for shape, draw in SHAPES.items():
             leads = partial(

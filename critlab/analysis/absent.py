@@ -8,6 +8,9 @@ from critlab.analysis.curves import Floats
 from critlab.analysis.samples import SHORT, Absent, Sample
 from critlab.spec.scores import DEFAULT_SCORE
 
+_ONE_SIDED_95 = 1.645
+_LEAST_PERSISTENCE = 0.5
+
 
 def scores_with(
     sample: Sample, others: Iterable[Sample], *, failed: bool = False, stopped: bool = False
@@ -66,5 +69,18 @@ def _where_it_stood(seed: Absent, guide: Sample) -> float:
         if objective.rule.in_steps:  # a height is no number of steps
             return float(horizon or 0) if distance < 0 else float(now.mean())
         ratio = 1.0
+    elif len(then) == len(now) == len(guide.seeds):
+        ratio *= persistence(by.direction * then, objective.direction * now)
     score = float(now.mean() + objective.direction * distance * ratio)
     return min(max(score, 0), horizon or 0) if objective.rule.in_steps else score
+
+
+def persistence(then: Floats, now: Floats) -> float:
+    """The most of a distance that can last, as far as the kept seeds tell.
+
+    It is the upper 95% bound of their correlation, by Fisher's transform.
+    """
+    if len(now) <= 3:
+        return 1.0
+    bound = np.arctanh(np.corrcoef(then, now)[0, 1]) + _ONE_SIDED_95 / np.sqrt(len(now) - 3)
+    return max(float(np.tanh(bound)), _LEAST_PERSISTENCE) if not np.isnan(bound) else 1.0

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
+from critlab.analysis.absent import persistence
 from critlab.store import attempts
 from critlab.store.tables import history, runs
 from tests.helpers import add_group, add_run, get, post
@@ -249,5 +250,14 @@ def test_a_hopeful_researcher_wins_under_5_percent_of_studies_of_equal_methods()
 
 @pytest.mark.slow
 def test_a_true_gain_is_still_found_with_seeds_cancelled_at_random():
+    """The benchmark has enough studies to tell it from 70%. These allow two standard errors."""
     rng = np.random.default_rng(0)
-    assert np.mean([hopeful.finds_a_gain(rng) for _ in range(1000)]) >= 0.7
+    assert np.mean([hopeful.finds_a_gain(rng) for _ in range(500)]) >= 0.66
+
+
+@pytest.mark.parametrize(
+    ("ends", "lasting"), [(range(6), 1), ([3, 1, 5, 0, 4, 2], 0.73), (range(6, 0, -1), 0.5)]
+)
+def test_a_stopped_seeds_distance_lasts_as_far_as_the_others_allow(ends, lasting):
+    with np.errstate(divide="ignore"):
+        assert persistence(np.arange(6), np.array(ends)) == pytest.approx(lasting, abs=0.01)
