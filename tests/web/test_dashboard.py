@@ -142,7 +142,7 @@ def test_the_best_of_a_grid_is_named_and_confirmed(service, page):
     plot(page, "sweeps", "p.data.length")
     button(page, "Confirm the best on fresh seeds").click()
     expect(page.locator("#preview")).to_contain_text("The best of the")
-    page.get_by_role("button", name=re.compile(r"Queue \d+ runs")).click()
+    page.get_by_role("button", name=re.compile(r"Queue \d+ run")).click()
     expect(page.locator("#searches")).to_contain_text("Its verdicts rest on fresh seeds")
 
 
