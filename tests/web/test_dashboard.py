@@ -167,7 +167,7 @@ def test_a_video_says_what_it_shows_and_when_the_run_has_trained_on(service, pag
     expect(page.locator("figcaption")).to_contain_text("from step 400")
 
 
-def test_a_failed_run_shows_its_reason_and_its_log(service, page):
+def test_a_failed_run_shows_its_reason_and_its_traceback(service, page):
     base = QUICK | {"env_kwargs": {"fault": "raise", "at": 50}}
     service.client.submit(
         {"name": "failing", "methods": "TD3", "envs": "lab/Echo-v0", "seeds": 1, "base": base}
@@ -176,7 +176,7 @@ def test_a_failed_run_shows_its_reason_and_its_log(service, page):
     expect(page.locator("#progress")).to_contain_text("the gripper fell off")
     page.locator(".seed.failed").click()
     expect(page.get_by_role("alert")).to_contain_text("the gripper fell off")
-    expect(page.locator("pre")).to_contain_text("Traceback")
+    expect(page.get_by_role("alert")).to_contain_text("Traceback")
 
 
 def test_the_address_holds_the_view_and_the_tab_keeps_the_scroll(service, page, new_page):
