@@ -35,15 +35,22 @@ def keep_reserve(database: Database) -> None:
 
 def freeing(database: Database, delete: Callable[[], Result]) -> Result:
     """Do a transaction that frees room, with the reserve's room if there is no other."""
+    # It may fit the log's last gap, and yet free less than the log still has to move into the file.
+    if database.is_sqlite and not database.has_room():
+        _release_reserve(database)
     try:
         return delete()
     except OperationalError as error:
         if not is_full(error):
             raise
+    _release_reserve(database)
+    return delete()
+
+
+def _release_reserve(database: Database) -> None:
     _reserve(database).unlink(missing_ok=True)
     with contextlib.suppress(OperationalError), database.read() as connection:
         connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")  # so its log is used again
-    return delete()
 
 
 def is_full(error: OperationalError) -> bool:
