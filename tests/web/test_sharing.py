@@ -158,7 +158,7 @@ def test_only_its_owner_is_offered_changes_and_keeps_things_in_order(team, page)
     button(page, "Save").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("owned and renamed")
     expect(page.locator("#about .tag")).to_have_text(["a", "b c"])
-    expect(page.locator(".notes")).to_have_text("<b>Why</b>\nand how")
+    expect(page.locator(".markdown")).to_have_text("<b>Why</b>\nand how")
     from_menu(page, "More", "Archive")
     expect(page.locator("#about")).to_contain_text("archived")
 
