@@ -69,14 +69,21 @@ def test_a_band_leads_to_its_seeds_and_a_seed_to_its_run(team, page, runs):
     page.goto(f"{team.home}#/studies/why?tab=workspace")
     seeds = page.locator("#seeds a")
 
-    def click(x, y):
-        page.mouse.move(*point_at(page, "eval/return", x, y), steps=3)
-        page.mouse.click(*point_at(page, "eval/return", x, y), delay=80)
+    def click(x, y, hovered):
+        """Plotly takes a click for what it last found under the mouse, and looks only at times."""
 
-    until(lambda: click(150, 16) or seeds.count())
+        def is_found():
+            page.mouse.move(*point_at(page, "eval/return", x, y), steps=3)
+            return panel(page, "eval/return", f"[p._hoverdata?.some(h => {hovered})]")[0]
+
+        until(is_found)
+        page.mouse.down()
+        page.mouse.up()
+
+    click(150, 16, "h.data.fill")
     expect(seeds).to_have_text(["seed 0", "seed 1", "seed 2"])
     panel(page, "eval/return", "p.data.some(t => t.meta.run)")
-    click(200, 18)
+    click(200, 18, "h.data.meta.run")
     assert opened_id(page, "runs") == runs[-1]
 
 
