@@ -17,6 +17,7 @@ from critlab.policy import Policy
 from critlab.policy.observations import policy_input
 from tests.agents.helpers import Result, small_spec, stopped_at, train_one
 from tests.code.helpers import write
+from tests.videos import frames_of
 
 WALK = '''
 import itertools
@@ -249,8 +250,7 @@ def test_a_video_shows_the_task_as_it_draws_itself_and_needs_leave_to_run_its_co
     with pytest.raises(InvalidInput, match="is submitted code"):
         video.record(policy, "episode.mp4")
     video.record(policy, "episode.mp4", run_code=True)
-    frames = video.imageio_ffmpeg.read_frames("episode.mp4")
-    assert next(frames)["size"] == (252, 252)
+    frames = frames_of("episode.mp4", 252)
     assert [round(frame[0] / 20) for frame in frames] == list(range(7))
 
 

@@ -1,6 +1,5 @@
 import json
 
-import imageio_ffmpeg
 import numpy as np
 import pytest
 
@@ -8,6 +7,7 @@ from critlab import InvalidInput, Unavailable, load_policy
 from critlab.worker.recording import record
 from tests.helpers import AWKWARD, QUICK, add_group, need_a_renderer, quick
 from tests.servers import listening
+from tests.videos import frames_of
 
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
 
@@ -70,9 +70,7 @@ def test_a_policy_is_downloaded_and_gives_its_logged_return(service, trained):
 def test_a_video_shows_the_task(service, trained):
     need_a_renderer()
     service.cli("evaluate", trained["id"], "--video", "out.mp4")
-    about, first, *_ = imageio_ffmpeg.read_frames(str(service.folder / "out.mp4"))
-    assert about["size"] == (480, 480)
-    assert np.frombuffer(first, np.uint8).std() > 10
+    assert frames_of(service.folder / "out.mp4", 480)[0].std() > 10
 
 
 def test_with_no_renderer_the_message_says_what_to_install(service, trained, monkeypatch):
