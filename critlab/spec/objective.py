@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from critlab.errors import InvalidInput, suggestion
 from critlab.spec import values
@@ -47,16 +47,7 @@ ScoreName = Annotated[
 ]
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spell_fields(cls, data: Any) -> Any:
-        return values.known_fields(data, cls.model_fields) if isinstance(data, Mapping) else data
-
-
-class ObjectiveChange(_Fields):
+class ObjectiveChange(values.Part):
     """The parts of an objective to replace. What is left out stays, where it still applies."""
 
     metric: Name | None = None
@@ -65,7 +56,7 @@ class ObjectiveChange(_Fields):
     threshold: Real | None = None
 
 
-class Objective(_Fields):
+class Objective(values.Part):
     """What a study asks. Tuning, settling, verdicts, the ranking and the exports all read it."""
 
     metric: Name = EVALUATION

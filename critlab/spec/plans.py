@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem
@@ -17,16 +17,7 @@ _MEASUREMENT = ("total_steps", "eval_every", "eval_episodes", "env_kwargs", "rew
 Bound = Annotated[int | float, BeforeValidator(values.bound)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spell_fields(cls, data: Any) -> Any:
-        return values.known_fields(data, cls.model_fields) if isinstance(data, Mapping) else data
-
-
-class Range(_Part):
+class Range(values.Part):
     low: Bound
     high: Bound
     log: bool = False
@@ -61,7 +52,7 @@ def _space(given: dict[str, Any]) -> dict[str, Any]:
     return space
 
 
-class Tune(_Part):
+class Tune(values.Part):
     """Search for each method's best settings on each task, then compare those on fresh seeds."""
 
     trials: Count = Field(20, ge=1, le=limits.TRIALS, description="For each method and task.")
@@ -75,7 +66,7 @@ class Tune(_Part):
     across_tasks: bool = Field(False, description="One setting for each method, on all its tasks.")
 
 
-class Settle(_Part):
+class Settle(values.Part):
     """Add batches of seeds until each comparison has an answer. `seeds` is the batch."""
 
     max_seeds: Count = Field(

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, RootModel, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    RootModel,
+    ValidationError,
+    model_validator,
+)
 
 from critlab import limits
 from critlab.errors import InvalidInput, Problem, suggestion
@@ -137,3 +145,14 @@ def _standard(error: Mapping[str, Any]) -> Problem:
     given = error["input"]
     shown = f"{given!r:.60}" if isinstance(given, str | int | float) else "The value"
     return Problem(None, f"{shown} is not allowed.", f"{wanted}.")
+
+
+class Part(BaseModel):
+    """A mapping within a spec, which names the nearest field to one that it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_fields(cls, data: Any) -> Any:
+        return known_fields(data, cls.model_fields) if isinstance(data, Mapping) else data
