@@ -34,29 +34,23 @@ def page(asked: View) -> dict[str, Any]:
     shapes = [
         parallel(s, view.objective, colours.get(s.method, _GREY)) for s in searches[:_MOST_SHAPES]
     ]
-    return {
-        "counts": Counter(run.status for run in view.source.runs),
+    return head(view, dropped) | {
         "settles": view.source.settling is not None,
         "colours": colours,
         "sweeps": sweeps(summary, colours, view.options.columns),
         "parallels": [each for each in shapes if each],
-        "title": view.source.title,
         "included": [source.title for source in view.source.included],
         "hidden": [label for label in view.methods if label not in view.shown_labels],
-        "dropped": dropped,
         # What its exports ask for in place of the address, which may name what is gone.
         "kept": {
             "env": view.options.env,
             "baseline": view.options.baseline,
             "runs": None if view.source.is_study else ",".join(run.id for run in view.source.runs),
         },
-        "retriable": Counter(run.status for run in view.source.runs if not run.external),
         "metrics": [name for name in view.logged if not name.startswith(SYSTEM)],
         "metric": view.curve_metric,
         "objective": _described(view),
         "ranked": bool(tables.rankings(summary)),
-        "envs": view.envs,
-        "styles": {label: style._asdict() for label, style in view.styles.items()},
         "differences": differences,
         "groups": [
             {
@@ -84,6 +78,18 @@ def page(asked: View) -> dict[str, Any]:
         "curve_notes": curves.notes,
         "boxes": figures.boxes(view),
         "influence": figures.curves(view, view.plotted_influence()),
+    }
+
+
+def head(view: View, dropped: list[str]) -> dict[str, Any]:
+    """For the title and the legend, which the answer and the workspace share."""
+    return {
+        "counts": Counter(run.status for run in view.source.runs),
+        "retriable": Counter(run.status for run in view.source.runs if not run.external),
+        "title": view.source.title,
+        "dropped": dropped,
+        "envs": view.envs,
+        "styles": {label: style._asdict() for label, style in view.styles.items()},
     }
 
 

@@ -1,12 +1,12 @@
 """What the dashboard's workspace is sent: its outline, and then each panel that is in view."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from critlab.comparison.view import View
 from critlab.reports.plotly import figures
-from critlab.web.page import lenient
+from critlab.web.page import head, lenient
 
 _MEDIA = re.compile(r"media/(.+)/(\d+)\.(png|jpe?g|gif|webp|mp4|webm)")
 _MEDIA_BYTES = 50_000_000  # a larger file is left to the run's own list of files
@@ -22,16 +22,10 @@ class _Frame(NamedTuple):
 def outline(asked: View) -> dict[str, Any]:
     """It reads no point, so it is as quick for a study with thousands of metrics."""
     view, dropped = lenient(asked)
-    return {
-        "title": view.source.title,
-        "counts": Counter(run.status for run in view.source.runs),
-        "retriable": Counter(run.status for run in view.source.runs if not run.external),
-        "dropped": dropped,
+    return head(view, dropped) | {
         "metrics": view.logged,
         "first": view.metric,
-        "envs": view.envs,
         "shown_envs": len(view.shown_envs),
-        "styles": {label: style._asdict() for label, style in view.styles.items()},
         "seeds": [
             {"id": run.id, "env": run.env, "seed": run.seed}
             for group in view.groups
