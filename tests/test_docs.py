@@ -11,7 +11,8 @@ from critlab import Client, StudySpec
 from critlab.cli import app
 from critlab.settings import Settings
 from critlab.spec import FIELDS
-from critlab.spec.files import parse_spec, read_flag
+from critlab.spec.files import parse_spec
+from critlab.spec_text import read_flag
 from tests.helpers import post
 from tests.servers import ROOT
 

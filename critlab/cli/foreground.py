@@ -15,10 +15,11 @@ from critlab.errors import CritlabError, InvalidInput, suggestion
 from critlab.records import Emit, Job, Record
 from critlab.spec import FIELDS, RunSpec, StudySpec
 from critlab.spec.expansion import FindAlgo, overlaid, with_algo
-from critlab.spec.files import parse_spec, read_flag, read_mapping
+from critlab.spec.files import parse_spec
 from critlab.spec.kinds import AgentSpec, runs_code
 from critlab.spec.run import ParseContext
 from critlab.spec.values import known_fields, parse
+from critlab.spec_text import read_flag, read_mapping
 
 Runner = Callable[[Job, Emit, set[str]], None]
 

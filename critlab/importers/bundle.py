@@ -18,8 +18,8 @@ from critlab.schemas.bundle import Manifest
 from critlab.schemas.runs import Points
 from critlab.series import Series
 from critlab.spec import StudySpec
-from critlab.spec.files import mapping_of
 from critlab.spec.values import Name, parse
+from critlab.spec_text import mapping_of
 
 MANIFEST, SPECS = "bundle.json", "specs/"
 _AGAIN = "Export it again, with `critlab export STUDY -o FILE.zip`."

@@ -7,9 +7,6 @@ from critlab.spec.run import RunSpec
 from critlab.spec.study import StudySpec
 from critlab.spec.values import parse
 from critlab.spec_text import is_study
-from critlab.spec_text import mapping_of as mapping_of
-from critlab.spec_text import read_flag as read_flag
-from critlab.spec_text import read_mapping as read_mapping
 
 
 def parse_spec(data: Mapping[str, Any]) -> RunSpec | StudySpec:

@@ -21,7 +21,8 @@ from critlab.agents.spaces import Spaces
 from critlab.artifacts import Artifacts
 from critlab.cli import foreground, starter
 from critlab.policy import Policy
-from critlab.spec.files import parse_spec, read_mapping
+from critlab.spec.files import parse_spec
+from critlab.spec_text import read_mapping
 from tests.agents.helpers import Result, cancelled_while_evaluating, stopped_at, train_one
 from tests.agents.test_reference import ACTORS, with_hidden
 from tests.test_docs import blocks

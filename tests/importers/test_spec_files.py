@@ -1,7 +1,7 @@
 import pytest
 
 from critlab import InvalidInput
-from critlab.spec.files import read_mapping
+from critlab.spec_text import read_mapping
 
 CLEAN = "name: a b\nbase:\n  gamma: 0.9\n  tau: 1\n"
 

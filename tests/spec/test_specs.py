@@ -5,9 +5,10 @@ import pytest
 
 from critlab import InvalidInput, RunSpec, StudySpec
 from critlab.methods import METHODS
-from critlab.spec.files import parse_spec, read_mapping
+from critlab.spec.files import parse_spec
 from critlab.spec.kinds import kind_of
 from critlab.spec.values import parse
+from critlab.spec_text import read_mapping
 from tests.servers import ROOT
 
 RUN = {"algo": "td3", "env": "HalfCheetah-v5"}
