@@ -6,17 +6,14 @@ from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     model_serializer,
-    model_validator,
 )
 
 from critlab.errors import InvalidInput
-from critlab.spec.values import Count, known_fields
+from critlab.spec.values import Count, Part
 
 MIB = 2**20
 MOST_MEBIBYTES, MOST_SECONDS = 2**30, 365 * 86400
@@ -69,20 +66,13 @@ Size = Annotated[str, BeforeValidator(lambda value: size_text(_mebibytes(value))
 Time = Annotated[str, BeforeValidator(lambda value: time_text(_seconds(value)))]
 
 
-class Resources(BaseModel):
+class Resources(Part):
     """What one job needs, whether it trains a run or a pack. Each may be left out."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     cpus: Count | None = Field(None, ge=1, le=4096, description="Cores.")
     gpus: Count | None = Field(None, ge=0, le=64, description="GPUs, on one node.")
     memory: Size | None = Field(None, description="The node's memory, such as 16G.")
     time: Time | None = Field(None, description="The length of one job, such as 12h.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spell_fields(cls, data: Any) -> Any:
-        return known_fields(data, cls.model_fields) if isinstance(data, Mapping) else data
 
     @model_serializer(mode="wrap")
     def _only_what_is_given(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     model_serializer,
@@ -83,10 +82,8 @@ Wrappers = Annotated[
 ]
 
 
-class Task(BaseModel):
+class Task(values.Part):
     """How to make a task."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     env: Annotated[Name, AfterValidator(envs.proper_case)] = Field(
         description="A Gymnasium id, file.py:function, or module:Id-v0."
@@ -95,11 +92,6 @@ class Task(BaseModel):
     env_kwargs: own.Config = Field({}, description="Its arguments, which override the run's.")
     requirements: own.Requirements = Field([], description="Packages that it needs.")
     code: own.Code | None = Field(None, description="Its folder, if that is not the study's.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spell_fields(cls, data: Any) -> Any:
-        return values.known_fields(data, cls.model_fields) if isinstance(data, Mapping) else data
 
     @model_validator(mode="after")
     def _check_kwargs(self) -> Self:
