@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from critlab.agents.fused.products import sparse_kernel
+from critlab.agents.fused.kernel import loaded_kernel
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import Job, package_versions
 
@@ -82,7 +82,7 @@ def provenance(job: Job, uses_kernel: bool) -> dict[str, Any]:
         "device": job.device,
         "processor": processor if on_cpu else torch.cuda.get_device_name(),
         "threads": job.threads,
-        "products": "sparse" if on_cpu and uses_kernel and sparse_kernel() else "torch",
+        "products": "sparse" if on_cpu and uses_kernel and loaded_kernel() else "torch",
         "pack": len(job.runs),
         "versions": package_versions(),
     }

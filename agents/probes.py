@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from critlab.agents import machine
-from critlab.agents.fused.products import KernelError, build_kernel
+from critlab.agents.fused.kernel import KernelError, build_kernel
 from critlab.agents.gpus import Gpu
 from critlab.agents.training import train
 from critlab.records import Assignment, Job, Record

@@ -1,12 +1,14 @@
 """Transitions in one preallocated ring per seed, on the learner's device."""
 
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from critlab.agents.arrays import values
 from critlab.agents.spaces import Spaces
 from critlab.policy import Array
 from critlab.spec.envs import check_buffer, transition_bytes
@@ -54,8 +56,9 @@ class Replay:
         self.bytes_each = transition_bytes(observation_size, action_size)
         self._columns = [observation_size, action_size, 1, 1, 1, observation_size]
         self._rows = like.new_empty((seeds, capacity, sum(self._columns)))
-        self._first_rows = torch.arange(seeds, device=like.device)[:, None] * capacity
-        self._first = self._rows[0]
+        self._parts = [slice(*ends) for ends in pairwise(accumulate(self._columns, initial=0))]
+        self._first_rows = values(torch.arange(seeds, device=like.device)[:, None] * capacity)
+        self._first, self._all = self._rows[0], values(self._rows.flatten(0, 1))
         self._on_host = self._rows.numpy() if like.is_cpu else None
 
     def __len__(self) -> int:
@@ -71,12 +74,15 @@ class Replay:
         self.added += 1
 
     def batch(self, indices: Tensor) -> Batch:
-        """`indices` are places in the ring, where transition number n lies at n mod capacity."""
-        rows = self._rows.flatten(0, 1).index_select(0, (indices + self._first_rows).flatten())
-        return Batch(*rows.view(*indices.shape, -1).split_with_sizes(self._columns, 2))
+        """`indices` are places in the ring, where transition number n lies at n mod capacity.
+
+        On a CPU the batch's parts are NumPy's arrays.
+        """
+        rows = self._all[values(indices) + self._first_rows]
+        return Batch(*[rows[:, :, part] for part in self._parts])
 
     def batch_of_one(self, places: Array) -> Batch:
-        """The same for a single seed, with no axis of seeds, and in far fewer calls."""
+        """The same as tensors, for a single seed and with no axis of seeds."""
         indices = torch.from_numpy(places).to(self._rows.device)
         return Batch(*self._first.index_select(0, indices).split_with_sizes(self._columns, 1))
 

@@ -8,12 +8,13 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from critlab.agents.adam import Adam
+from critlab.agents.arrays import Values, library, mean, values
 from critlab.agents.fused.controls import policy_delay
 from critlab.agents.fused.critics import Critics
 from critlab.agents.fused.meta_critic import MetaCritic
 from critlab.agents.fused.mlp import HostForward, Mlp
 from critlab.agents.fused.objective import ActorPass, Objective
+from critlab.agents.fused.optimiser import Optimiser
 from critlab.agents.graphs import CapturedUpdates, Draws
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
@@ -24,11 +25,14 @@ from critlab.spec.algorithms import OffPolicySpec
 
 SATURATED_BEYOND = 5.0  # where the slope of tanh is under 2e-4
 
+Measures = dict[str, Values]  # diagnostics that are not yet tensors
+
 
 class OffPolicyLearner(Learner):
     spec: OffPolicySpec
     activation = "relu"
     noises: ClassVar[tuple[str, ...]]  # the Gaussian draws of an update, one per action
+    has_target_actor = False
 
     def __init__(self, setup: Setup, outputs: int, critics: int, start: Initialiser) -> None:
         spec = setup.spec_as(OffPolicySpec)
@@ -36,7 +40,14 @@ class OffPolicyLearner(Learner):
         sizes = [setup.observation_size, *setup.hidden, outputs]
         self.actor = Mlp.initial(setup, "actor", sizes, start)
         self.actor_gradient = self.actor.zeros_like()
-        self.actor_optimiser = Adam(self.actor.flat, spec.actor_lr)
+        self.target_actor = self.actor.clone() if self.has_target_actor else None
+        self.actor_optimiser = Optimiser(
+            self.actor.flat,
+            self.actor_gradient.flat,
+            spec.actor_lr,
+            target=self.target_actor.flat if self.target_actor else None,
+            tau=spec.tau,
+        )
         self.actor_pass = ActorPass(self.actor, spec.batch_size, self.actor_gradient)
         self._host_forward = HostForward(self.actor)
         self._delay = policy_delay(spec)
@@ -51,12 +62,21 @@ class OffPolicyLearner(Learner):
         """The action, from the actor network's output and standard Gaussian noise."""
 
     @abstractmethod
-    def objective(self, observation: Tensor, noise: Tensor | None) -> Objective:
+    def objective(self, observation: Values, noise: Values | None) -> Objective:
         """L_critic on these states."""
 
     @abstractmethod
+    def _update(self, draws: Draws, actor_turn: bool) -> Measures:
+        """The algorithm's steps."""
+
     def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
         """One update. Its shapes never change and it reads nothing back to the host."""
+        with np.errstate(all="ignore"):  # the loop reports a run that diverges
+            measures = self._update(draws, actor_turn)
+        return {
+            name: each if isinstance(each, Tensor) else torch.from_numpy(each)
+            for name, each in measures.items()
+        }
 
     def act(self, observation: Array) -> Array:
         if self.replay.added < self.spec.warmup_steps:
@@ -70,12 +90,8 @@ class OffPolicyLearner(Learner):
         while self.updates + 1 <= due:
             self.updates += 1
             actor_turn = self.updates % self._delay == 0
-            diagnostics.append((self.captured or self._eager)(self.draw(actor_turn), actor_turn))
+            diagnostics.append((self.captured or self.update)(self.draw(actor_turn), actor_turn))
         return diagnostics
-
-    def _eager(self, draws: Draws, actor_turn: bool) -> Diagnostics:
-        with torch.inference_mode():  # which spares each small operation a detour through autograd
-            return self.update(draws, actor_turn)
 
     def _due(self, step: Any) -> Any:
         """The updates that are made by the end of a step, or of each. Fractions carry over."""
@@ -109,18 +125,20 @@ class OffPolicyLearner(Learner):
 
         return sample
 
-    def update_actor(self, batch: Batch, objective: Objective, draws: Draws) -> Diagnostics:
+    def update_actor(self, batch: Batch, objective: Objective, draws: Draws) -> Measures:
         """Step φ with ∇φ L_critic, plus ∇φ L_aux where there is a meta-critic."""
         loss = self.actor_pass.loss_and_gradient(objective)
-        gradient = self.actor_gradient.flat
-        before_tanh = self.actor_pass.output[:, :, : self.setup.action_size]  # not SAC's log stds
-        saturation = before_tanh.abs().gt_(SATURATED_BEYOND).mean((1, 2))
+        before_tanh = self.actor_pass.result[:, :, : self.setup.action_size]  # not SAC's log stds
+        saturation = mean(
+            library(loss).ones_like(before_tanh) * (abs(before_tanh) > SATURATED_BEYOND)
+        )
         diagnostics = {"loss/actor": loss, "actor/saturation": saturation}
         if self.meta_critic:
             states = self.replay.batch(draws["validation"]).observation
-            validation = self.objective(states, draws.get("validation_noise"))
-            diagnostics |= self.meta_critic.update(batch, gradient, validation)
-        self.actor_optimiser.step(gradient)
+            noise = values(draws["validation_noise"]) if "validation_noise" in draws else None
+            validation = self.objective(states, noise)
+            diagnostics |= self.meta_critic.update(batch, self.actor_gradient.flat, validation)
+        self.actor_optimiser.descend()
         return diagnostics
 
     def policy_arrays(self, member: int) -> dict[str, Array]:
@@ -132,6 +150,8 @@ class OffPolicyLearner(Learner):
 
     def state(self) -> dict[str, Tensor]:
         state = self.actor_optimiser.state("actor") | self.critics.state()
+        if self.target_actor:
+            state["actor.target"] = self.target_actor.flat
         if self.meta_critic:
             state |= self.meta_critic.optimiser.state("meta_critic")
         return state

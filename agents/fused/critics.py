@@ -1,10 +1,10 @@
 """Q(s, a): one critic or twins, and their slow-moving targets."""
 
-import torch
 from torch import Tensor
 
-from critlab.agents.adam import Adam
+from critlab.agents.arrays import Values, library, mean, values
 from critlab.agents.fused.mlp import Gradient, Mlp, Pass
+from critlab.agents.fused.optimiser import Optimiser
 from critlab.agents.layers import Initialiser
 from critlab.agents.learner import Setup
 from critlab.agents.replay import Batch
@@ -17,40 +17,42 @@ class QFunction(Pass):
     def __init__(self, network: Mlp, setup: Setup, scratch: Pass | None = None) -> None:
         super().__init__(network, setup.spec_as(OffPolicySpec).batch_size, scratch)
 
-        def by_seed(stacked: Tensor) -> Tensor:
+        def by_seed(stacked: Tensor) -> Values:
             """[seeds × count, batch, width] as [seeds, count, batch, width]."""
-            return stacked.view(len(setup.seeds), -1, *stacked.shape[1:])
+            return values(stacked.view(len(setup.seeds), -1, *stacked.shape[1:]))
 
-        columns = [setup.observation_size, setup.action_size]
-        inputs = by_seed(self.input).transpose(0, 1)  # so that one batch is copied to every network
-        self._observation, self._action = inputs.split_with_sizes(columns, 3)
+        seen = setup.observation_size
+        inputs = by_seed(self.input).swapaxes(0, 1)  # so that one batch is copied to every network
+        self._observation, self._action = inputs[..., :seen], inputs[..., seen:]
         self.values, self.value_deltas = by_seed(self.output), by_seed(self.deltas[-1])
         self._single = len(inputs) == 1
-        self._slope = self.input.new_zeros((*self.input.shape[:2], setup.action_size))
-        self._slopes = by_seed(self._slope)
-        self._write_slopes = self.input_gradient(slice(setup.observation_size, None), self._slope)
+        slopes = self.input.new_zeros((*self.input.shape[:2], setup.action_size))
+        self._slopes = by_seed(slopes)
+        self._write_slopes = self.input_gradient(slice(seen, None), slopes)
 
-    def evaluate(self, observation: Tensor, action: Tensor) -> None:
+    def evaluate(self, observation: Values, action: Values) -> None:
         """Fill `values`, for each network."""
-        self._observation.copy_(observation)
-        self._action.copy_(action)
+        self._observation[...] = observation
+        self._action[...] = action
         self.forward()
 
-    def value(self, observation: Tensor, action: Tensor) -> Tensor:
-        self.evaluate(observation, action)
-        return self.output if self._single else self.values.amin(1)
-
-    def value_and_slope(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-        """Q and ∂Q/∂a."""
+    def value(self, observation: Values, action: Values) -> Values:
         self.evaluate(observation, action)
         if self._single:
-            self.value_deltas.fill_(1)
+            return self.result
+        return library(action).minimum(self.values[:, 0], self.values[:, 1])
+
+    def value_and_slope(self, observation: Values, action: Values) -> tuple[Values, Values]:
+        """Q and ∂Q/∂a."""
+        value = self.value(observation, action)
+        if self._single:
+            self.value_deltas[...] = 1
             self._write_slopes()
-            return self.output, self._slope
-        value, lowest = self.values.min(1, keepdim=True)
-        self.value_deltas.zero_().scatter_(1, lowest, 1.0)
+            return value, self._slopes[:, 0]
+        second_is_lower = self.values[:, 1] < self.values[:, 0]
+        self.value_deltas[:, 0], self.value_deltas[:, 1] = ~second_is_lower, second_is_lower
         self._write_slopes()
-        return value[:, 0], self._slopes.sum(1)
+        return value, self._slopes[:, 0] + self._slopes[:, 1]
 
 
 class Critics:
@@ -59,25 +61,28 @@ class Critics:
         sizes = [setup.observation_size + setup.action_size, *setup.hidden, 1]
         self.network = Mlp.initial(setup, "critic", sizes, start, count)
         self.gradient = self.network.zeros_like()
-        self.optimiser = Adam(self.network.flat, self.spec.critic_lr)
         self.minimum = QFunction(self.network, setup)
         self.first = QFunction(Mlp(self.network.flat[::count], sizes), setup, self.minimum)
         self.target = QFunction(self.network.clone(), setup, self.minimum)
         self._gradient = Gradient(self.minimum, self.gradient)
+        self.optimiser = Optimiser(
+            self.network.flat,
+            self.gradient.flat,
+            self.spec.critic_lr,
+            target=self.target.network.flat,
+            tau=self.spec.tau,
+        )
 
-    def update(self, batch: Batch, next_value: Tensor) -> Tensor:
+    def update(self, batch: Batch, next_value: Values, move_target: bool = True) -> Values:
         """Step each critic on mean (y - Q)², with y = r + γ V(s'), and return that loss."""
-        y = torch.addcmul(batch.reward, batch.continues, next_value, value=self.spec.gamma)
+        y = batch.reward + self.spec.gamma * batch.continues * next_value
         self.minimum.evaluate(batch.observation, batch.action)
         error = self.minimum.values - y[:, None]
-        torch.mul(error, 2 / y.shape[1], out=self.minimum.value_deltas)
-        loss = error.square().mean((1, 2, 3))
+        self.minimum.value_deltas[...] = error * (2 / y.shape[1])
+        loss = mean(error * error)
         self._gradient.write()
-        self.optimiser.step(self.gradient.flat)
+        self.optimiser.descend(move_target)
         return loss
-
-    def update_target(self) -> None:
-        self.target.network.flat.lerp_(self.network.flat, self.spec.tau)
 
     def state(self) -> dict[str, Tensor]:
         return self.optimiser.state("critics") | {"critics.target": self.target.network.flat}

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from critlab.agents.arrays import Values, values
 from critlab.agents.fused.products import Product, Products
 from critlab.agents.layers import Initialiser, unflatten
 from critlab.agents.learner import Setup
@@ -65,6 +66,7 @@ class Pass:
         self.input, self.output = buffer(inputs) if x is None else x, buffer(outputs)
         self.activations: list[Tensor] = [self.input, *activations, self.output]
         self.deltas: list[Tensor] = [*deltas, buffer(outputs)]
+        self._given, self.result = values(self.input), values(self.output)
         layers = zip(
             self.activations, network.weights, self.activations[1:], network.biases, strict=False
         )
@@ -73,10 +75,10 @@ class Pass:
             for x, weight, out, bias in layers
         )
 
-    def __call__(self, x: Tensor) -> Tensor:
-        self.input.copy_(x)
+    def __call__(self, x: Values) -> Values:
+        self._given[...] = x
         self.forward()
-        return self.output
+        return self.result
 
     def backward(self, layers: int) -> list[Product]:
         """The products that take the delta of the last of so many layers back to the first."""
@@ -97,17 +99,15 @@ class HostForward:
 
     def __init__(self, network: Mlp) -> None:
         self._pass = Pass(network, 1)
-        self._ends = self._pass.input[:, 0], self._pass.output[:, 0]
-        self._shared = [end.numpy() for end in self._ends] if network.flat.is_cpu else None
+        self._on_host = network.flat.is_cpu
 
     def __call__(self, x: Array) -> Array:
-        if not self._shared:
-            self._ends[0].copy_(torch.from_numpy(x), non_blocking=True)
-            self._pass.forward()
-            return self._ends[1].cpu().numpy()
-        self._shared[0][:] = x
+        if self._on_host:
+            output: Array = self._pass(x[:, None])
+            return output[:, 0]
+        self._pass.input[:, 0].copy_(torch.from_numpy(x), non_blocking=True)
         self._pass.forward()
-        return self._shared[1]
+        return self._pass.output[:, 0].cpu().numpy()
 
 
 class Gradient:
@@ -119,34 +119,28 @@ class Gradient:
     def __init__(self, of: Pass, out: Mlp, trunk: bool = False) -> None:
         deltas = of.deltas[:-1] if trunk else of.deltas
         self.delta = deltas[-1]
-        layers = zip(of.activations, deltas, out.weights, strict=False)
-        weights = [Product(x.mT, delta, weight) for x, delta, weight in layers]
-        self._products = Products(of.backward(len(deltas)) + weights)
-        self._biases = list(zip(deltas, out.biases, strict=False))
+        ones = self.delta.new_ones((len(self.delta), 1, self.delta.shape[1]))
+        layers = zip(of.activations, deltas, out.weights, out.biases, strict=False)
+        gradients = [
+            product
+            for x, delta, weight, bias in layers
+            for product in (Product(ones, delta, bias), Product(x.mT, delta, weight))
+        ]
+        self.write = Products(of.backward(len(deltas)) + gradients)
 
-    def write(self) -> None:
-        self._products()
-        for delta, bias in self._biases:
-            torch.sum(delta, 1, keepdim=True, out=bias)
 
-
-class FeatureTangent:
-    """Writes how the last hidden activation changes as the parameters move along `direction`."""
-
-    def __init__(self, of: Pass, direction: Mlp, out: Tensor) -> None:
-        hidden = of.activations[1:-1]
-        tangents = [*map(torch.zeros_like, hidden[:-1]), out]
-        self._layers: list[tuple[Products, Tensor, Tensor | None]] = []
-        for i, (tangent, gate) in enumerate(zip(tangents, hidden, strict=True)):
-            x, weight, bias = of.activations[i], direction.weights[i], direction.biases[i]
-            products = [Product(x, weight, tangent, bias, gate=gate)]
-            carried = torch.zeros_like(gate) if i else None  # what the layers below add
-            if carried is not None:
-                products.append(Product(tangents[i - 1], of.network.weights[i], carried, gate=gate))
-            self._layers.append((Products(products), tangent, carried))
-
-    def write(self) -> None:
-        for products, tangent, carried in self._layers:
-            products()
-            if carried is not None:
-                tangent.add_(carried)
+def feature_tangent(of: Pass, direction: Mlp, out: Tensor) -> list[Product]:
+    """Products that write how the last hidden activation changes, moving along `direction`."""
+    hidden = of.activations[1:-1]
+    tangents = [*map(torch.zeros_like, hidden[:-1]), out]
+    products = []
+    for i, (tangent, gate) in enumerate(zip(tangents, hidden, strict=True)):
+        x, weight, bias = of.activations[i], direction.weights[i], direction.biases[i]
+        if i:  # the layers below add their share
+            carried = torch.zeros_like(gate)
+            products.append(
+                Product(tangents[i - 1], of.network.weights[i], carried, bias, gate=gate)
+            )
+            bias = carried
+        products.append(Product(x, weight, tangent, bias, gate=gate))
+    return products

@@ -2,8 +2,7 @@
 
 from typing import Protocol
 
-from torch import Tensor
-
+from critlab.agents.arrays import Values, values
 from critlab.agents.fused.mlp import Gradient, Mlp, Pass
 
 
@@ -11,12 +10,12 @@ class Objective(Protocol):
     """The loss on one batch of states, as a function of the actor network's output."""
 
     @property
-    def observation(self) -> Tensor: ...
+    def observation(self) -> Values: ...
 
-    def loss(self, output: Tensor) -> Tensor:
+    def loss(self, output: Values) -> Values:
         """One value per seed."""
 
-    def loss_and_gradient(self, output: Tensor) -> tuple[Tensor, Tensor]:
+    def loss_and_gradient(self, output: Values) -> tuple[Values, Values]:
         """That, and its gradient with respect to the output."""
 
 
@@ -24,10 +23,11 @@ class ActorPass(Pass):
     def __init__(self, actor: Mlp, batch: int, gradient: Mlp) -> None:
         super().__init__(actor, batch)
         self._gradient = Gradient(self, gradient)
+        self._delta = values(self._gradient.delta)
 
-    def loss_and_gradient(self, objective: Objective) -> Tensor:
+    def loss_and_gradient(self, objective: Objective) -> Values:
         """Return L_critic, and write ∇φ L_critic into the gradient."""
         loss, delta = objective.loss_and_gradient(self(objective.observation))
-        self._gradient.delta.copy_(delta)
+        self._delta[...] = delta
         self._gradient.write()
         return loss

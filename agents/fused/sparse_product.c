@@ -6,9 +6,12 @@
  * scaled, to sums that stay in registers. Every output is summed in the order of k, whatever the
  * grouping, the thread count or the stack's height, so none of those changes a result.
  *
- * A group of several rows uses each load of B several times, but skips only the zeros that its rows
- * share. A row alone skips all of its own, and needs a wide, shallow panel that stays in the L1
- * cache. Each product takes the shape that suits its zeros.
+ * A row alone skips all of its own zeros, and needs a wide, shallow panel that stays in the L1 cache.
+ * Where C is too narrow for one row to keep the processor busy, several rows go together.
+ *
+ * The gradient behind a network's single output is an outer product, with zeros where units are
+ * off. Where that is A, a unit that is mostly on goes into one sum for all rows, and is taken back
+ * wherever it is off. Most of SAC's critics' units are such.
  */
 #include <immintrin.h>
 #include <stdint.h>
@@ -28,6 +31,11 @@ typedef __m512 Vector; /* which may alias floats */
 #define NONZERO(x) _mm512_cmp_ps_mask(x, (Vector){0}, _CMP_NEQ_UQ)
 #define WHERE(x, test, y) /* y where x passes the test against 0, and 0 elsewhere */ \
     _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, (Vector){0}, test), y)
+#define FOURS(p, apart) /* four floats from each of several places */                 \
+    _mm512_insertf32x4(_mm512_insertf32x4(_mm512_insertf32x4(                         \
+        _mm512_castps128_ps512(_mm_loadu_ps(p)), _mm_loadu_ps((p) + (apart)), 1),     \
+        _mm_loadu_ps((p) + 2 * (apart)), 2), _mm_loadu_ps((p) + 3 * (apart)), 3)
+#define SHUFFLE _mm512_shuffle_ps
 #elif defined(__AVX2__) && defined(__FMA__)
 #define LANES 8
 #define ROWS 4
@@ -44,57 +52,76 @@ typedef __m256 Vector;
 #define ADD_SCALED(sum, a, b) sum = _mm256_fmadd_ps(_mm256_set1_ps(a), b, sum)
 #define NONZERO(x) _mm256_movemask_ps(_mm256_cmp_ps(x, (Vector){0}, _CMP_NEQ_UQ))
 #define WHERE(x, test, y) _mm256_and_ps(_mm256_cmp_ps(x, (Vector){0}, test), y)
+#define FOURS(p, apart) _mm256_loadu2_m128((p) + (apart), p)
+#define SHUFFLE _mm256_shuffle_ps
 #else
 #error "needs AVX2 and FMA"
 #endif
 
 #define BITS 64   /* of one mask, and the rows of the panel of a row alone */
 #define DEPTH 512 /* rows of a group's panel */
+#define POLLED 32 /* rows from which a unit is judged to be mostly on */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define COUNT(items, each) (((items) + (each) - 1) / (each))
+#define HAS(masks, i) ((masks)[(i) / BITS] >> (i) % BITS & 1)
+#define SET(masks, i) ((masks)[(i) / BITS] |= (uint64_t)1 << (i) % BITS)
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
 typedef struct { float *data; int64_t stack, row, column; } Matrix; /* strides, in floats */
 typedef struct { int64_t stack, m, k, n, relu; Matrix a, b, c, bias, gate; } Product;
 
-/* Where the non-zeros of A are. */
+/* One factor of an outer product, and a mask of the entries that have a part in the common sum.
+ * The value of a unit that has one is negated, since it is taken back. */
+typedef struct { float *values; uint64_t *sharing; } Factor;
+
+/* Where the non-zeros of A are; or, in an outer product, where it departs from the common sum. */
 typedef struct {
     int64_t words;   /* masks in a row */
     int64_t *rows;   /* those that are all zero come last */
     uint64_t *masks; /* in that order */
     uint64_t *used;  /* the union of all rows' masks */
     int alone;       /* whether the rows are taken one at a time */
+    Factor of_rows, of_columns; /* in an outer product, where A is the second's values in each row */
 } Pattern;
 
-INLINE void transpose8(float *to, int64_t to_row, const float *from, int64_t from_row) {
-    for (int half = 0; half < 8; half += 4) {
-        __m256 r[4];
-        for (int i = 0; i < 4; i++)
-            r[i] = _mm256_set_m128(_mm_loadu_ps(from + (i + 4) * from_row + half),
-                                   _mm_loadu_ps(from + i * from_row + half));
-        __m256 a = _mm256_unpacklo_ps(r[0], r[1]), b = _mm256_unpackhi_ps(r[0], r[1]);
-        __m256 c = _mm256_unpacklo_ps(r[2], r[3]), d = _mm256_unpackhi_ps(r[2], r[3]);
-        _mm256_storeu_ps(to + (half + 0) * to_row, _mm256_shuffle_ps(a, c, 0x44));
-        _mm256_storeu_ps(to + (half + 1) * to_row, _mm256_shuffle_ps(a, c, 0xEE));
-        _mm256_storeu_ps(to + (half + 2) * to_row, _mm256_shuffle_ps(b, d, 0x44));
-        _mm256_storeu_ps(to + (half + 3) * to_row, _mm256_shuffle_ps(b, d, 0xEE));
+/* A thread keeps its working memory. If that were freed, each product would fault it in anew. */
+typedef struct { void *data; size_t bytes; } Scratch;
+
+static void *reserved(Scratch *scratch, size_t bytes) {
+    if (!scratch->data || bytes > scratch->bytes) {
+        free(scratch->data);
+        *scratch = (Scratch){aligned_alloc(64, COUNT(bytes, 64) * 64), bytes};
     }
+    return scratch->data;
+}
+
+/* Four neighbouring columns, of as many rows as a vector has lanes. */
+INLINE void load_columns(Vector *columns, const float *from, int64_t row) {
+    Vector r[4];
+    EACH(i, 4) r[i] = FOURS(from + i * row, 4 * row);
+    Vector a = SHUFFLE(r[0], r[1], 0x44), b = SHUFFLE(r[0], r[1], 0xEE);
+    Vector c = SHUFFLE(r[2], r[3], 0x44), d = SHUFFLE(r[2], r[3], 0xEE);
+    columns[0] = SHUFFLE(a, c, 0x88), columns[1] = SHUFFLE(a, c, 0xDD);
+    columns[2] = SHUFFLE(b, d, 0x88), columns[3] = SHUFFLE(b, d, 0xDD);
 }
 
 /* Copy a matrix of any strides into rows that are contiguous. Transposing is the fast case. */
 static void gather(float *restrict to, int64_t to_row, const float *restrict from, int64_t row,
                    int64_t column, int64_t rows, int64_t columns) {
-    if (row != 1 || rows < 8 || columns < 8) {
+    if (row != 1 || rows < 4 || columns < LANES) {
         for (int64_t i = 0; i < rows; i++)
             for (int64_t j = 0; j < columns; j++) to[i * to_row + j] = from[i * row + j * column];
         return;
     }
     for (int64_t top = 0; top < rows; top += 16)
-        for (int64_t left = 0; left < columns; left += 8)
-            for (int64_t half = top; half < MIN(top + 16, rows); half += 8) {
-                int64_t i = MIN(half, rows - 8), j = MIN(left, columns - 8); /* the last overlap */
-                transpose8(to + i * to_row + j, to_row, from + j * column + i, column);
+        for (int64_t left = 0; left < columns; left += LANES)
+            for (int64_t four = top; four < MIN(top + 16, rows); four += 4) {
+                int64_t i = MIN(four, rows - 4), j = MIN(left, columns - LANES); /* ends overlap */
+                Vector turned[4];
+                load_columns(turned, from + j * column + i, column);
+                EACH(r, 4) __builtin_prefetch(to + (i + r + 16) * to_row + j, 1, 2);
+                EACH(r, 4) STORE(to + (i + r) * to_row + j, LANES, turned[r]);
             }
 }
 
@@ -118,7 +145,6 @@ INLINE uint64_t united(const int height, const uint64_t *masks, int64_t words, i
 
 static void survey(const Product *p, Pattern *pattern) {
     int64_t words = pattern->words, padded = COUNT(p->m, ROWS) * ROWS, front = 0, back = p->m;
-    int64_t alone = 0, grouped = 0; /* the rows of B that each shape would add up */
     memset(pattern->masks, 0, padded * words * 8);
     memset(pattern->used, 0, words * 8);
     for (int64_t i = 0; i < p->m; i++) {
@@ -126,25 +152,18 @@ static void survey(const Product *p, Pattern *pattern) {
         for (int64_t w = 0; w < words; w++) {
             uint64_t mask = nonzeros(p->a.data + i * p->a.row + w * BITS, p->k - w * BITS);
             masks[w] = mask, pattern->used[w] |= mask, any |= mask;
-            alone += __builtin_popcountll(mask);
         }
         pattern->rows[any ? front++ : --back] = i;
     }
     /* The last group is filled up with copies of a row, which compute and store the same. */
     for (int64_t i = p->m; i < padded; i++) pattern->rows[i] = pattern->rows[i - 1];
-    for (uint64_t *group = pattern->masks; group < pattern->masks + front * words;) {
-        for (int64_t w = 0; w < words; w++)
-            grouped += ROWS * __builtin_popcountll(united(ROWS, group, words, w));
-        group += ROWS * words;
-    }
-    /* Each shallow panel loads and stores the sums again, which costs as much as 8 rows. */
-    pattern->alone = p->n > WIDE / 2 * LANES && alone + 8 * front * words < grouped;
 }
 
 /* The two functions below are inlined once per shape: the `height` of a group, and the `vectors`
  * across a panel. So their loops unroll, and the sums live in registers. */
 #define PART(v) ((v) == vectors - 1 ? tail : LANES) /* the lanes that are inside C */
 #define EACH_SUM EACH(r, height) EACH(v, vectors)
+#define EACH_LINE EACH_SUM if (v * LANES % 16 == 0)
 #define IN(matrix) ((matrix).data + rows[r] * (matrix).row + v * LANES)
 
 /* Copy `depth` rows of B from `top`, or at least those that A uses. */
@@ -171,25 +190,44 @@ INLINE void multiply(const int height, const int vectors, Vector *panel, const P
     const int64_t words = height == 1 ? 1 : COUNT(depth, BITS);
     const int tail = p.n - (vectors - 1) * LANES;
     const int last = top + depth == p.k, relu = last && p.relu, gated = last && p.gate.data;
+    const int is_outer = height == 1 && pattern.of_rows.values;
+    const int finishes = relu || gated || (last && is_outer);
+    Vector *common = panel + BITS * vectors;
     pack(vectors, tail, panel, &p, &pattern, top, depth);
+    if (is_outer) {
+        if (!top) EACH(v, vectors) common[v] = (Vector){0};
+        for (uint64_t mask = pattern.of_columns.sharing[top / BITS]; mask; mask &= mask - 1) {
+            int64_t j = __builtin_ctzll(mask);
+            EACH(v, vectors) ADD_SCALED(common[v], p.a.data[top + j], panel[j * vectors + v]);
+        }
+    }
     for (int64_t i = 0; i < p.m; i += height) {
         const uint64_t *masks = pattern.masks + i * pattern.words + top / BITS;
-        if (height == 1 && top && !*masks && !relu && !gated) continue;
+        if (height == 1 && top && !*masks && !finishes) continue;
         int64_t rows[ROWS];
         const float *a[ROWS];
         EACH(r, height) rows[r] = pattern.rows[i + r], a[r] = p.a.data + rows[r] * p.a.row + top;
-        if (height > 1 && !top) EACH_SUM __builtin_prefetch(IN(p.c), 1, 2);
-        if (height > 1 && gated) EACH_SUM __builtin_prefetch(IN(p.gate), 0, 2);
+        if (i + height < p.m) { /* what the next group will be the first to touch */
+            const int64_t *rows = pattern.rows + i + height;
+            if (!top) EACH_LINE __builtin_prefetch(IN(p.c), 1, 2);
+            if (gated) EACH_LINE __builtin_prefetch(IN(p.gate), 0, 2);
+        }
 
         Vector sum[ROWS][VECTORS + WIDE];
         if (top) EACH_SUM sum[r][v] = LOAD(IN(p.c), PART(v));
-        else if (p.bias.data) EACH_SUM sum[r][v] = LOAD(p.bias.data + v * LANES, PART(v));
+        else if (p.bias.data) EACH_SUM sum[r][v] = LOAD(IN(p.bias), PART(v));
         else EACH_SUM sum[r][v] = (Vector){0};
         for (int64_t w = 0; w < words; w++)
             for (uint64_t mask = united(height, masks, pattern.words, w); mask; mask &= mask - 1) {
                 int64_t j = w * BITS + __builtin_ctzll(mask);
-                EACH_SUM ADD_SCALED(sum[r][v], a[r][j], panel[j * vectors + v]);
+                const Vector *b = panel + j * vectors;
+                __asm__("" : "+r"(b)); /* Intel splits an instruction whose address has an index */
+                EACH_SUM ADD_SCALED(sum[r][v], a[r][j], b[v]);
             }
+        if (last && is_outer) {
+            if (HAS(pattern.of_rows.sharing, i)) EACH_SUM sum[r][v] -= common[v];
+            EACH_SUM sum[r][v] *= pattern.of_rows.values[i];
+        }
         if (gated) EACH_SUM sum[r][v] = WHERE(LOAD(IN(p.gate), PART(v)), _CMP_NLE_UQ, sum[r][v]);
         if (relu) EACH_SUM sum[r][v] = WHERE(sum[r][v], _CMP_NLT_UQ, sum[r][v]);
         EACH_SUM STORE(IN(p.c), PART(v), sum[r][v]);
@@ -214,7 +252,8 @@ static int strip(Product p, const Pattern *pattern) {
     Vector panel[DEPTH * VECTORS];
     Matrix c = p.c;
     if (c.column != 1) { /* it is computed in rows, and transposed at the end */
-        float *rows = aligned_alloc(sizeof(Vector), p.m * vectors * sizeof(Vector));
+        static __thread Scratch scratch;
+        float *rows = reserved(&scratch, p.m * vectors * sizeof(Vector));
         if (!rows) return 1;
         p.c = (Matrix){rows, 0, vectors * LANES, 1};
     }
@@ -229,10 +268,7 @@ static int strip(Product p, const Pattern *pattern) {
             GROUP(1) GROUP(2) GROUP(3) GROUP(4) GROUP(5)
         }
     }
-    if (c.column != 1) {
-        gather(c.data, c.column, p.c.data, 1, p.c.row, p.n, p.m);
-        free(p.c.data);
-    }
+    if (c.column != 1) gather(c.data, c.column, p.c.data, 1, p.c.row, p.n, p.m);
     return 0;
 }
 
@@ -262,40 +298,162 @@ static void one_row(Product p) {
     EACH_VECTOR STORE(p.c.data + j, INSIDE, sum[j / LANES]);
 }
 
+/* A product of a single column, as a critic's output is. A vector holds the sums of many rows. */
+static void one_column(Product p) {
+    for (int64_t top = 0; top < p.m; top += LANES) {
+        const int64_t i = MIN(top, p.m - LANES); /* the last rows overlap */
+        Vector sum = {0}, a[4];
+        if (p.bias.data) EACH(r, LANES) sum[r] = p.bias.data[(i + r) * p.bias.row];
+        for (int64_t k = 0; k < p.k; k += 4) {
+            load_columns(a, p.a.data + i * p.a.row + k, p.a.row);
+            EACH(r, 4) ADD_SCALED(sum, p.b.data[(k + r) * p.b.row], a[r]);
+        }
+        EACH(r, LANES) p.c.data[(i + r) * p.c.row] = sum[r];
+    }
+}
+
+static int strips(Product p, const Pattern *pattern) {
+    int64_t vectors = COUNT(p.n, LANES), count = COUNT(vectors, pattern->alone ? WIDE : VECTORS);
+    unsigned denormal_mode = _mm_getcsr();
+    int failed = 0;
+#pragma omp parallel for if (count > 1 && p.m * p.k > 8192) reduction(| : failed)
+    for (int64_t t = 0; t < count; t++) {
+        int64_t left = t * vectors / count * LANES;
+        int64_t right = MIN((t + 1) * vectors / count * LANES, p.n);
+        _mm_setcsr(denormal_mode);
+        failed |= strip(part(p, 0, left, right - left), pattern);
+    }
+    return failed;
+}
+
+/* A product whose A is the result of `outer`, or that transposed. It reads the factors instead. */
+static int product_of_outer(Product p, const Product *outer) {
+    const int64_t m = outer->m, n = outer->n, words = COUNT(p.k, BITS), turned = p.a.column != 1;
+    static __thread Scratch scratch;
+    const size_t bytes = (p.m + (p.m + 1) * words + COUNT(m, BITS) + COUNT(n, BITS)) * 8;
+    uint64_t *memory = reserved(&scratch, bytes + (m + n) * sizeof(float));
+    if (!memory) return 1;
+    memset(memory, 0, bytes);
+    uint64_t *masks = memory + p.m, *used = masks + p.m * words;
+    Factor samples = {(float *)((char *)memory + bytes), used + words};
+    Factor units = {samples.values + m, samples.sharing + COUNT(m, BITS)};
+
+    int32_t on[n];
+    memset(on, 0, sizeof on);
+    for (int64_t i = 0; i < MIN(m, POLLED); i++)
+        for (int64_t j = 0; j < n; j++) on[j] += outer->gate.data[i * outer->gate.row + j] != 0;
+    for (int64_t j = 0; j < n; j++) {
+        units.values[j] = outer->b.data[j * outer->b.column];
+        if (2 * on[j] > MIN(m, POLLED)) SET(units.sharing, j), units.values[j] *= -1;
+    }
+    for (int64_t i = 0; i < m; i++) {
+        if ((samples.values[i] = outer->a.data[i * outer->a.row]) == 0) continue;
+        SET(samples.sharing, i);
+        for (int64_t w = 0; w * BITS < n; w++) {
+            const float *gate = outer->gate.data + i * outer->gate.row + w * BITS;
+            uint64_t mask = nonzeros(gate, n - w * BITS) ^ units.sharing[w];
+            if (!turned) masks[i * words + w] = mask;
+            for (; turned && mask; mask &= mask - 1)
+                SET(masks + (w * BITS + __builtin_ctzll(mask)) * words, i);
+        }
+    }
+    Pattern pattern = {words, (int64_t *)memory, masks, used, 1};
+    pattern.of_rows = turned ? units : samples, pattern.of_columns = turned ? samples : units;
+    memcpy(used, pattern.of_columns.sharing, words * 8);
+    for (int64_t i = 0; i < p.m; i++) {
+        pattern.rows[i] = i;
+        for (int64_t w = 0; w < words; w++) used[w] |= masks[i * words + w];
+    }
+    p.a = (Matrix){pattern.of_columns.values, 0, 0, 1};
+    return strips(p, &pattern);
+}
+
 /* The product of one pair of matrices. Returns 0, or 1 when out of memory. */
-static int product(Product p) {
+static int product(Product p, const Product *outer) {
     if (p.m == 1 && p.a.column == 1 && p.b.column == 1 && p.c.column == 1 && !p.gate.data)
         return one_row(p), 0;
+    if (p.n == 1 && p.m >= LANES && p.k % 4 == 0 && p.a.column == 1 && !p.gate.data && !p.relu)
+        return one_column(p), 0;
+    const int alone = p.n > WIDE / 2 * LANES;
+    if (outer && alone) return product_of_outer(p, outer);
     int64_t m = p.m, k = p.k, padded = COUNT(m, ROWS) * ROWS, words = COUNT(k, BITS);
     int64_t copied = p.a.column == 1 ? 0 : m * k;
-    uint64_t *memory = malloc((padded + (padded + 1) * words) * 8 + copied * 4);
+    static __thread Scratch scratch;
+    uint64_t *memory = reserved(&scratch, (padded + (padded + 1) * words) * 8 + copied * 4);
     if (!memory) return 1;
     uint64_t *masks = memory + padded, *used = masks + padded * words;
     if (copied) {
         gather((float *)(used + words), k, p.a.data, p.a.row, p.a.column, m, k);
         p.a = (Matrix){(float *)(used + words), 0, k, 1};
     }
-    Pattern pattern = {words, (int64_t *)memory, masks, used, 0};
+    Pattern pattern = {words, (int64_t *)memory, masks, used, alone};
     survey(&p, &pattern);
-    int64_t vectors = COUNT(p.n, LANES), strips = COUNT(vectors, pattern.alone ? WIDE : VECTORS);
-    unsigned denormal_mode = _mm_getcsr();
-    int failed = 0;
-#pragma omp parallel for if (strips > 1 && m * k > 8192) reduction(| : failed)
-    for (int64_t t = 0; t < strips; t++) {
-        int64_t left = t * vectors / strips * LANES;
-        int64_t right = MIN((t + 1) * vectors / strips * LANES, p.n);
-        _mm_setcsr(denormal_mode);
-        failed |= strip(part(p, 0, left, right - left), &pattern);
+    return strips(p, &pattern);
+}
+
+/* List the columns that the gate opens in any row. It gives up, with -1, once they are over half. */
+static int64_t open_columns(const Product *p, int32_t *columns) {
+    int64_t count = 0;
+    for (int64_t left = 0; left < p->n; left += BITS) {
+        uint64_t open = 0;
+        for (int64_t i = 0; i < p->m; i++) {
+            open |= nonzeros(p->gate.data + i * p->gate.row + left, p->n - left);
+            if (__builtin_popcountll(open) > BITS * 3 / 4) return -1;
+        }
+        for (; open; open &= open - 1) columns[count++] = left + __builtin_ctzll(open);
     }
-    free(memory);
+    return 2 * count > p->n ? -1 : count;
+}
+
+static Matrix picked(float *to, Matrix from, int64_t rows, const int32_t *columns, int64_t count) {
+    if (!from.data) return from;
+    for (int64_t i = 0; i < (from.row ? rows : 1); i++)
+        for (int64_t j = 0; j < count; j++)
+            to[i * count + j] = from.data[i * from.row + columns[j] * from.column];
+    return (Matrix){to, 0, from.row ? count : 0, 1};
+}
+
+/* Most units of an actor's last hidden layer are off for a whole batch, and are not computed. */
+static int gated_product(Product p, const Product *outer) {
+    int32_t columns[p.n];
+    const int64_t count = p.k > BITS ? open_columns(&p, columns) : -1;
+    if (count < 1) return product(p, outer);
+    static __thread Scratch scratch;
+    float *b = reserved(&scratch, (p.k + 2 * p.m) * count * sizeof(float));
+    if (!b) return 1;
+    float *bias = b + p.k * count, *c = bias + p.m * count;
+    Product narrow = p;
+    narrow.n = count, narrow.c = (Matrix){c, 0, count, 1}, narrow.gate.data = NULL;
+    narrow.b = picked(b, p.b, p.k, columns, count);
+    narrow.bias = picked(bias, p.bias, p.m, columns, count);
+    const int failed = product(narrow, outer);
+    for (int64_t i = 0; i < p.m; i++) {
+        float *row = memset(p.c.data + i * p.c.row, 0, p.n * sizeof(float));
+        const float *gate = p.gate.data + i * p.gate.row;
+        for (int64_t j = 0; j < count; j++) row[columns[j]] = c[i * count + j];
+        for (int64_t j = 0; j < p.n; j++) row[j] = gate[j] <= 0 ? 0 : row[j];
+    }
     return failed;
 }
 
+/* Whether p multiplies by the whole of a gated outer product, or by that transposed. */
+static int takes(const Product *p, const Product *outer) {
+    const int straight = p->a.column == 1 && p->m == outer->m && p->k == outer->n;
+    const int turned = p->a.column != 1 && p->m == outer->n && p->k == outer->m;
+    return outer->k == 1 && outer->gate.data && !outer->bias.data && !p->bias.data &&
+           p->a.data == outer->c.data && (straight || turned);
+}
+
 /* Each matrix of the stack, through `count` products in turn. C, bias and gate have contiguous
- * rows; or C has contiguous columns, and no ReLU or gate. Returns 0, or 1 when out of memory. */
+ * rows; or C has contiguous columns, and no ReLU or gate. None writes over what the first reads
+ * or writes. Returns 0, or 1 when out of memory. */
 int products(const Product *all, int count) {
-    for (int64_t s = 0; s < all->stack; s++)
-        for (const Product *p = all; p < all + count; p++)
-            if (product(part(*p, s, 0, p->n))) return 1;
+    for (int64_t s = 0; s < all->stack; s++) {
+        const Product first = part(*all, s, 0, all->n);
+        for (const Product *p = all; p < all + count; p++) {
+            const Product *outer = takes(p, all) ? &first : NULL;
+            if ((p->gate.data ? gated_product : product)(part(*p, s, 0, p->n), outer)) return 1;
+        }
+    }
     return 0;
 }

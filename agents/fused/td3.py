@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
-from critlab.agents.fused.base import OffPolicyLearner
+from critlab.agents.arrays import Values, library, mean, values
+from critlab.agents.fused.base import Measures, OffPolicyLearner
 from critlab.agents.fused.critics import QFunction
 from critlab.agents.fused.mlp import Pass
 from critlab.agents.graphs import Draws
 from critlab.agents.layers import fan_in_uniform
-from critlab.agents.learner import Diagnostics, Setup
+from critlab.agents.learner import Setup
 from critlab.policy import Array
 from critlab.spec.algorithms import DdpgSpec, Td3Spec
 
@@ -26,63 +24,56 @@ class DeterministicObjective:
 
     q: QFunction
     penalty: float
-    observation: Tensor
+    observation: Values
 
-    def loss(self, output: Tensor) -> Tensor:
-        loss = -self.q.value(self.observation, torch.tanh(output)).mean((1, 2))
-        if self.penalty:
-            self._penalise(loss, output)
-        return loss
+    def loss(self, output: Values) -> Values:
+        value = self.q.value(self.observation, library(output).tanh(output))
+        return self._penalised(value, output)[0]
 
-    def loss_and_gradient(self, output: Tensor) -> tuple[Tensor, Tensor]:
-        action = torch.tanh(output)
+    def loss_and_gradient(self, output: Values) -> tuple[Values, Values]:
+        action = library(output).tanh(output)
         value, slope = self.q.value_and_slope(self.observation, action)
-        loss, gradient = -value.mean((1, 2)), slope * (action.square() - 1)
-        if self.penalty:
-            gradient.add_(self._penalise(loss, output), alpha=2 * self.penalty)
-        return loss, gradient.div_(output.shape[1])
+        loss, by_penalty = self._penalised(value, output)
+        return loss, (slope * (action * action - 1) + by_penalty) / output.shape[1]
 
-    def _penalise(self, loss: Tensor, output: Tensor) -> Tensor:
-        """Add the penalty to `loss`, and return how far each output lies past the free range."""
-        excess = functional.softshrink(output, PENALISED_BEYOND)
-        loss.add_(excess.square().sum((1, 2)), alpha=self.penalty / output.shape[1])
-        return excess
+    def _penalised(self, value: Values, output: Values) -> tuple[Values, Values]:
+        """The loss, and the penalty's derivative by each output."""
+        excess = output - output.clip(-PENALISED_BEYOND, PENALISED_BEYOND)
+        loss = mean(excess * excess) * (self.penalty * output.shape[2]) - mean(value)
+        return loss, 2 * self.penalty * excess
 
 
 class Td3(OffPolicyLearner):
     spec: DdpgSpec
     noises: ClassVar[tuple[str, ...]] = ("target_noise",)
     critic_count = 2
+    has_target_actor = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.action_size, self.critic_count, fan_in_uniform)
-        self.target_actor = self.actor.clone()
+        assert self.target_actor
         self._target_pass = Pass(self.target_actor, self.spec.batch_size, self.actor_pass)
 
     def explore(self, output: Array, noise: Array) -> Array:
         action = np.tanh(output) + self.spec.exploration_noise * noise
         return np.minimum(np.maximum(action, -1), 1)
 
-    def objective(self, observation: Tensor, noise: Tensor | None) -> DeterministicObjective:
+    def objective(self, observation: Values, noise: Values | None) -> DeterministicObjective:
         return DeterministicObjective(self.critics.first, self.spec.saturation_penalty, observation)
 
-    def update(self, draws: Draws, actor_turn: bool) -> Diagnostics:
+    def _update(self, draws: Draws, actor_turn: bool) -> Measures:
         batch = self.replay.batch(draws["batch"])
-        next_action = self._target_pass(batch.next_observation).tanh_()
+        output = self._target_pass(batch.next_observation)
+        next_action = library(output).tanh(output)
         if isinstance(self.spec, Td3Spec):
             bound = self.spec.target_noise_clip
-            noise = (draws["target_noise"] * self.spec.target_noise).clamp_(-bound, bound)
-            next_action.add_(noise).clamp_(-1, 1)
+            noise = (values(draws["target_noise"]) * self.spec.target_noise).clip(-bound, bound)
+            next_action = (next_action + noise).clip(-1, 1)
         next_value = self.critics.target.value(batch.next_observation, next_action)
-        diagnostics = {"loss/critic": self.critics.update(batch, next_value)}
+        diagnostics = {"loss/critic": self.critics.update(batch, next_value, actor_turn)}
         if actor_turn:
-            self.critics.update_target()  # now, while the critics are in the cache
             diagnostics |= self.update_actor(batch, self.objective(batch.observation, None), draws)
-            self.target_actor.flat.lerp_(self.actor.flat, self.spec.tau)
         return diagnostics
-
-    def state(self) -> dict[str, Tensor]:
-        return super().state() | {"actor.target": self.target_actor.flat}
 
 
 class Ddpg(Td3):

@@ -28,6 +28,7 @@ DDPG = Method(
     variant="vanilla",
     learner="critlab.agents.fused.td3:Ddpg",
     colour="#888888",
+    arithmetic=2,
     settings={
         **LOOP,
         "hidden": [400, 300],
@@ -54,6 +55,7 @@ SAC = Method(
     variant="vanilla",
     learner="critlab.agents.fused.sac:Sac",
     colour="#56B4E9",
+    arithmetic=2,
     settings={
         **LOOP,
         "hidden": [256, 256],

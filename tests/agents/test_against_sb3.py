@@ -39,7 +39,7 @@ def test_from_the_same_weights_and_batches_both_learn_the_same(method):
                 parameter.data.copy_(value)
     for update in range(1, 101):
         draws = ours.draw(True)
-        s, a, r, continues, _, s2 = (part[0] for part in ours.replay.batch(draws["batch"]))
+        s, a, r, continues, _, s2 = (torch.tensor(x[0]) for x in ours.replay.batch(draws["batch"]))
         batch = ReplayBufferSamples(s, a, s2, 1 - continues, r)
         theirs.replay_buffer.sample = lambda *_, batch=batch, **__: batch
         theirs.train(1)

@@ -3,8 +3,10 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from critlab.agents.arrays import values
 from critlab.agents.graphs import CapturedUpdates
 from critlab.agents.registry import make_learner
+from critlab.agents.replay import Batch
 from critlab.agents.spaces import Spaces
 from critlab.agents.streams import Streams
 from tests.agents.helpers import ACTIONS, OBSERVATIONS, filled_learner, spec_of, transitions
@@ -52,8 +54,9 @@ def test_the_target_bootstraps_past_a_time_limit_but_not_past_a_termination(cont
     learner.critics.network.flat.zero_()
     batch = learner.replay.everything()
     batch.reward.fill_(1), batch.continues.fill_(continues), batch.ended.fill_(1)
-    loss = learner.critics.update(batch, torch.full_like(batch.reward, 10))
-    assert loss.sqrt().item() == pytest.approx(target)
+    batch = Batch(*map(values, batch))
+    loss = learner.critics.update(batch, np.full_like(batch.reward, 10))
+    assert np.sqrt(loss).item() == pytest.approx(target)
 
 
 def multiply_adds(learner):

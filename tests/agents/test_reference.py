@@ -81,7 +81,8 @@ def follow_the_reference(learner, updates=6):
             for name in ("target_noise", "actor_noise", "validation_noise"):
                 if name in draws:
                     draws[name][member] = torch.randn(draws[name].shape[1:], dtype=torch.float64)
-        batches = [learner.replay.batch(draws[n]) for n in ("batch", "validation") if n in draws]
+        indices = [draws[name] for name in ("batch", "validation") if name in draws]
+        batches = [list(map(torch.tensor, learner.replay.batch(each))) for each in indices]
         diagnostics = learner.update(draws, actor_turn)
         gradients = {"critics": learner.critics.gradient}
         if actor_turn:

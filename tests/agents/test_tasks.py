@@ -23,6 +23,10 @@ def test_every_known_task_steps_and_has_its_listed_spaces(env, tmp_path, monkeyp
         with pytest.raises(TaskError, match="requirements"):
             Task(RunSpec(agent="a.py:A", env=env))
         return
+    if env == "tabular/CliffWalking-v0":  # its actions are a Box of whole numbers
+        with pytest.raises(TaskError, match="a wrapper whose actions are Discrete"):
+            Task(RunSpec(agent="a.py:A", env=env))
+        return
     task = Task(RunSpec(agent="a.py:A", env=env))
     task.reset(0)
     seen = task.step(task.own_action(np.zeros(task.spaces.action_columns)))[0]

@@ -132,4 +132,4 @@ def test_a_copy_outlives_its_source_and_dropping_checkpoints_keeps_points_and_po
 def test_a_run_from_before_its_learner_s_rounding_changed_is_not_reused():
     versions = {"torch": "2"}
     ppo, td3 = (RunSpec(algo=algo, env="Hopper-v5").model_dump() for algo in ("ppo", "td3"))
-    assert packages.digest(versions, ppo) != fingerprint(versions) == packages.digest(versions, td3)
+    assert fingerprint(versions) not in (packages.digest(versions, spec) for spec in (ppo, td3))
