@@ -103,8 +103,6 @@ class _Readiness:
 
 
 class DirectCoordinator:
-    report_seconds = 0.5
-
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self.shared_store: str | None = settings.artifact_root

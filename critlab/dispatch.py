@@ -66,7 +66,7 @@ class Broker:
         )
         if self._file:
             # As a transport option, this would be passed on to SQLAlchemy, which refuses it.
-            sql_transport.Transport.polling_interval = 0.2
+            sql_transport.Transport.polling_interval = 0.5
             self._create_tables(url)
 
     def __str__(self) -> str:

@@ -142,7 +142,6 @@ class Coordinator(Protocol):
     """Any call may raise `Unavailable`, and may then be made again."""
 
     shared_store: str | None  # the artifact store, if runners can reach it themselves
-    report_seconds: float
 
     def check(self, version: str) -> Welcome:
         """What a worker of that release would be told. It leaves no trace."""

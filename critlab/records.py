@@ -62,6 +62,8 @@ class Checkpoint(Message):
     state: File
     segments: list[Segment]
     policies: dict[str, File]
+    # Of a command: its `state` without secrets, which is the same file if that holds none.
+    public: File | None = None
 
 
 class Pins(Message):
@@ -204,6 +206,7 @@ def files_of(checkpoints: Iterable[Checkpoint], policies: dict[str, File]) -> di
     for checkpoint in checkpoints:
         files += [checkpoint.state, *checkpoint.policies.values()]
         files += [segment.file for segment in checkpoint.segments]
+        files += [checkpoint.public] if checkpoint.public else []
     return {file["path"]: file for file in files}
 
 

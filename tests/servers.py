@@ -93,6 +93,15 @@ class Process:
                     found += [child] if containing in " ".join(child.cmdline()) else []
         return found
 
+    def trainers(self):
+        """Those that were started afresh, and the forks, which bear their parent's name."""
+        parents = self.children("worker.fork_parent")
+        forks = []
+        for each in parents:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                forks += [each] if each.parent() in parents else []
+        return self.children("worker.trainer") + forks
+
     def send(self, number, with_children=False):
         for child in self.children() if with_children else []:
             with contextlib.suppress(psutil.NoSuchProcess):

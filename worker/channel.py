@@ -1,4 +1,4 @@
-"""The other end of a `JobProcess`: `python -m MODULE RECORD_FD`.
+"""The other end of a `JobProcess`: `python -m MODULE RECORD_FD`, or a fork that is like it.
 
 Its input is a Job, and then lines of runs that should stop. Records leave on a descriptor
 of their own, out of reach of whatever native code prints. When its input closes, the worker is

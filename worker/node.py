@@ -20,6 +20,7 @@ from critlab.records import RUN_FORMAT, Assignment, Job
 from critlab.settings import VERSION, Settings
 from critlab.spec.resources import Needs
 from critlab.worker import recording
+from critlab.worker.forks import Forks
 from critlab.worker.packages import reported_versions
 from critlab.worker.packs import PackSizes
 from critlab.worker.resources import Resources
@@ -31,6 +32,7 @@ from critlab.worker.supervisor import Supervisor, Surroundings
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 1
+REPORT_SECONDS = 1
 BEAT_SECONDS = 5
 RETIRED_SECONDS = 600  # after which a card that failed is tried again
 PATIENCE_SECONDS = 120  # of a worker that exits when idle, with a service that is away
@@ -65,6 +67,7 @@ class Node:
         self.shutdown, self.finished = Shutdown(), threading.Event()
         self.error: CritlabError | None = None  # that made it stop
         self._pack_sizes = PackSizes(settings.pack_size)
+        self._forks = Forks()
         self._welcome: Welcome | None = None
         self._claim_keys: dict[bool, str] = {}
         self._jobs: list[threading.Thread] = []
@@ -135,6 +138,7 @@ class Node:
             self._look.clear()
             was_idle = self._slots.is_idle
             last_error = self._try(self._fill_slots, last_error)
+            self._forks.close_idle()
             if self._allocation and (seconds := self._allocation.seconds_to_hand_back()):
                 log.info("The job's time is nearly up, so its runs go back to the queue.")
                 self.shutdown.request(max(seconds, self._settings.stop_seconds), at_time_limit=True)
@@ -146,6 +150,7 @@ class Node:
         self._beat.set()
         while any(job.is_alive() for job in self._jobs) and self.shutdown.seconds_left > 0:
             time.sleep(0.05)
+        self._forks.close_idle(0)
         farewell = threading.Thread(target=self._say_farewell, daemon=True)
         farewell.start()
         farewell.join(FAREWELL_SECONDS)
@@ -244,7 +249,8 @@ class Node:
             self._coordinator,
             self._settings,
             self.shutdown,
-            min(self._coordinator.report_seconds, self._welcome.lease_seconds / 4),
+            self._forks,
+            min(REPORT_SECONDS, self._welcome.lease_seconds / 4),
             {gpu.id: gpu.uuid for gpu in self._resources.gpus},
             {"slurm_job": self._allocation.job} if self._allocation else {},
             self._pack_sizes.halve,

@@ -8,15 +8,19 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from critlab.records import RECORD, Ended, Job, Record
+from critlab.worker.forks import Fork
 from critlab.worker.output import Output
 from critlab.worker.tree import ProcessTree
 
 TRAINER = "critlab.worker.trainer"
 HOST = "critlab.worker.runners.host"
+
+Process = subprocess.Popen[bytes] | Fork
+Starter = Callable[[Job, Mapping[str, str], int], Process]  # the last is where records go
 
 
 def thread_environment(threads: int) -> dict[str, str]:
@@ -41,29 +45,34 @@ def abrupt_end(run: str, status: int | None) -> Ended:
     return Ended(run=run, outcome="crashed", error=f"The trainer {how_it_ended(status)}.")
 
 
-class JobProcess:
-    def __init__(
-        self,
-        module: str,
-        job: Job,
-        environment: Mapping[str, str],
-        folder: Path | None = None,
-        python: str | None = None,
-    ) -> None:
+def afresh(module: str, folder: Path | None = None, python: str | None = None) -> Starter:
+    def start(job: Job, environment: Mapping[str, str], records: int) -> Process:
         # Among a user's files, -P keeps one such as random.py from replacing a library's module.
         program = [python or sys.executable, "-u", *(["-P"] if job.workspace else [])]
-        reading, writing = os.pipe()
-        self._process = subprocess.Popen(
-            [*program, "-m", module, str(writing)],
+        return subprocess.Popen(
+            [*program, "-m", module, str(records)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            pass_fds=[writing],
+            pass_fds=[records],
             cwd=folder,
             env=environment,
             start_new_session=True,  # a Ctrl-C is for the worker, which then asks for a checkpoint
         )
-        os.close(writing)
+
+    return start
+
+
+class JobProcess:
+    def __init__(self, start: Starter, job: Job, environment: Mapping[str, str]) -> None:
+        reading, writing = os.pipe()
+        try:
+            self._process = start(job, environment, writing)
+        except OSError:
+            os.close(reading)
+            raise
+        finally:
+            os.close(writing)
         self._tree: ProcessTree | None = ProcessTree(self._process.pid, job.workspace)
         self._workspace = job.workspace
         self.records: deque[Record] = deque()

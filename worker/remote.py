@@ -50,7 +50,6 @@ def take_token() -> str | None:
 
 class HttpCoordinator:
     shared_store: str | None = None
-    report_seconds = 1.0
 
     def __init__(self, url: str, token: str | None) -> None:
         self.url = url.strip().rstrip("/")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,8 +15,17 @@ from critlab.protocol import Coordinator, Lease
 from critlab.records import Ended, Job, Notice, Progress, Record, Saved, Started
 from critlab.settings import Settings
 from critlab.worker.channel import STAGE
+from critlab.worker.forks import Forks
 from critlab.worker.gauges import Gauges
-from critlab.worker.process import HOST, TRAINER, JobProcess, abrupt_end, thread_environment
+from critlab.worker.process import (
+    HOST,
+    TRAINER,
+    JobProcess,
+    Starter,
+    abrupt_end,
+    afresh,
+    thread_environment,
+)
 from critlab.worker.reporter import Reporter
 from critlab.worker.runners.environment import WORKSPACE
 from critlab.worker.shutdown import Shutdown
@@ -34,6 +44,7 @@ class Surroundings:
     coordinator: Coordinator
     settings: Settings
     shutdown: Shutdown
+    forks: Forks
     report_seconds: float
     gpu_uuids: dict[str, str]
     provenance: dict[str, str]  # to add to each run's own
@@ -108,7 +119,7 @@ class Supervisor:
             environment[WORKSPACE] = job.workspace
         if job.artifacts and not job.artifacts_marked:
             environment[STAGE] = job.artifacts
-        trainer = JobProcess(HOST if job.workspace else TRAINER, job, environment)
+        trainer = JobProcess(self._starter(job), job, environment)
         cards = [self._around.gpu_uuids.get(each) for each in (self._gpus or "").split(",")]
         try:
             with Gauges(trainer.tree(), list(filter(None, cards))) as self._gauges:
@@ -120,6 +131,13 @@ class Supervisor:
         finally:
             trainer.kill()
         self._settle_suspicion(self._gpus and self._suspect_ends and self._gpu_problem())
+
+    def _starter(self, job: Job) -> Starter:
+        """macOS's system libraries, and a GPU's driver, are not safe to use after a fork."""
+        if job.workspace:
+            return afresh(HOST)
+        may_fork = sys.platform == "linux" and not self._gpus
+        return self._around.forks.start if may_fork else afresh(TRAINER)
 
     def _pass_on_stops(self, trainer: JobProcess) -> None:
         stopping = self._shutdown.requested.is_set()

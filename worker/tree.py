@@ -20,7 +20,9 @@ class ProcessTree:
     def __init__(self, pid: int, workspace: str | None) -> None:
         self._workspace = workspace
         self._spared = {os.getpid(), os.getppid()}
-        self._known = {psutil.Process(pid)}  # remembered, since an orphan is no one's descendant
+        self._known: set[psutil.Process] = set()  # remembered, as an orphan is no one's descendant
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self._known.add(psutil.Process(pid))
 
     def living(self) -> set[psutil.Process]:
         found = set(filter(_is_alive, self._known))

@@ -1,7 +1,11 @@
 """A command's {checkpoint_dir}, and the one curve that its attempts make."""
 
+import io
+import tarfile
+
 import pytest
 
+from critlab.records import paths_of
 from tests.code.attempts import SCORE
 
 pytestmark = pytest.mark.slow
@@ -63,6 +67,28 @@ def test_a_file_that_is_always_being_rewritten_is_named(command, monkeypatch):
     run = command(source, "{checkpoint_dir}")
     run.run(lambda run: told.extend(run.notices) or told, checkpoint_seconds=0.1)
     assert "busy.bin never rests" in told[0]
+
+
+def test_a_resume_gets_the_true_files_and_a_reader_no_secret(command, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", key := "the-key-of-the-worker")
+    monkeypatch.setattr("critlab.worker.runners.checkpoint_dir.BLOCK_BYTES", 512)
+    state = f"{'.' * 500}{key} the-key"  # across two blocks, and with what only begins like it
+    source = f"""
+        files = {{"state": {state!r}, ".netrc": "password"}}
+        for name, text in (files | {{"model": "weights"}}).items():
+            path = Path(sys.argv[1], name)
+            assert path.read_text() == text if path.exists() else path.write_text(text)
+        {SCORE}
+    """
+    run = command(source, "{checkpoint_dir}").run()
+    checkpoint = run.checkpoints[-1]
+    with tarfile.open(fileobj=io.BytesIO(run.artifacts.read("run", checkpoint.public))) as archive:
+        shown = {each.name: archive.extractfile(each).read().decode() for each in archive}
+    masked = state.replace(key, "*" * len(key))
+    assert shown == {"state": masked, ".netrc": "********", "model": "weights"}
+    assert any("* stands for secrets: .netrc, state." in text for text in run.notices)
+    assert paths_of([checkpoint], {}) == {checkpoint.state["path"], checkpoint.public["path"]}
+    assert (run.run().outcome, run.checkpoints[-1]) == ("succeeded", checkpoint)
 
 
 def test_links_are_still_links_after_a_resume(command):

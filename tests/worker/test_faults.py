@@ -11,8 +11,6 @@ from tests.helpers import need_program, quick
 from tests.servers import Lab, Postgres, Share, is_gone, listening, until
 from tests.worker.helpers import LONG, assert_whole, under_way
 
-TRAINER = "critlab.worker.trainer"
-
 
 def further(lab, run, attempt):
     """The run, once that attempt has made a checkpoint of its own."""
@@ -24,9 +22,9 @@ def test_kill_9_of_the_trainer_and_then_of_the_worker(cluster):
     cluster.serve_here()
     worker = cluster.worker()
     run = under_way(cluster)
-    worker.children(TRAINER)[0].kill()
+    worker.trainers()[0].kill()
     further(cluster, run, 2)
-    (trainer,) = worker.children(TRAINER)
+    (trainer,) = worker.trainers()
     worker.stop()
     assert until(lambda: is_gone(trainer))
     cluster.worker()
@@ -59,7 +57,7 @@ def test_kill_9_of_the_whole_service_and_then_ctrl_c(single):
     up = single.serve("--workers", 1, command="up")
     further(single, run, 2)
     children = up.children()
-    assert up.children(TRAINER)
+    assert up.trainers()
     assert up.children("critlab worker")
     os.killpg(up.popen.pid, signal.SIGINT)
     assert up.popen.wait(90) == 0
@@ -77,7 +75,7 @@ def test_a_frozen_worker_loses_its_run_and_writes_nothing_when_thawed(cluster):
     cluster.serve_here()
     frozen = cluster.worker()
     run = under_way(cluster)
-    (trainer,) = frozen.children(TRAINER)
+    (trainer,) = frozen.trainers()
     frozen.send(signal.SIGSTOP, with_children=True)
     other = cluster.worker()
     further(cluster, run, 2)

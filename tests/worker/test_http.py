@@ -54,13 +54,13 @@ def test_behind_a_proxy_a_run_survives_a_killed_worker_and_trains_on_while_the_a
     worker = start_worker(lab, url, token, "--slots", 1)
     until(lab.workers)
     run = under_way(lab, GATED)
-    (trainer,) = worker.children("critlab.worker.trainer")
+    (trainer,) = worker.trainers()
     worker.stop()
     until(lambda: is_gone(trainer) and not list((lab.folder / "scratch").glob("critlab-stage-*")))
     worker = start_worker(lab, url, token, "--max-runs", 1)
     resumed_at = lab.when(run, lambda now: now["attempt"] == 2)["checkpoint_step"]
     lab.when(run, lambda now: now["checkpoint_step"] > resumed_at)
-    (trainer,) = worker.children("critlab.worker.trainer")
+    (trainer,) = worker.trainers()
     api.stop()
     gate.unlink()
     until(lambda: is_gone(trainer))  # it has trained to the end

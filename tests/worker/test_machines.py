@@ -155,7 +155,7 @@ def worker_with(lab, gpu, problem=None):
         "from critlab.worker import supervisor\n"
         "start = supervisor.JobProcess\n"
         "on_cpu = lambda job: job.model_copy(update={'device': 'cpu'})\n"
-        "supervisor.JobProcess = lambda module, job, env: start(module, on_cpu(job), env)\n"
+        "supervisor.JobProcess = lambda how, job, env: start(how, on_cpu(job), env)\n"
         "from critlab.worker.celery import run_worker\n"
         "run_worker(1)\n"
     )
@@ -170,7 +170,7 @@ def test_a_card_that_dies_is_retired_and_its_run_goes_on(single):
     single.serve_here()
     worker = worker_with(single, Gpu("0", "H100", 80 * GIB, None), "It has fallen off the bus.")
     run = under_way(single)
-    worker.children("critlab.worker.trainer")[0].send_signal(signal.SIGABRT)  # as a driver would
+    worker.trainers()[0].send_signal(signal.SIGABRT)  # as a driver would
     assert_whole(single, run, [2])
     assert single.client.run(run)["notices"] == [
         "Its GPU died, so the run goes on elsewhere. It has fallen off the bus.",

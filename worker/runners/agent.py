@@ -25,7 +25,7 @@ from critlab.records import (
 )
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.tracking.variables import POINTS_FILE
-from critlab.worker.process import TRAINER, JobProcess, abrupt_end
+from critlab.worker.process import TRAINER, JobProcess, abrupt_end, afresh
 from critlab.worker.runners.outputs import Outputs
 from critlab.worker.runners.points_file import PointsFile
 from critlab.worker.runners.pythons import Pythons
@@ -44,7 +44,7 @@ def run_agent(job: Job, reporter: Reporter, workspace: Workspace, pythons: Pytho
     outputs = Outputs(job.store(), workspace, reporter)
     logged = _Logged(workspace.points_file, reporter)
     local_job = job.model_copy(update={"artifacts": str(staging), "artifacts_marked": False})
-    trainer = JobProcess(TRAINER, local_job, environment, workspace.folder, pythons.method)
+    trainer = JobProcess(afresh(TRAINER, workspace.folder, pythons.method), local_job, environment)
     signal.signal(signal.SIGUSR1, lambda *_: trainer.ask_for_stack())
     end = failure = None
     is_told = False

@@ -15,7 +15,10 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from critlab.artifacts import BLOCK_BYTES, Artifacts, DamagedFile, File
+from critlab.code.secrets import is_credential_file
 from critlab.records import Checkpoint, Saved, some_of
+from critlab.worker.masking import Mask
+from critlab.worker.runners.environment import inherited_secrets
 from critlab.worker.runners.reporter import Reporter
 
 KEPT = 2  # the newest, and one to fall back on
@@ -57,6 +60,7 @@ class CheckpointDir:
         seeds = [each.spec["seed"] for each in reporter.runs.values()]
         self._pack = f"-seeds-{zlib.crc32(repr(seeds).encode())}" if len(seeds) > 1 else ""
         self._kept = self._shared_checkpoints()
+        self._secrets, self._masking_notice = inherited_secrets(), ""
         self._copied: State = {}
         self._copied_at = time.monotonic()
         self._next_look = 0.0
@@ -126,10 +130,15 @@ class CheckpointDir:
                     step = self.step or 0  # only its logs have grown since then
                 name = f"{step}-checkpoint-dir-{uuid.uuid4().hex[:8]}{self._pack}.tar"
                 stored = {run: self._upload(run, name, file) for run in self._reporter.runs}
+                public = stored
+                if self._overwrite_secrets(file):
+                    public = {run: self._upload(run, f"public-{name}", file) for run in stored}
         finally:
             self._pause(began, at_least=1)
         for run, archive in stored.items():
-            newest = Checkpoint(step=step, state=archive, segments=[], policies={})
+            newest = Checkpoint(
+                step=step, state=archive, public=public[run], segments=[], policies={}
+            )
             self._reporter.emit(
                 Saved(run=run, checkpoints=[*self._kept[run], newest][-KEPT:], policies={})
             )
@@ -186,6 +195,40 @@ class CheckpointDir:
 
     def _is_beside(self, target: Path) -> bool:
         return self.path.parent in target.parents and not target.is_relative_to(self.path)
+
+    def _overwrite_secrets(self, file: IO[bytes]) -> bool:
+        """Make the archive fit for readers, in place. Gives whether that changed it."""
+        file.seek(0)
+        with tarfile.open(fileobj=file, mode="r:") as archive:
+            members = [each for each in archive if each.isfile()]
+        names = sorted(each.name for each in members if self._overwrite_in(file, each))
+        notice = (
+            f"In what readers get of {{checkpoint_dir}}, * stands for secrets: {some_of(names)}."
+        )
+        if notice != self._masking_notice:
+            self._reporter.withdraw(self._masking_notice)
+        if names:
+            self._reporter.notify(notice)
+        self._masking_notice = notice
+        return bool(names)
+
+    def _overwrite_in(self, file: IO[bytes], member: tarfile.TarInfo) -> bool:
+        real_name = os.path.basename(os.path.realpath(self.path / member.name))
+        is_credential = is_credential_file(member.name) or is_credential_file(real_name)
+        if not is_credential and not self._secrets:
+            return False
+        mask, end = Mask(self._secrets, keep_length=True), member.offset_data + member.size
+        read = written = member.offset_data
+        while written < end:
+            file.seek(read)
+            read += len(block := file.read(min(end - read, BLOCK_BYTES)))
+            shown = b"*" * len(block) if is_credential else mask.feed(block)
+            if is_credential or mask.has_masked:
+                file.seek(written)
+                file.write(shown)
+            written += len(shown)
+            self._reporter.beat()
+        return is_credential or mask.has_masked
 
     def _upload(self, run: str, name: str, file: IO[bytes]) -> File:
         if self._kept[run]:

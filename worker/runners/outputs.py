@@ -16,8 +16,8 @@ from critlab.artifacts import BLOCK_BYTES, Artifacts, StoreAway
 from critlab.code.secrets import is_credential_file
 from critlab.errors import InvalidInput, Unavailable
 from critlab.records import CHECKPOINT_FOLDER, Kept, Outcome, RunFile, checked_file_name, some_of
-from critlab.worker.masking import Mask, secret_values
-from critlab.worker.runners.environment import without_secrets
+from critlab.worker.masking import Mask
+from critlab.worker.runners.environment import inherited_secrets
 from critlab.worker.runners.reporter import Reporter
 from critlab.worker.runners.seeds import seed_of
 from critlab.worker.runners.workspace import Workspace
@@ -28,7 +28,6 @@ TIME_SHARE = 0.01  # of the run's time, for copies while it runs
 RETRY_SECONDS = 2
 _BATCH_SECONDS = 1
 _CROWD = 500  # files in one folder, such as frames, which must not crowd out a model
-_SHORTEST_SECRET = 12  # a shorter one could stand in a binary file by chance
 _TOOLS_FOLDERS = ("__pycache__", ".git")
 
 _TOO_LARGE = "Not kept, since a run's files are limited to {size:g} GiB and {count:,} files"
@@ -61,7 +60,7 @@ class Outputs:
         is_narrowed = keep is not None and all(each == keep for each in others)
         self._keep = GitIgnoreSpec.from_lines(keep or ()) if is_narrowed else None
         self._seeds = {run: each.spec["seed"] for run, each in reporter.runs.items()}
-        self._secrets = secret_values(without_secrets(os.environ), _SHORTEST_SECRET)
+        self._secrets = inherited_secrets()
         self._given = dict(_walk(self._folder))
         self._stored: dict[str, dict[str, Written]] = {run: {} for run in reporter.runs}
         self._seen: dict[str, Written] = {}
