@@ -38,17 +38,17 @@ def list_files(run: RunId, service: ServiceDep) -> Files:
     """What the run's code wrote: its outputs, its {checkpoint_dir} and its logged media."""
     items = service.read(files.listing, run)
     if archive := service.read(files.only_copy, run):
-        size = service.artifacts.sizes(run).get(archive["path"], 0)
+        size = service.artifacts.sizes(run).get(archive.state["path"], 0)
         items.append(FileInfo(path=files.ARCHIVE, bytes=size))
     return Files(items=items)
 
 
 @router.get("/{run}/files/{path:path}", response_class=Response)
-def download_file(run: RunId, path: FilePath, service: ServiceDep) -> Response:
+def download_file(run: RunId, path: FilePath, service: ServiceDep, caller: CallerDep) -> Response:
     """Always as a download, so that a browser never runs it as a page of the dashboard."""
 
     def begin() -> tuple[Iterator[bytes], int | None]:
-        file, size = service.read(files.find, run, path)
+        file, size = service.read(files.find, caller, run, path)
         blocks = service.artifacts.blocks(run, file)
         return itertools.chain([next(blocks)], blocks), size
 
@@ -68,7 +68,7 @@ def download_file(run: RunId, path: FilePath, service: ServiceDep) -> Response:
 def upload_file(
     run: RunId, path: FilePath, request: Request, service: ServiceDep, caller: CallerDep
 ) -> FileInfo:
-    """Add a file to a run that trains elsewhere. It replaces one of the same path."""
+    """Add a file to an outside run. It replaces one of the same path."""
     allowed = service.read(files.room_for, caller, run, checked_file_name(path))
     files.check_room(int(request.headers.get("content-length", 0)), allowed)
     with service.artifacts.receive(run, f"upload-{uuid.uuid4().hex}") as upload:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from critlab.code.archive import Snapshot
+from critlab.code.containers import Uncheckable, Unpacker
 from critlab.code.secret_rules import VARIABLE, Rule, rules
 from critlab.errors import InvalidInput, Problem
 
@@ -36,6 +38,7 @@ _CREDENTIAL_FILES = GitIgnoreSpec.from_lines(
 )
 # Patterns see this much around a hint, so that a long line takes no longer than many short ones.
 _BEFORE, _STRIDE, _AFTER = 300, 300, 900
+_PART, _MARGIN = 2**20, 4 * _AFTER
 _REST = re.compile(r"[\w.+/=-]+", re.ASCII)
 _NAMED = 10
 _USE_THE_WORKER = "Set it in the worker's environment, which scripts inherit."
@@ -125,24 +128,54 @@ def _exempt(snapshot: Snapshot) -> Callable[[str], bool]:
 
 
 def _problems(snapshot: Snapshot) -> Iterator[Problem]:
-    is_exempt = _exempt(snapshot)
-    fix = (
-        f"{_USE_THE_WORKER} If it is no secret, end the line with `# {PRAGMA}`, or list the file "
-        f"in {NOT_SECRET}."
-    )
+    is_exempt, unpacker = _exempt(snapshot), Unpacker()
     for path, file in sorted(snapshot.files.items()):
         if is_exempt(path):
             continue
-        if is_credential_file(path):
-            yield Problem("code", f"{path} is a credential file.", "Leave it out.")
-            continue
-        # Keys are ASCII. So this reads them in any encoding, UTF-16 included.
-        text = file.content.replace(b"\0", b"").decode("latin-1")
-        kinds: dict[int, str] = {}
-        for found in islice(_unexcused(text), _NAMED):
-            kinds.setdefault(text.count("\n", 0, found.start) + 1, found.kind)
-        for line, kind in sorted(kinds.items()):
-            yield Problem("code", f"{path}:{line} holds what looks like {kind}.", fix)
+        try:
+            yield from _problems_in([path], file.content, unpacker)
+        except Uncheckable as error:
+            fix = f"List it under `exclude`, or in {NOT_SECRET} if it holds no secret."
+            yield Problem("code", f"{path} {error}, so it cannot be checked for keys.", fix)
+            return
+
+
+def _problems_in(paths: list[str], content: bytes, unpacker: Unpacker) -> Iterator[Problem]:
+    """`paths` are those of a file of the snapshot, and of each file within the last."""
+    own, *archives = [masked(path[:_AFTER]) for path in reversed(paths) if path]
+    within = "".join(f" in {each}" for each in archives)
+    listing = f"list {paths[0] if paths[1:] else 'the file'} in {NOT_SECRET}"
+    name = paths[-1] or os.path.splitext(paths[-2])[0]  # as .netrc.gz holds a .netrc
+    if (content or not archives) and is_credential_file(name.removeprefix("./")):
+        fix = f"Leave it out. If it is no secret, {listing}."
+        yield Problem("code", f"{own}{within} is a credential file.", fix)
+        return
+    found_inside = False
+    for path, member in unpacker.members(content, depth=len(paths) - 1):
+        for problem in _problems_in([*paths, path], member, unpacker):
+            found_inside = True
+            yield problem
+    fix = f"{_USE_THE_WORKER} If it is no secret, end the line with `# {PRAGMA}`, or {listing}."
+    for line, kind in () if found_inside else _lines_with_keys(content):
+        yield Problem("code", f"{own}:{line}{within} holds what looks like {kind}.", fix)
+
+
+def _lines_with_keys(content: bytes) -> list[tuple[int, str]]:
+    # Keys are ASCII. So this reads them in any encoding, UTF-16 included.
+    text = content.replace(b"\0", b"").decode("latin-1")
+    kinds: dict[int, str] = {}
+    for found in islice(_unexcused_by_parts(text), _NAMED):
+        kinds.setdefault(text.count("\n", 0, found.start) + 1, found.kind)
+    return sorted(kinds.items())
+
+
+def _unexcused_by_parts(text: str) -> Iterator[Finding]:
+    """A search makes copies of its text, and an unpacked file may be very large."""
+    for first in range(0, len(text), _PART):
+        offset = max(first - _MARGIN, 0)
+        for start, end, kind in _unexcused(text[offset : first + _PART + _MARGIN]):
+            if first <= offset + start < first + _PART:
+                yield Finding(offset + start, offset + end, kind)
 
 
 def _unexcused(text: str) -> Iterator[Finding]:

@@ -43,7 +43,7 @@ since its verdicts are corrected for all of its comparisons.{unfinished}
 | `table.tex`, `table.csv` | the scores |
 | `bundle.json` | the objective, every run with its settings and versions, and the history |
 | `points/RUN.json` | every point of a run, by metric; a value that is not finite is null |
-| `specs/` | what trains the study again, unless its runs were trained elsewhere |
+| `specs/` | what trains the study again, unless its runs were trained outside critlab |
 | `code/HASH.zip` | the code of the authors' own methods, if there are any |
 | `requirements/` | the packages of each method that has an environment of its own |
 {withheld}

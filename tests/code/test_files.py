@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from sqlalchemy import delete
+from sqlalchemy import delete, select, update
 
 from critlab import Conflict, NotFound, limits
 from critlab.settings import Settings
 from critlab.store.database import Database
-from critlab.store.tables import run_files
+from critlab.store.tables import run_files, runs
 from tests.code.helpers import output, submit, write
 from tests.helpers import QUICK, add_run, get, post
 from tests.servers import CRITLAB, Lab, until
@@ -69,13 +69,37 @@ def test_a_checkpoint_that_is_the_only_copy_is_listed_and_dropped_only_by_name(l
     database = Database(Settings(data_dir=lab.folder / "data"))
     with database.write() as connection:  # as a release that kept no files left it
         connection.execute(delete(run_files).where(run_files.c.run_id == run["id"]))
-    database.engine.dispose()
+    stored = select(runs.c.checkpoints).where(runs.c.id == run["id"])
     dropped = lab.client.drop_checkpoints(run["study"])
     assert (dropped["runs"], run["id"] in dropped["notice"]) == (0, True)
     assert paths(lab, run) == ["critlab-checkpoint.tar"]
-    assert b"weights" in lab.http.get(f"runs/{run['id']}/files/critlab-checkpoint.tar").content
+    route = f"runs/{run['id']}/files/critlab-checkpoint.tar"
+    token = lab.http.post("tokens", json={"name": "someone"}).json()["token"]
+    other = {"Authorization": f"Bearer {token}"}
+    assert b"weights" in lab.http.get(route, headers=other).content
+    with database.write() as connection:  # and that looked for no secrets
+        unchecked = [each | {"public": None} for each in connection.scalar(stored)]
+        connection.execute(update(runs).where(runs.c.id == run["id"]).values(checkpoints=unchecked))
+    database.engine.dispose()
+    assert lab.http.get(route, headers=other).status_code == 403
+    assert b"weights" in lab.http.get(route).content
     lab.client.delete_file(run, "critlab-checkpoint.tar")
     assert (paths(lab, run), lab.client.run(run)["checkpoint_step"]) == ([], None)
+
+
+def test_the_archive_of_a_checkpoint_is_served_without_the_workers_secrets(lab, tmp_path):
+    script = """
+        import critlab, os, pathlib, sys
+        pathlib.Path(sys.argv[1], "state").write_text("key=" + os.environ["WANDB_API_KEY"])
+        critlab.log({"eval/return": 1}, 1)
+    """
+    methods = [{"command": "python t.py {checkpoint_dir}"}]
+    (run,) = submit(lab, write(tmp_path / "mine", {"t.py": script}), methods=methods)
+    lab.client.delete_file(lab.ended(run), "critlab-checkpoint/state")
+    archive = lab.http.get(f"runs/{run['id']}/files/critlab-checkpoint.tar").content
+    assert b"key=" + b"*" * len(lab.env["WANDB_API_KEY"]) in archive
+    lab.client.delete_file(run, "critlab-checkpoint.tar")
+    assert not list((lab.folder / "data" / "artifacts" / run["id"]).iterdir())
 
 
 @pytest.mark.parametrize("resumes", [True, False])

@@ -33,7 +33,7 @@ def test_the_example_enters_the_verdicts_and_each_kind_survives_a_kill(lab, tmp_
     built_in, agent, plain, sb3 = submit(lab, folder, **study | {"seeds": 1})
 
     lab.when(agent, lambda run: run["checkpoint_step"])
-    lab.node.children("worker.trainer")[0].kill()
+    lab.node.trainers()[0].kill()
     until(lambda: list(lab.folder.glob("tmp/*/code/critlab-checkpoint/model.zip")), 200)
     lab.node.children("sb3_td3.py")[0].kill()
     assert lab.ended(study["name"])["counts"] == {"succeeded": 4}

@@ -1,11 +1,15 @@
 """No credential leaves with a snapshot. Every key here is made up as the test runs."""
 
+import bz2
 import contextlib
+import gzip
 import hashlib
 import io
 import json
+import lzma
 import random
 import string
+import tarfile
 import zipfile
 
 import pytest
@@ -83,9 +87,96 @@ def test_a_key_is_refused_by_its_line_and_never_repeated(tmp_path, line, key, en
     assert list(collect(tmp_path).files) == ["train.py"]
 
 
+def zip_of(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tar_of(files):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def refusal_of(content, name="old"):
+    return secrets.first_secret(Snapshot({name: SourceFile(content)}))
+
+
+SOURCE = f"{'#' * 99}\nkey = '{GITHUB}'\n".encode()
+CONTAINERS = {
+    "gzip": (gzip.compress, "old:2 holds"),
+    "bzip2": (bz2.compress, "old:2 holds"),
+    "xz": (lzma.compress, "old:2 holds"),
+    "a gzip's second part": (lambda x: gzip.compress(b"\n") + gzip.compress(x), "old:3 holds"),
+    "a gzip that is cut short": (lambda x: gzip.compress(x)[:-8], "old:2 holds"),
+    "zip": (lambda x: zip_of({"src/": b"", "src/a.py": x}), "src/a.py:2 in old holds"),
+    "a zip after a program": (lambda x: b"#!/bin/sh\n" + zip_of({"a": x}), "a:2 in old holds"),
+    "tar": (lambda x: tar_of({"a.py": x}), "a.py:2 in old holds"),
+    "a zip in a tar.gz": (
+        lambda x: gzip.compress(tar_of({"in.zip": zip_of({"a.py": x})})),
+        "a.py:2 in in.zip in old holds",
+    ),
+}
+
+
+@pytest.mark.parametrize(("pack", "where"), CONTAINERS.values(), ids=CONTAINERS)
+def test_a_key_is_found_inside_an_archive(tmp_path, pack, where):
+    assert refusal_of(pack(HARMLESS.encode())) is None
+    (tmp_path / "old").write_bytes(pack(SOURCE))
+    with pytest.raises(InvalidInput, match=where) as refusal:
+        collect(tmp_path)
+    assert str(refusal.value).count(" holds what") == 1
+    assert GITHUB not in str(refusal.value)
+    assert "old" in collect(write(tmp_path, {".not-secret": "old"})).files
+
+
+def test_a_credential_file_inside_an_archive_is_refused():
+    assert refusal_of(tar_of({"./.netrc": b"x"})) == "./.netrc in old is a credential file."
+    assert "a credential file" in refusal_of(gzip.compress(b"x"), ".netrc.gz")
+    assert refusal_of(zip_of({".aws/": b""})) is None
+
+
+def test_an_archive_that_cannot_be_checked_within_the_limits_is_refused(monkeypatch):
+    monkeypatch.setattr("critlab.code.containers.UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("critlab.code.containers.UNPACKED_FILES", 20)
+    deep = b"x"
+    for _ in range(6):
+        deep = gzip.compress(deep)
+    half = SourceFile(gzip.compress(bytes(600_000)))
+    assert refusal_of(half.content) is None
+    assert "past 1 MiB" in secrets.first_secret(Snapshot({"a": half, "b": half}))
+    assert "past 20 files" in refusal_of(zip_of(dict.fromkeys(string.ascii_letters, b"")))
+    assert "past 20 files" in refusal_of(tar_of(dict.fromkeys(string.ascii_letters, b"")))
+    assert "more than 5 deep" in refusal_of(deep)
+    assert "by deflate" in refusal_of(zip_of({"a": b"x"}, zipfile.ZIP_BZIP2))
+
+
+def test_a_damaged_archive_is_no_error():
+    chance = random.Random(0)
+    for pack, _ in CONTAINERS.values():
+        whole = pack(b"text\n" * 9).rstrip(b"\0")
+        for _ in range(40):
+            at = chance.randrange(len(whole))
+            for damaged in (whole[:at], whole[:at] + chance.randbytes(1) + whole[at + 1 :]):
+                assert "holds" not in (refusal_of(damaged) or "")
+
+
 def test_hashes_lock_files_and_placeholders_pass():
     assert secrets.first_secret(snapshot_of({"notes.txt": HARMLESS})) is None
     assert secrets.masked({"a": [HARMLESS, 1]}) == {"a": [HARMLESS, 1]}
+
+
+def test_a_key_and_its_pragma_are_found_across_the_parts_of_a_large_file(monkeypatch):
+    monkeypatch.setattr(secrets, "_PART", 5000)
+    for lines in range(9920, 10_010, 9):
+        text = "\n" * lines + GITHUB
+        assert f"a:{lines + 1} holds" in secrets.first_secret(snapshot_of({"a": text}))
+        assert secrets.first_secret(snapshot_of({"a": f"{text}  # {secrets.PRAGMA}"})) is None
 
 
 def test_a_key_is_found_wherever_it_stands_in_a_long_line():

@@ -10,6 +10,8 @@ import pytest
 from critlab import limits
 from critlab.code.archive import Snapshot, SourceFile
 from critlab.importers.bundle import Bundle
+from critlab.records import Ended, Notice
+from critlab.store import attempts
 from tests.helpers import AWKWARD, add_group, add_run, get, post
 from tests.studies.helpers import claim, finish, runs_of, train_all, trusting_api
 from tests.studies.test_plans import BASE, TUNED, by_rate, noisy, plan, see_through
@@ -201,3 +203,25 @@ def test_the_paragraph_claims_no_correction_for_a_single_comparison(trusting):
     readme = members(bundle_of(trusting))["README.md"].decode()
     assert "with 1 seed for each method" in readme
     assert "two-sided, at 5%." in readme
+
+
+def test_no_message_takes_a_local_path_into_a_bundle(trusting):
+    shortened = {
+        "Install it in /home/ada/.venv/bin/python.": "Install it in [path].",
+        'File "/home/ada b/lib/torch/nn.py", line 3': 'File "[path]/nn.py", line 3',
+        "/Users/Ada B/gym/core.py:31: a warning": "[path]/core.py:31: a warning",
+        "No such file: '/home/ada'": "No such file: '[path]'",
+        r"in C:\Users\ada\data": "in [path]",
+    }
+    kept = "eval/return/mean of runs/a/b, 3 / 4, {checkpoint_dir}/a/b and https://example.org/a/b"
+    text = "\n".join([*shortened, kept])
+    post(trusting, "studies", BASE | {"methods": ["TD3"]})
+    attempt, service = claim(trusting), trusting.app.state.service
+    ended = Ended(run=attempt.run, outcome="lost", error=text)
+    with service.database.write() as connection:
+        records = [Notice(run=attempt.run, text=text), ended]
+        attempts.report(connection, attempt, records, "", service.settings)
+    runs = json.loads(members(bundle_of(trusting))["bundle.json"])["runs"]
+    (run,) = (each for each in runs if each["id"] == attempt.run)
+    assert [run["error"], *run["notices"]] == ["\n".join([*shortened.values(), kept])] * 2
+    assert get(trusting, f"runs/{attempt.run}")["error"] == text

@@ -1,5 +1,6 @@
 """Operations that describe a study for a bundle, and make a study from one."""
 
+import re
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -24,6 +25,12 @@ from critlab.studies.operations.imports import importing, previewed
 from critlab.studies.views import moment
 
 _IDENTIFYING = ("host", "python")  # a supplement may have to be anonymous
+# An absolute path. It may hold spaces if it is in quotes, or before one of its slashes.
+_ROOT = r"(?:file://)?/(?=[\w.-]+/)|[A-Za-z]:\\"
+_LOCAL_PATH = re.compile(
+    rf"""(?<=["'])(?:{_ROOT})[^"'\n]*"""
+    rf"""|(?<![\w/.:}})\]>~-])(?:{_ROOT})(?:[^\s"']| (?=[A-Z]\w*[/\\]))*[\w/]"""
+)
 _COPIED_FIELDS = {"stage", "trial", "env", "seed", "name", "tags", "notes", "spec", "step"}
 _COPIED_FIELDS |= {"total_steps", "error", "lost", "notices", "resolved", "provenance", "excluded"}
 
@@ -49,6 +56,8 @@ def describe(connection: Connection, key: str) -> Manifest:
         | {"created_at": moment(run.created_at), "finished_at": moment(run.finished_at)}
         | {"provenance": {k: v for k, v in run.provenance.items() if k not in _IDENTIFYING}}
         | {"arm": run.arm_id, "resolved": _without_paths(run.resolved)}
+        | {"error": run.error and _anonymous(run.error)}
+        | {"notices": list(map(_anonymous, run.notices))}
         for run in existing
     ]
     whole = {"format": FORMAT, "version": version("critlab"), "arms": list(described.values())}
@@ -62,6 +71,16 @@ def describe(connection: Connection, key: str) -> Manifest:
 def _without_paths(resolved: dict[str, Any]) -> dict[str, Any]:
     """An earlier release stored a command with the path of its worker's Python."""
     return {k: v for k, v in resolved.items() if not (k == "command" and str(v).startswith("/"))}
+
+
+def _anonymous(text: str) -> str:
+    """A message names the worker's Python and its folders. Only a source file's name stays."""
+
+    def shortened(path: re.Match[str]) -> str:
+        source = re.search(r"[\w-]+\.py(:\d+)?$", path[0])
+        return f"[path]/{source[0]}" if source else "[path]"
+
+    return _LOCAL_PATH.sub(shortened, text)
 
 
 def preview(connection: Connection, caller: Caller, bundle: Bundle, name: str) -> ImportPreview:

@@ -4,8 +4,8 @@ from sqlalchemy import Connection, select
 
 from critlab import limits
 from critlab.artifacts import File
-from critlab.caller import Caller
-from critlab.errors import Conflict, NotFound, TooLarge
+from critlab.caller import ADMIN, Caller
+from critlab.errors import AccessDenied, Conflict, NotFound, TooLarge
 from critlab.records import CHECKPOINT_FOLDER, Checkpoint, RunFile
 from critlab.schemas.common import ACTIVE
 from critlab.schemas.files import FileInfo
@@ -23,23 +23,26 @@ def listing(connection: Connection, key: str) -> list[FileInfo]:
     return [FileInfo(path=row.path, bytes=row.bytes) for row in run_files.of_run(connection, key)]
 
 
-def only_copy(connection: Connection, key: str) -> File | None:
+def only_copy(connection: Connection, key: str) -> Checkpoint | None:
     """The last checkpoint of a command that has ended, unless it is also kept as files."""
     query = select(table.c.checkpoints).where(table.c.id == key, table.c.command)
     query = query.where(table.c.status.not_in(ACTIVE))
     checkpoints = connection.scalar(query)
     if not checkpoints or run_files.has_checkpoint_folder(connection, key):
         return None
-    return Checkpoint.model_validate(checkpoints[-1]).state
+    return Checkpoint.model_validate(checkpoints[-1])
 
 
-def find(connection: Connection, key: str, path: str) -> tuple[File, int | None]:
+def find(connection: Connection, caller: Caller, key: str, path: str) -> tuple[File, int | None]:
     """The stored file, and its size if that is recorded."""
-    runs.get(connection, key)
+    run = runs.get(connection, key)
     if row := run_files.find(connection, key, path):
         return run_files.file_of(row), row.bytes
-    if path == ARCHIVE and (file := only_copy(connection, key)):
-        return file, None
+    if path == ARCHIVE and (checkpoint := only_copy(connection, key)):
+        if not checkpoint.public and caller.name not in (run.owner, ADMIN):
+            cause = f"An earlier release stored {ARCHIVE}, and did not look for secrets in it."
+            raise AccessDenied(cause, f"Only its owner, {run.owner}, can download it.")
+        return checkpoint.public or checkpoint.state, None
     raise NotFound(f"Run {key} has no file {path[:200]!r}.", "`critlab files RUN` lists them.")
 
 
@@ -74,7 +77,7 @@ def remove(connection: Connection, caller: Caller, key: str, path: str) -> set[s
     run, which = owned_run(connection, caller, key), table.c.id == key
     if run.status in ACTIVE and not run.external:
         raise Conflict(f"Run {key} is {run.status}.", "Its files can be deleted once it has ended.")
-    find(connection, key, path)
+    find(connection, caller, key, path)
     change(connection, which, unmeasured=table.c.unmeasured + 1)
     if dropped := run_files.remove(connection, key, [path]):
         return dropped
