@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from critlab.tracking import exits, points
 from critlab.wandb.inert import Error, Inert
 from critlab.wandb.media import Image, Video
 from critlab.wandb.records import Config, Summary
@@ -20,9 +19,6 @@ __version__ = "0.32.0"  # of the library that the tests hold this to, for progra
 
 run: Run | None = None
 config, summary = Config(), Summary()
-
-if not points.is_in_a_run():
-    exits.watch_exit_calls()  # now, since `sys.exit(main())` finds its function before `init` runs
 
 
 def init(entity: str | None = None, project: str | None = None, *_: Any, **options: Any) -> Run:

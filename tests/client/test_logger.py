@@ -135,7 +135,9 @@ ENDINGS = {
     "exit()": "succeeded",
     "with contextlib.suppress(SystemExit): sys.exit(2)": "succeeded",
     "sys.exit('the loss is NaN')": "failed",
+    "raise SystemExit(0)": "succeeded",
     "raise SystemExit(3)": "failed",
+    "early_exit(0)": "succeeded",
     "early_exit(1)": "failed",
     "1 / 0": "failed",
 }
