@@ -1,4 +1,4 @@
-"""Routes of runs that train elsewhere."""
+"""Routes of outside runs."""
 
 from typing import Annotated, Any
 
@@ -32,11 +32,13 @@ Metrics = Annotated[
 ]
 Late = Annotated[
     int | None,
-    Query(ge=0, le=2**31 - 1, description="For what a job left on disk: the attempt that it was."),
+    Query(
+        ge=0, le=2**31 - 1, description="For what a script left on disk: the attempt that it was."
+    ),
 ]
 Reaches = Annotated[
     int | None,
-    Query(ge=0, le=limits.STEPS, description="For a job that has ended already: its last step."),
+    Query(ge=0, le=limits.STEPS, description="For a script that has ended already: its last step."),
 ]
 
 
@@ -44,7 +46,7 @@ Reaches = Annotated[
 def start_external_run(
     run: ExternalRun, service: ServiceDep, idempotently: IdempotentDep, reaches: Reaches = None
 ) -> OpenedRun:
-    """Add a run that trains elsewhere to a study, which is made on first use."""
+    """Add an outside run to a study, which is made on first use."""
     run = run.model_copy(update={"config": masked(run.config)})
     if reaches is not None and (found := service.read(outside.overtaken, run, reaches)):
         return found

@@ -35,11 +35,20 @@ def import_files(
         Optional[int], typer.Option(help="Of a single run; else from the names.")
     ] = None,
     step_column: Annotated[Optional[str], _told("The column or tag of steps.")] = None,
+    length_column: Annotated[
+        Optional[str], _told("The one with each episode's length, to sum for the step.")
+    ] = None,
     value_column: Annotated[Optional[str], _told("The one to take as eval/return.")] = None,
     train_column: Annotated[Optional[str], _told("The one to take as train/return.")] = None,
     seed_column: Annotated[Optional[str], _told("The one that tells the seeds apart.")] = None,
     method_column: Annotated[Optional[str], _told("The one that names the method.")] = None,
     env_column: Annotated[Optional[str], _told("The one that names the task.")] = None,
+    settings: Annotated[
+        Optional[list[str]], _told("Those that set arms apart, as in lr,tau.", metavar="NAMES")
+    ] = None,
+    ignore: Annotated[
+        Optional[list[str]], _told("Those to skip, which set nothing apart.", metavar="NAMES")
+    ] = None,
     step_interval: Annotated[
         Optional[str], _told("The steps between values, in files with none.", metavar="N")
     ] = None,
@@ -62,7 +71,7 @@ def import_files(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Import runs that were trained elsewhere."""
+    """Import runs that were trained outside critlab."""
     if study is None and not any(path.suffix.lower() in (".zip", ".points") for path in paths):
         raise InvalidInput("The runs need a study to go into.", "Name one with --study.")
     client = connect()
@@ -73,11 +82,14 @@ def import_files(
         env=env,
         seed=seed,
         step_column=step_column,
+        length_column=length_column,
         value_column=value_column,
         train_column=train_column,
         seed_column=seed_column,
         method_column=method_column,
         env_column=env_column,
+        settings=settings or (),
+        ignore=ignore or (),
         step_interval=step_interval,  # type: ignore[arg-type]  # the server reads 5e3
         step_scale=step_scale,  # type: ignore[arg-type]
         resumed=resumed,
@@ -127,12 +139,17 @@ def _imported(found: dict[str, Any], study: str) -> list[str]:
     return [text, *_account(found["account"]), *found["notices"], *undo]
 
 
+def _arm(run: dict[str, Any]) -> str:
+    settings = ", ".join(f"{name}={value}" for name, value in run.get("config", {}).items())
+    return f"{run['method']} ({settings})" if settings else str(run["method"])
+
+
 def _previewed(found: dict[str, Any], study: str) -> list[str]:
     head = ("run", "method", "task", "seed", "score", "step column", "steps", "files")
     rows = [
         (
             run["name"],
-            run["method"],
+            _arm(run),
             run["env"],
             "already there" if run["already_there"] else run["seed"],
             f"{run['score_column']} as {run['score']}" if run["score"] else "none",

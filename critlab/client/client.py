@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 ACTIVE = ("queued", "running")
 POLL_SECONDS = 0.5
+SLOW_POLL_SECONDS = 4  # while the end is far off, since each answer costs the service some time
 OUTAGE_SECONDS = 300
 
 
@@ -82,11 +83,12 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
         """Return the run or study once it has ended, however that was, or is `paused`."""
         kind, key = self._locate(target)
         began = heard = time.monotonic()
+        left = 0.0
         with display() if progress else contextlib.nullcontext() as live:
             while True:
                 try:
                     found = self.run(key) if kind == "runs" else self.study(key)
-                    heard = time.monotonic()
+                    heard, left = time.monotonic(), found.get("seconds_left") or 0
                     if live:
                         live.update(bars([found]) if kind == "runs" else self._progress(found))
                     if _is_at_rest(found):
@@ -94,9 +96,11 @@ class Client(Results, Files, Logging, OutsideRuns, Lab):
                 except Unavailable:
                     if time.monotonic() - heard > OUTAGE_SECONDS:
                         raise
-                if timeout is not None and time.monotonic() - began > timeout:
+                waited = time.monotonic() - began
+                if timeout is not None and waited > timeout:
                     raise TimeoutError(f"{key_of(target)} has not ended after {timeout:g} s.")
-                time.sleep(POLL_SECONDS)
+                ahead = left if timeout is None else min(left, timeout - waited)
+                time.sleep(min(max(POLL_SECONDS, min(waited, ahead) / 10), SLOW_POLL_SECONDS))
 
     def _progress(self, study: Data) -> Group:
         planned = {"tune", "settle"} & (study["spec"] or {}).keys() or study["stage"] != "final"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import csv
-import functools
 import io
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import IO, Any
 
 from critlab import limits
@@ -17,8 +16,10 @@ _NEEDED = ("step", "value", "metric", "method", "env", "seed")
 _LONG = "It needs a row for each point. `frame.melt(..., var_name='metric')` makes a wide one long."
 
 
-def write_frame(frame: Any, given: Collection[str], settings: list[str], file: IO[bytes]) -> None:
-    """`given` are the labels that need no column, and `settings` are columns."""
+def write_frame(
+    frame: Any, given: Collection[str], settings: list[str], file: IO[bytes]
+) -> list[str]:
+    """`given` are the labels that need no column. Gives the columns that are settings."""
     if any(getattr(getattr(frame, "index", None), "names", ())):
         frame = frame.reset_index(drop={*frame.index.names} <= {*frame.columns})
     if not hasattr(frame, "columns") and not isinstance(frame, dict):
@@ -36,16 +37,12 @@ def write_frame(frame: Any, given: Collection[str], settings: list[str], file: I
     text = io.TextIOWrapper(file, "utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     cells = {name: map(_value if name == "value" else _cell, frame[name]) for name in names}
-    if settings := settings or _arms_and_stages(frame, names):
-        cells["settings"] = map(_as_json(settings), zip(*(frame[name] for name in settings)))
-        cells = {
-            name: each for name, each in cells.items() if name not in {*settings} - {"settings"}
-        }
     writer.writerow(cells)
     writer.writerows(zip(*cells.values()))
     text.detach()
     limits.check(file.tell(), limits.UPLOAD_BYTES, "bytes of rows", "Import fewer at a time.")
     file.seek(0)
+    return settings or _arms_and_stages(frame, names)
 
 
 def _arms_and_stages(frame: Any, names: list[str]) -> list[str]:
@@ -56,14 +53,6 @@ def _arms_and_stages(frame: Any, names: list[str]) -> list[str]:
     return [
         name for name in ("arm", "stage") if len({*zip(frame["method"], frame[name])}) > methods
     ]
-
-
-def _as_json(names: list[str]) -> Callable[[tuple[Any, ...]], str]:
-    @functools.cache
-    def of_cells(cells: tuple[str, ...]) -> str:
-        return json.dumps({name: cell for name, cell in zip(names, cells) if cell})
-
-    return lambda values: of_cells(tuple(map(_text, values)))
 
 
 def _value(value: Any) -> str:

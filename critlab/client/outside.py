@@ -30,11 +30,14 @@ class OutsideRuns(BaseClient):
         env: str | None = None,
         seed: int | None = None,
         step_column: str | None = None,
+        length_column: str | None = None,
         value_column: str | None = None,
         train_column: str | None = None,
         seed_column: str | None = None,
         method_column: str | None = None,
         env_column: str | None = None,
+        settings: Iterable[str] = (),
+        ignore: Iterable[str] = (),
         step_interval: int | None = None,
         step_scale: float | None = None,
         resumed: bool = False,
@@ -51,11 +54,14 @@ class OutsideRuns(BaseClient):
         labels = {"study": study, "method": method, "env": env, "seed": seed}
         mapping = {
             "step_column": step_column,
+            "length_column": length_column,
             "value_column": value_column,
             "train_column": train_column,
             "seed_column": seed_column,
             "method_column": method_column,
             "env_column": env_column,
+            "settings": _names(settings) or None,
+            "ignore": _names(ignore) or None,
             "step_interval": step_interval,
             "step_scale": step_scale,
             "resumed": resumed or None,
@@ -85,6 +91,7 @@ class OutsideRuns(BaseClient):
         env: str | None = None,
         seed: int | None = None,
         settings: Iterable[str] = (),
+        ignore: Iterable[str] = (),
         value_column: str | None = None,
         train_column: str | None = None,
         step_scale: float | None = None,
@@ -95,22 +102,23 @@ class OutsideRuns(BaseClient):
 
         Its columns are `method`, `env`, `seed`, `step`, `metric` and `value`. Any of the first
         three can be an argument instead. `settings` names columns that set a method's runs apart,
-        as a learning rate does. `value_column` and `train_column` name metrics.
+        as a learning rate does, and `ignore` those that do not. `value_column` and `train_column`
+        name metrics.
         """
         labels = {"method": method, "env": env, "seed": seed}
-        options = labels | {"study": study, "decimal_mark": ".", "same_tasks": same_tasks}
+        options: Data = {**labels, "study": study, "decimal_mark": ".", "same_tasks": same_tasks}
         options |= {"value_column": value_column, "train_column": train_column}
+        options |= {"step_column": "step", "step_scale": step_scale, "ignore": _names(ignore)}
         given = [name for name, value in labels.items() if value is not None]
         with tempfile.TemporaryFile() as file:
-            write_frame(
-                frame, given, [settings] if isinstance(settings, str) else [*settings], file
-            )
-            return self._import({"frame.csv": file}, options | {"step_scale": step_scale}, preview)
+            options["settings"] = write_frame(frame, given, _names(settings), file)
+            return self._import({"frame.csv": file}, options, preview)
 
     def _import(
         self, files: Mapping[str, bytes | IO[bytes]], options: Mapping[str, Any], preview: bool
     ) -> Data:
-        fields = {name: str(value) for name, value in options.items() if value is not None}
+        given = {name: value for name, value in options.items() if value is not None}
+        fields = {n: each if isinstance(each, list) else str(each) for n, each in given.items()}
         parts = [("files", each) for each in files.items()]
         path = "imports/preview" if preview else "imports"
         sent = self._api.send("POST", path, data=fields, files=parts, timeout=IMPORT_SECONDS)
@@ -123,6 +131,10 @@ class OutsideRuns(BaseClient):
     def undo_import(self, imported: Target) -> None:
         """Remove the runs that an import added, and its study if that has nothing else."""
         self._api.send("DELETE", route("imports", key_of(imported)), timeout=IMPORT_SECONDS)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _content(path: Path, opened: contextlib.ExitStack) -> bytes | IO[bytes]:

@@ -30,6 +30,13 @@ class Account:
     def skip(self, file: str, column: str | None, why: str, values: int | None = None) -> None:
         self.entries.append(Entry(file, column, None, why, values))
 
+    def skip_aloud(
+        self, file: str, column: str | None, why: str, values: int | None = None
+    ) -> None:
+        """The same, with a notice."""
+        self.skip(file, column, why, values)
+        self.note(f"{column} is skipped. {why}" if column else why, file)
+
     def skip_file(self, file: str, why: str) -> None:
         self.skip(file, None, why)
         self.note(f"{file} is skipped. {why}")

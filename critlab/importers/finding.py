@@ -12,12 +12,14 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.cells import encodable
 
-# The dashboard picks a folder's files by the same pattern, in study/upload.js.
+# The dashboard picks a folder's files by the same patterns, in study/upload.js.
 LOG_FILE = re.compile(
     r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)(\.gz)?$|(tfevents[^/]*|\.wandb|mlflow\.db)$"
     r"|(^|/)[0-9a-f]{32}/(meta\.yaml$|metrics/|params/)",
     re.IGNORECASE,
 )
+YAML_SETTINGS = re.compile(r"(config|cfg|params|args|settings)[^/]*\.ya?ml$", re.IGNORECASE)
+HYDRA = ".hydra"  # the folder in which it keeps a run's config.yaml
 NO_LOG = "By its name, it is no log."
 
 
@@ -28,7 +30,11 @@ class Found(NamedTuple):
 
 def is_hidden(name: str) -> bool:
     """Hidden files and folders, such as .ipynb_checkpoints, hold copies and no trainings."""
-    return name.startswith(".") or name == "__MACOSX"
+    return (name.startswith(".") and name != HYDRA) or name == "__MACOSX"
+
+
+def is_imported(path: str) -> bool:
+    return bool(LOG_FILE.search(path) or YAML_SETTINGS.search(path))
 
 
 def find_files(paths: Iterable[Path]) -> Found:
@@ -66,7 +72,7 @@ def _files_in(folder: Path) -> tuple[list[Path], list[Path]]:
     for inner, folders, names in os.walk(folder, onerror=_cannot_read):
         folders[:] = [name for name in folders if not is_hidden(name)]
         for path in (Path(inner, name) for name in names if not is_hidden(name)):
-            (logs if LOG_FILE.search(path.as_posix()) and path.is_file() else others).append(path)
+            (logs if is_imported(path.as_posix()) and path.is_file() else others).append(path)
     return sorted(logs), others
 
 

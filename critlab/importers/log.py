@@ -1,5 +1,7 @@
 """What a reader finds in a file."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from critlab import limits
-from critlab.errors import InvalidInput
+from critlab.errors import InvalidInput, Problem
 from critlab.importers.account import Account
 from critlab.importers.mapping import AppliedMapping
 
@@ -22,6 +24,7 @@ Role = Literal["train", "eval"]
 Axis = Literal["named", "own", "calls"]
 
 UNNAMED = "value"  # the metric of a file that does not say what it holds
+COUNTED = "--step-interval"  # the step column of a file that has none
 COPY_AGAIN = "Copy it again."
 CUT_OFF = "Its last record is cut off, as when its writer is killed, and is skipped."
 FEWER = "Import fewer at a time."
@@ -105,9 +108,7 @@ class Log:
         self.account.note(text, self.file)
 
     def skip(self, column: str | None, why: str, values: int | None = None) -> None:
-        """With a notice."""
-        self.account.skip(self.file, column, why, values)
-        self.note(f"{column} is skipped. {why}" if column else why)
+        self.account.skip_aloud(self.file, column, why, values)
 
     def column_of(self, metric: str) -> str:
         return self.columns.get(metric, metric)
@@ -119,6 +120,10 @@ class Log:
         account.note(f"{self.file} is skipped. {why}" if whole_file else f"{self.file}: {why}")
 
     @property
+    def folder(self) -> str:
+        return self.file.rpartition("/")[0]
+
+    @property
     def points(self) -> int:
         return sum(len(records.steps) for records in self.metrics.values())
 
@@ -128,3 +133,13 @@ def counted_steps(count: int, mapping: AppliedMapping) -> NDArray[np.int64]:
         fix = "Give the steps between two values with --step-interval."
         raise NoSteps("It has values but no steps.", fix, step_interval=1000)
     return np.arange(count) * (mapping.given.step_interval or 0)
+
+
+@contextlib.contextmanager
+def errors_about(file: str) -> Iterator[None]:
+    """Errors raised inside say which file they are about."""
+    try:
+        yield
+    except InvalidInput as error:
+        error.problems = [Problem(file, each.cause, each.fix) for each in error.problems]
+        raise

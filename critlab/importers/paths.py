@@ -28,7 +28,11 @@ _ALGORITHM = re.compile(
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"(?:^|(?<=[,_]))([A-Za-z][\w.]*?)=([^,/]+?)(?=,|_\d{4}-\d\d-|_[a-z]+=|$)")
-_SUFFIX = re.compile(r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)$", re.IGNORECASE)
+_FRACTION = re.compile(  # as in lr0.001 and lr_3e-4
+    r"(?<![a-z\d])([a-z]+)[_-]?(\d\d?(?:\.\d+)?e-\d\d?|\d\d?\.\d+)(?![a-z\d]|\.\d)", re.IGNORECASE
+)
+_NUMBERED = re.compile(r"(?<![a-z\d])(?!gpu|cuda|node|host|job)[a-z]+_?\d{1,5}(?![a-z\d]|[._:-]\d)")
+_SUFFIX = re.compile(r"\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet|ya?ml)$", re.IGNORECASE)
 _EVENTS = re.compile(r"(events\.)?(out\.)?tfevents.*?(?=seed[_=-]?\d|$)", re.IGNORECASE)
 # The number of a parallel environment. In seed0.monitor.csv it is the seed's.
 _MONITOR = re.compile(r"(^|\.|(env|rank|worker|monitor)[_-]?)\d+(?=\.monitor$|$)", re.IGNORECASE)
@@ -43,7 +47,6 @@ class Place(NamedTuple):
     key: tuple[str, ...]
     names: tuple[str, ...]  # the same, as they are written
     shown: str  # the path as far as the last of them
-    role: Role | None
 
 
 def words(name: str) -> list[str]:
@@ -59,8 +62,12 @@ def stem_of(path: str) -> str:
     return _MONITOR.sub("", stem) if "monitor" in stem.lower() else stem
 
 
+def _parts(path: str) -> list[str]:
+    return [*path.split("/")[:-1], stem_of(path)]
+
+
 def place_of(path: str) -> Place:
-    parts = [*path.split("/")[:-1], stem_of(path)]
+    parts = _parts(path)
     kept = [
         (index, key)
         for index, part in enumerate(parts)
@@ -68,12 +75,12 @@ def place_of(path: str) -> Place:
     ]
     seeds = [seed_in(parts[index]) for index, _ in kept]
     if named := [seed for seed in seeds if seed is not None]:
-        # All that lies in a seed's folder is that seed's, unless it names a method or a task.
+        # All that lies in a seed's folder is that seed's, unless it names another arm.
         last = seeds.index(named[-1])
-        kept[last + 1 :] = [each for each in kept[last + 1 :] if hints_in(parts[each[0]])]
+        kept[last + 1 :] = [each for each in kept[last + 1 :] if names_an_arm(parts[each[0]])]
     names = tuple(_without_parts(parts[index]) for index, _ in kept)
     shown = parts[: kept[-1][0] + 1] if kept else parts[:-1] or parts
-    return Place(tuple(key for _, key in kept), names, "/".join(shown), _role(parts))
+    return Place(tuple(key for _, key in kept), names, "/".join(shown))
 
 
 def _is_part(word: str) -> bool:
@@ -81,7 +88,11 @@ def _is_part(word: str) -> bool:
 
 
 def identifying_words(name: str) -> list[str]:
-    return [word for word in words(_SEED.sub(r" seed\1 ", name)) if not _is_part(word)]
+    return [
+        word
+        for word in words(_SEED.sub(lambda seed: f" seed{seed[1]} ", name))
+        if not _is_part(word)
+    ]
 
 
 def _without_parts(name: str) -> str:
@@ -91,7 +102,8 @@ def _without_parts(name: str) -> str:
     return name
 
 
-def _role(parts: list[str]) -> Role | None:
+def role_in(path: str) -> Role | None:
+    parts = _parts(path)
     if roles := {_ROLES[word] for word in words(parts[-1]) if word in _ROLES}:
         return roles.pop() if len(roles) == 1 else None
     # The outermost folder holds the whole experiment, and may well be called `training` or `test`.
@@ -121,15 +133,28 @@ def number_in(name: str) -> int | None:
     return int(match[1]) if (match := _LAST_NUMBER.search(name)) else None
 
 
+def settings_in(name: str) -> dict[str, str]:
+    found = _FRACTION.findall(name) + _SETTING.findall(name)
+    return {re.sub(r".*\d_", "", key): value for key, value in found if "seed" not in key.lower()}
+
+
 def hints_in(name: str) -> dict[str, str]:
-    """What looks like a method, a task or a setting. Seeds of one method agree on these."""
-    hints = {key: value for key, value in _SETTING.findall(name) if "seed" not in key.lower()}
-    hints = {re.sub(r".*\d_", "", key): value for key, value in hints.items()}
+    """What looks like a method or a task. Seeds of one method agree on these."""
+    hints = {}
     if algorithms := [match[0] for match in _ALGORITHM.finditer(name)]:
         hints["method"] = re.sub("[_-]?(MC|LIRPG)", r"-\1", algorithms[0].upper())
     if task := _TASK.search(name):
         hints["task"] = task[0]
     return hints
+
+
+def numbered_words(name: str) -> list[str]:
+    """Such as bs64 and width_256, but no date, time or machine."""
+    return _NUMBERED.findall(name.lower())
+
+
+def names_an_arm(name: str) -> bool:
+    return bool(hints_in(name) or settings_in(name))
 
 
 def is_loose_text(path: str) -> bool:

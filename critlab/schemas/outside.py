@@ -1,4 +1,4 @@
-"""The shapes of runs that train elsewhere: logged live, or imported."""
+"""The shapes of outside runs: logged live, or imported."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -134,6 +134,7 @@ class ReadFiles(NamedTuple):
 class PreviewedRun(Origin):
     name: str | None
     method: str
+    config: dict[str, Any] = Field({}, description="The settings that set its arm apart.")
     env: str
     seed: int
     score: str | None = Field(description="eval/return, or else train/return, if it has either.")

@@ -12,7 +12,7 @@ from critlab.spec import values
 from critlab.spec.mapping import LogMapping
 
 STEP, SEED = "step", "seed"
-_OF_MANY_RUNS = ("method_column", "env_column", "split_seeds")
+_OF_MANY_RUNS = ("method_column", "env_column", "settings", "split_seeds")
 _FILE_OPTIONS = [name for name in LogMapping.model_fields if name not in _OF_MANY_RUNS]
 _FIELD = re.compile(r"\{([^{}]*)\}")
 # Thousands may be set off by commas or underscores, as Python's own formats do it.

@@ -21,7 +21,7 @@ def test_errors_carry_the_servers_message(service):
     assert raised.value.problems[0].field == "env"
     with pytest.raises(NotFound, match="no run or study"):
         client.cancel("nothing")
-    with client.start_run(**RUN) as run, pytest.raises(Conflict, match="trained elsewhere"):
+    with client.start_run(**RUN) as run, pytest.raises(Conflict, match="trained outside critlab"):
         client.retry(run.id)
     with (
         Client(f"http://127.0.0.1:{free_port()}") as absent,

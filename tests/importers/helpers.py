@@ -12,6 +12,7 @@ from critlab import InvalidInput
 from critlab.importers.assembly.runs import read_runs
 from critlab.importers.finding import find_files
 from critlab.schemas.outside import ImportOptions
+from critlab.spec.values import parse
 
 EVAL, TRAIN = "eval/return", "train/return"
 EVENTS = "events.out.tfevents.1700000000.host.7.0"
@@ -22,7 +23,7 @@ def read_all(files, tasks=(), **options):
     files = [
         (name, data.encode() if isinstance(data, str) else data) for name, data in files.items()
     ]
-    given = ImportOptions(**{"study": "s", "method": "m", "env": "e"} | options)
+    given = parse(ImportOptions, {"study": "s", "method": "m", "env": "e"} | options)
     return read_runs(files, given, tasks)
 
 

@@ -197,6 +197,9 @@ for seed, curve in CURVES.items():
         for step, value in curve:
             run.log({"global_step": step, "text": "x" * 40000, "h": wandb.Histogram([1, 2])})
             run.log({"eval": {"return": value}})
+with wandb.init(config={"seed": 5, "algo": "TD3", "net": {"width": 64}}) as run:
+    for step in (9, 19, 29):
+        run.log({"eval/return": 1}, step=step)
 """
 
 
@@ -208,12 +211,13 @@ def test_folders_that_wandb_wrote(tmp_path):
     assert {(r.run.seed, r.run.method, r.end.status): points(r) for r in runs} == {
         (3, "TD3", "succeeded"): {EVAL: A},
         (4, "TD3", "succeeded"): {EVAL: B},
+        (5, "TD3", "succeeded"): {EVAL: [(9, 1), (19, 1), (29, 1)]},
     }
-    data = next(path for path in files.values() if path.suffix == ".wandb").read_bytes()
+    data = max((path.read_bytes() for path in files.values() if path.suffix == ".wandb"), key=len)
     (killed,), notices = read({"a.wandb": data[: data.rindex(b"x" * 999)]})
     assert (len(killed.metrics[EVAL].steps), killed.end.status) == (2, "cancelled")
     assert "cut off" in notices[0]
-    assert "damaged" in said({"a.wandb": data[:100] + b"?" + data[101:]})
+    assert "damaged" in said({"a.wandb": data[:100] + bytes([data[100] ^ 1]) + data[101:]})
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from critlab.importers.following import LogFollower
+from critlab.spec.files import parse_spec
 from tests.importers.helpers import (
     EVAL,
     EVENTS,
@@ -98,6 +99,50 @@ def test_a_file_that_gives_no_score_says_which_rule_would_read_it(tmp_path):
     ]
     assert (poll(ruled), ruled.unsettled) == ({EVAL: CURVE}, [])
     assert ruled.notices == ["The script wrote no file like never.csv."]
+
+
+def test_a_question_about_the_steps_costs_no_points(tmp_path):
+    rules = [{"file": "a.csv", "step_scale": 500}]
+    unruled, ruled = LogFollower(tmp_path, None), LogFollower(tmp_path, None, rules=rules)
+    write(tmp_path, {"a.csv": table("step,eval_return", enumerate([4, 5, 6]))})
+    assert poll(unruled) == {EVAL: [(0, 4), (1, 5), (2, 6)]}
+    assert "`step_scale`" in unruled.notices[0]
+    assert (poll(ruled), ruled.notices) == ({EVAL: [(0, 4), (500, 5), (1000, 6)]}, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "points"),
+    [
+        (
+            table("episode,steps,reward", [(0, 9, 1), (1, 4, 2), (2, 7, 3)]),
+            [(9, 1), (13, 2), (20, 3)],
+        ),
+        (
+            table("step,try,eval_return", [(s, n, n) for s in (5, 9) for n in (1, 3)]),
+            [(5, 2), (9, 2)],
+        ),
+    ],
+    ids=["lengths", "episodes"],
+)
+def test_the_rule_that_a_question_proposes_is_valid_and_reads_the_file(tmp_path, text, points):
+    unruled = LogFollower(tmp_path, None)
+    write(tmp_path, {"a.csv": text})
+    assert poll(unruled) == {}
+    ((file, _, options),) = unruled.unsettled
+    (tmp_path / file).unlink()
+    logs = [{"file": file} | options]
+    spec = parse_spec({"env": "Pendulum-v1", "command": "true", "logs": logs})
+    ruled = LogFollower(tmp_path, None, rules=spec.model_dump()["logs"])
+    write(tmp_path, {file: text})
+    assert points in poll(ruled).values()
+
+
+def test_a_log_that_becomes_a_question_as_it_grows_says_so(tmp_path):
+    follower = LogFollower(tmp_path, None)
+    for rows in (1, 3):
+        write(tmp_path, {"a.csv": table("episode,steps,reward", [(n, 9, n) for n in range(rows)])})
+        poll(follower)
+    assert "`length_column`" in follower.notices[-1]
 
 
 def test_a_last_line_with_no_end_counts_once_the_script_has_succeeded(tmp_path):

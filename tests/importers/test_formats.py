@@ -92,6 +92,7 @@ def test_a_mark_that_could_be_either_is_not_guessed():
     [
         (b"", "empty"),
         ("step,return\n", "no header with numbers"),
+        ("seed,1000,2000\n0,1,2\n1,3,4\n", "no header with numbers"),
         (CLEAN + "20000,oops\n", "Line 5 has 'oops'"),
         (CLEAN + "phase,two\n20000,1\n", "Line 5 has 'phase'"),
         (CLEAN + "20000,1,5\n", "Line 5 has 3 cells"),
@@ -125,8 +126,8 @@ def test_an_oversized_import_is_refused(monkeypatch, tmp_path):
 
 
 def test_a_table_of_many_blocks_keeps_its_lines_and_its_decimal_mark():
-    text = "step;return\n" + "".join(f"{step};{step},5\n" for step in range(7000))
-    assert only(text)["eval/return"] == [(step, step + 0.5) for step in range(7000)]
+    text = "step;return\n" + "".join(f"{2 * n};{n},5\n" for n in range(7000))
+    assert only(text)["eval/return"] == [(2 * n, n + 0.5) for n in range(7000)]
     with pytest.raises(InvalidInput, match="Line 7002 has 'x'"):
         only(text + "7000;x\n")
 

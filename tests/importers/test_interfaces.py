@@ -1,12 +1,16 @@
 """Preview, import and undo, from the command line and in the browser."""
 
+import inspect
 import re
 
 import pandas
 import pytest
 from playwright.sync_api import expect
+from typer.main import get_command
 
 from critlab import InvalidInput
+from critlab.cli import app
+from critlab.schemas.outside import LogOptions
 from tests.helpers import AWKWARD
 from tests.importers.helpers import EVENTS, events, mlflow_run, table, tagged
 from tests.web.conftest import browser, new_page, page  # noqa: F401
@@ -75,8 +79,9 @@ def test_in_the_browser(service, logs, page):  # noqa: F811
 
 def test_the_browser_asks_a_question_and_takes_its_answer(service, tmp_path, page):  # noqa: F811
     page.refusals.append("422")
-    rows = [(*point, AWKWARD[0], 1) for point in CURVE] + [(s, v + 1, "b", 1) for s, v in CURVE]
-    (tmp_path / "a.csv").write_text(table("step,gain,who,<i>loss</i>", rows), encoding="utf-8")
+    rows = [(*point, AWKWARD[0], 1, 1) for point in CURVE]
+    rows += [(s, v + 1, "b", 1, 3) for s, v in CURVE]
+    (tmp_path / "a.csv").write_text(table("step,gain,who,<i>loss</i>,lr", rows), encoding="utf-8")
     dialog = page.locator("dialog")
     page.goto(f"{service.url}/#/studies")
     page.get_by_role("button", name="Import runs").click()
@@ -89,7 +94,13 @@ def test_the_browser_asks_a_question_and_takes_its_answer(service, tmp_path, pag
         expect(dialog.get_by_role("alert").filter(has_text=f"“{label}”")).to_have_count(1)
         page.get_by_label(label).fill(answer)
     dialog.get_by_role("button", name="Preview").click()
+    expect(dialog.get_by_role("alert").filter(has_text="differ in lr (1, 3)")).to_be_visible()
+    page.get_by_label("Columns of settings").fill("lr")
+    dialog.get_by_role("button", name="Preview").click()
     expect(dialog).to_contain_text("Import adds 2 runs")
+    expect(dialog).to_contain_text("m (lr=3)")
+    for option in LogOptions.model_fields:
+        expect(dialog.locator(f"[name={option}]")).to_have_count(1)
     expect(dialog).to_contain_text("gainRead as eval/return4")
     expect(dialog).to_contain_text("<i>loss</i>Kept by name")
 
@@ -105,6 +116,21 @@ def test_the_command_line_takes_a_mapping_and_prints_the_account(service, tmp_pa
     assert "X Y 6 gain as eval/return it 5,000 to 10,000" in shown
     assert "Read as train/return: own (4 values)" in shown
     assert re.search(r"plain numbers\): note .* no log\): \S+/model.pt", shown)
+
+
+def test_the_command_and_the_client_have_every_option(service, tmp_path):
+    flags = {each.name for each in get_command(app).commands["import"].params}
+    arguments = inspect.signature(service.client.import_files).parameters
+    assert {*LogOptions.model_fields} <= flags & {*arguments}
+    rows = [(lr, 5, lr, n, 7, lr + n) for lr in (1, 3) for n in (0, 1)]
+    (tmp_path / "a.csv").write_text(table("lr,tau,box,episode,length,reward", rows))
+    told = ["--settings=lr,tau", "--ignore=box", "--ignore=episode", "--length-column=length"]
+    shown = service.cli(
+        "import", tmp_path, "--study=x", "--method=m", "--env=e", "--preview", *told
+    )
+    assert "m (lr=3, tau=5) e 1 reward as train/return the sum of length 7 to 14" in " ".join(
+        shown.split()
+    )
 
 
 def test_a_frame_is_imported_and_undone(service):
@@ -135,6 +161,10 @@ def test_a_frame_is_imported_and_undone(service):
     swept = client.import_frame(grid, study="swept", settings=["lr"])
     copy = client.import_frame(client.metrics_frame("swept"), study="swept again")
     assert [len(client.study(name)["arms"]) for name in ("swept", "swept again")] == [6, 6]
+    counted = {"step": [0, 1, 2], "metric": ["eval/return"] * 3, "value": [4, 5, 6]}
+    assert client.import_frame(counted, study="x", method="m", env="e", seed=0, preview=True)[
+        "runs"
+    ]
     for each in (imported, again, swept, copy):
         client.undo_import(each)
     assert not {"framed", "copied"} & {*names(service)}

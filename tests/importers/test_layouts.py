@@ -16,6 +16,7 @@ from tests.importers.helpers import (
     EVAL,
     EVENTS,
     LATER_EVENTS,
+    TRAIN,
     evaluations,
     events,
     json_lines,
@@ -82,6 +83,18 @@ FOLDER_FOR_EACH_SEED = {
         f"x/1200_seed={n}/train.csv": table("frame,episode_reward", [(5, 1), (9, 2)]),
     },
     "download": lambda n, c: {f"run-s{n}-tag-eval_return.json": json.dumps([[0, *p] for p in c])},
+    "download as CSV": lambda n, c: {
+        f"run-s{n}-tag-eval_return.csv": table("Wall time,Step,Value", [(17, *p) for p in c])
+    },
+    "monitor": lambda n, c: {f"logs/seed_{n}/monitor.csv": monitor(c, env="e")},
+    "Dreamer": lambda n, c: {
+        f"run-s{n}/scores.jsonl": json_lines({"step": s, "episode/score": v} for s, v in c)
+    },
+    "episodes": lambda n, c: {
+        f"seed_{n}.csv": table(
+            "episode,steps,reward", [(i, INTERVAL if i else 0, v) for i, (_, v) in enumerate(c)]
+        )
+    },
     "JSON Lines": lambda n, c: {f"seed{n}.jsonl": json_lines({"step": s, EVAL: v} for s, v in c)},
     "W&B's history": lambda n, c: {
         f"seed_{n}/history.csv": table(
@@ -156,6 +169,7 @@ def written(layout, study):
         return {"all.csv": wide(COLUMN_FOR_EACH_SEED[layout], seeds)}, {}
     files = [FOLDER_FOR_EACH_SEED[layout](seed, curve) for seed, curve in seeds.items()]
     options = {"step_interval": INTERVAL} if layout in ("Meta-Critic", "curves") else {}
+    options |= {"length_column": "steps"} if layout == "episodes" else {}
     return {name: data for each in files for name, data in each.items()}, options
 
 
@@ -218,9 +232,10 @@ def test_a_study_imports_to_the_same_runs_or_asks(layout, changes, packing, data
     except InvalidInput as question:  # of values that are all like 1,125, and of nothing else
         assert "decimal commas" in changes and "--decimal-mark" in str(question)  # noqa: PT017, PT018
         found = read_all(files, **options, decimal_mark=",")
-    runs = [((r.run.method, r.run.env, r.run.seed), points(r)[EVAL]) for r in found.runs]
+    score = TRAIN if layout in ("monitor", "Dreamer", "episodes") else EVAL
+    runs = [((r.run.method, r.run.env, r.run.seed), points(r)[score]) for r in found.runs]
     assert sorted(runs) == sorted(study.items())
-    read_as_the_score = sum(use.values for use in found.account if use.read_as == EVAL)
+    read_as_the_score = sum(use.values for use in found.account if use.read_as == score)
     copies = {"Stable-Baselines3": 3, "RLlib": 2}.get(layout, 1)
     assert read_as_the_score == copies * sum(map(len, study.values()))
 
@@ -247,6 +262,8 @@ OPTIONS = [
     {"step_scale": 0.001},
     {"step_interval": 3},
     {"value_column": "value"},
+    {"settings": "seed", "ignore": "step"},
+    {"length_column": "step"},
     {"step_column": "step", "seed_column": "return"},
 ]
 

@@ -72,14 +72,6 @@ def test_a_column_of_names_tells_seeds_apart():
     ]
 
 
-def test_seeds_that_differ_in_another_column_are_named():
-    rows = [(*p, seed, lr) for seed, lr in enumerate([0.1, 0.1, 0.3]) for p in A]
-    files = {"a.csv": table("step,eval_return,seed,lr", rows)}
-    assert "differ in lr (0.1, 0.3)" in said(files)
-    runs, _ = read(files, method=None, method_column="lr")
-    assert [run.run.method for run in runs] == ["0.1", "0.1", "0.3"]
-
-
 def test_a_named_column_is_taken_for_nothing_else():
     text = table("step,time,steps", [(s, v, 2 * v) for s, v in A])
     found = only(text, value_column="time", train_column="steps")
@@ -90,6 +82,7 @@ def test_a_named_column_is_taken_for_nothing_else():
     ("files", "option", "value"),
     [
         *(({"a.csv": CSV}, f"{o}_column", "x") for o in ("step", "value", "train", "seed", "env")),
+        *(({"a.csv": CSV}, option, "x") for option in ("length_column", "settings", "ignore")),
         ({EVENTS: events(*tagged(EVAL, A))}, "step_column", "x"),
         ({"monitor.csv": monitor(A)}, "step_column", "x"),
         ({"evaluations.npz": evaluations(A)}, "value_column", "x"),
@@ -111,6 +104,8 @@ def test_an_option_with_no_effect_is_refused(files, option, value):
 def test_options_that_contradict_each_other_are_refused():
     with pytest.raises(ValueError, match="--method-column has no effect"):
         read({"a.csv": CSV}, method_column="who")
+    with pytest.raises(ValueError, match="both say the step"):
+        read({"a.csv": CSV}, step_column="step", length_column="step")
     with pytest.raises(InvalidInput, match="both name"):
         read({"a.csv": CSV}, value_column="eval_return", train_column="eval_return")
 
@@ -134,9 +129,10 @@ LENGTHS = table("step,length,gain", [(400, 400, 1), (900, 500, 2), (1500, 600, 3
         ("a.csv", table("step,episode/score", EPISODES), "episode/score"),
         ("train.csv", table("step,gain", EPISODES), "gain"),
         ("a.csv", table("step,gain,phase", [(*p, "train") for p in EPISODES]), "gain"),
+        ("a.csv", table("step,gain,is_eval", [(*p, False) for p in EPISODES]), "gain"),
         ("a.csv", LENGTHS, "gain"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_training_return_is_never_an_evaluation_whoever_names_it(name, data, column):
     (run,), notices = read({name: data}, value_column=column)
@@ -153,16 +149,63 @@ def test_a_lone_return_is_the_evaluations_with_a_notice_unless_there_is_a_sign()
     assert (curves(copied), curves(copied, TRAIN)) == ([None], [EPISODES])
     uneven = [(n * n * 10, n) for n in range(1, 12)]
     assert only(events(*tagged("episode_reward", uneven)), EVENTS) == {TRAIN: uneven}
+    numbered = table("episode,total_steps,reward", [(n, s, v) for n, (s, v) in enumerate(uneven)])
+    assert only(numbered)[TRAIN] == uneven
     grouped = {EVENTS: events(*tagged("stats/reward", A))}
     assert (curves(grouped), "--value-column or --train-column" in said(grouped)) == ([None], True)
 
 
-def test_a_count_of_iterations_is_a_question_that_the_scale_answers():
-    files = {EVENTS: events(*tagged(EVAL, [(n, n) for n in range(10)]))}
-    with pytest.raises(InvalidInput, match="--step-scale"):
+COUNTED = {
+    "events": lambda c: {EVENTS: events(*tagged(EVAL, c))},
+    "a column": lambda c: {"a.csv": table("step,eval_return", c)},
+    "MLflow": lambda c: mlflow_run(1, {EVAL: c}, {}),
+    "W&B's history": lambda c: {"a.csv": table(f"_step,{EVAL}", c)},
+    "W&B's chart": lambda c: {"a.csv": table(f"Step,r-1 - {EVAL}", c)},
+}
+
+
+@pytest.mark.parametrize("layout", COUNTED)
+@pytest.mark.parametrize("steps", [(0, 1, 2), (7, 8, 10, 11), (9, 19, 29), (0, 2048, 4096)])
+def test_steps_that_look_like_a_count_are_a_question_that_the_scale_answers(layout, steps):
+    curve = [(step, 5 * step) for step in steps]
+    files = COUNTED[layout](curve)
+    if steps[1] - steps[0] == 1 or ("W&B" in layout and steps[0] == 9):
+        with pytest.raises(InvalidInput, match=f"at steps {steps[0]}, {steps[1]}.*--step-scale"):
+            read(files)
+    else:
+        assert read(files)[1] == []
+    assert curves(files, step_scale=1) == [curve]
+    assert curves(files, step_scale=500) == [[(500 * step, value) for step, value in curve]]
+
+
+@pytest.mark.parametrize("lengths", [(12, 10, 18, 200), (500, 320, 410, 95), (200, 200, 200, 200)])
+def test_steps_that_are_each_episodes_length_are_a_question(lengths):
+    rows = [(seed, n, length, n + seed) for seed in (0, 1) for n, length in enumerate(lengths)]
+    files = {"a.csv": table("seed,episode,steps,reward", rows)}
+    with pytest.raises(InvalidInput, match="--length-column"):
         read(files)
-    assert curves(files, step_scale=500) == [[(500 * n, n) for n in range(10)]]
-    assert curves(files, step_scale=1) == [[(n, n) for n in range(10)]]
+    assert "Line 10 has no steps" in said(
+        {"a.csv": files["a.csv"] + "1,9,,1\n"}, length_column="steps"
+    )
+    assert curves(files, TRAIN, length_column="steps") == [
+        [(step, n + seed) for n, step in enumerate(np.cumsum(lengths))] for seed in (0, 1)
+    ]
+
+
+def test_rows_of_three_numbers_are_tensorboards_only_if_they_begin_with_a_clock():
+    files = {"a.json": json.dumps([[*point, 0.5] for point in A])}
+    assert "--step-column" in said(files)
+    assert curves(files, step_column="column 1", value_column="column 2") == [A]
+
+
+def test_a_long_table_may_name_its_metrics_under_any_heading():
+    rows = [(step, name, value) for step, value in A for name in (EVAL, "loss")]
+    assert only(table("step,name,value", rows)) == {EVAL: A, "loss": A}
+
+
+def test_the_scale_is_for_fractions_too_but_never_for_some_files_only():
+    mixed = {"s0.csv": CSV, "s1.csv": table("step,eval_return", enumerate([1, 2, 3]))}
+    assert "import them separately" in said(mixed, step_scale=1000)
     millions = {"a.csv": table("step,eval_return", [(s / 1e6, v) for s, v in A])}
     assert ("--step-scale" in said(millions), curves(millions, step_scale="1e6")) == (True, [A])
 

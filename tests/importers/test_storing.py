@@ -56,6 +56,7 @@ def test_a_preview_shows_the_runs_and_stores_nothing(api):
     assert preview["runs"][1] == {
         "name": "x/b",
         "method": "m",
+        "config": {},
         "env": "e",
         "seed": 1,
         "files": ["x/b.csv"],

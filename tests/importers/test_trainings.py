@@ -151,6 +151,11 @@ READ = {
         {0: (A, None), 1: (B, None)},
         "mean.csv is skipped",
     ),
+    "seeds that began on two days": (
+        {f"x/Jan{15 + s // 2}_09-30_s{s}.csv": CSV_A for s in range(4)},
+        dict.fromkeys(range(4), (A, None)),
+        "",
+    ),
     "a mean in event files": (
         {f"x/{n}/{EVENTS}": events(*tagged(EVAL, A)) for n in ("run1", "all-mean", "all-std")},
         {1: (A, None)},
@@ -285,6 +290,14 @@ REFUSED = {
     "two methods of unknown names, with other seeds": (
         {f"x/{m}/seed_{s}.csv": CSV_A for s, m in enumerate(["ours", "ours", "base", "base"])},
         "x/base/seed_2, x/ours/seed_0",
+    ),
+    "two sizes, with other seeds": (
+        {f"x/bs{size}/seed_{s}.csv": CSV_A for s, size in enumerate([64, 64, 256, 256])},
+        "x/bs256/seed_2, x/bs64/seed_0",
+    ),
+    "scores that are named for their methods": (
+        {"a.csv": table("step,ours_return_s0,base_return_s1", BOTH)},
+        "ours_return, base_return",
     ),
     "means over seeds": ({"a.csv": table("step,eval_return,n_seeds", BOTH)}, "means over seeds"),
     "numbered returns": (

@@ -1,24 +1,20 @@
 """From the steps that a log was written by to the environment's."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers import step_names
 from critlab.importers.account import Account
-from critlab.importers.log import Log, Question, Records
-from critlab.importers.readers.formats import errors_about
+from critlab.importers.assembly.steps import Source
+from critlab.importers.log import COUNTED, Log, Question, Records, errors_about
+from critlab.importers.tables import step_names
 from critlab.series import Series
 
-_SURELY_A_COUNT = 10  # returns at this many steps in a row, where no episode is that short
-_SPEED = re.compile(r"(^|[/_])[fs]ps$", re.IGNORECASE)
-_SAY_THE_STEP = (
-    "Give the steps in one with --step-scale (1, if they are the environment's), "
-    "or name a metric that has them with --step-column."
-)
+_SHOWS_A_PATTERN = 3  # points
+_FAR_APART = 100  # steps between two points
+_ROUND = (50, 64)  # steps that a script gives are multiples of one of these, and a count is not
 
 
 def to_environment_steps(log: Log, account: Account) -> None:
@@ -88,30 +84,37 @@ def _scaled(records: Records, log: Log) -> Records:
     return records
 
 
-def check_is_no_count(log: Log, returns: Iterable[Series], account: Account) -> None:
-    """Returns at steps 0, 1, 2 and so on were logged by iteration, episode or call."""
+def check_is_no_count(log: Log, returns: Iterable[Series]) -> None:
+    """Steps that look like a count of iterations, episodes or calls are a question."""
     given = log.mapping.given
-    if given.step_scale or given.step_interval or log.exported:
+    is_told = given.step_scale or (given.step_column and log.axis == "named")
+    if is_told or log.exported or log.kind == "monitor" or log.step_column == COUNTED:
         return
-    if given.step_column and log.axis == "named":
-        return
-    counts = [series.steps for series in returns]
-    if log.axis == "calls":
-        counts.append(np.unique(np.concatenate([each.steps for each in log.metrics.values()])))
-    in_a_row = max((len(s) for s in counts if s[0] <= 1 and s[-1] - s[0] < len(s)), default=0)
-    cause = "Its steps go 0, 1, 2 and so on, so they are probably no environment steps."
-    speeds = (each.values for name, each in log.metrics.items() if _SPEED.search(name))
-    in_under_a_second = any(values[-1] > in_a_row for values in speeds)
-    if log.axis == "named":
-        if in_a_row >= _SURELY_A_COUNT:
-            account.note(f"{cause} {_SAY_THE_STEP}", log.file)
-    elif in_a_row >= _SURELY_A_COUNT or (in_a_row > 2 and in_under_a_second):
-        raise Question(cause, _SAY_THE_STEP, field=log.file, step_scale=1000)
-    elif in_a_row > 2:
-        account.note(f"{cause} {_SAY_THE_STEP}", log.file)
-    elif log.axis == "calls":
-        account.note(
-            f"W&B's {log.step_column} counts the calls of `log`, unless the script gave a step. If "
-            "it did not, name a metric that has it with --step-column, or give --step-scale.",
-            log.file,
+    for steps in (each.steps for each in returns if len(each.steps) >= _SHOWS_A_PATTERN):
+        if 2 * np.count_nonzero(steps[1:] - steps[:-1] == 1) >= len(steps):
+            why = "which are probably no environment steps, but iterations or episodes"
+        elif log.axis == "calls" and all((steps % each).any() for each in _ROUND):
+            why = f"and W&B's {log.step_column} counts the calls of `log` unless it is given a step"
+        else:
+            continue
+        raise Question(
+            f"Its returns are at steps {', '.join(map(str, steps[:3]))} and so on, {why}.",
+            "Give the steps in one with --step-scale (1, if they are environment steps), "
+            "or name a column that has them with --step-column.",
+            field=log.file,
+            step_scale=1000,
         )
+
+
+def check_all_need_the_scale(scores: Sequence[Source]) -> None:
+    """Among logs that count iterations there may be one that has environment steps already."""
+    if not scores or (scale := scores[0].log.mapping.given.step_scale or 1) <= 1:
+        return
+    steps = {each.log.file: each.series.steps for each in scores}
+    gaps = {
+        f: np.median(np.diff(s)) / scale for f, s in steps.items() if len(s) >= _SHOWS_A_PATTERN
+    }
+    if gaps and min(gaps.values()) <= 1 and max(gaps.values()) >= _FAR_APART:
+        counted, other = (pick(gaps, key=gaps.__getitem__) for pick in (min, max))
+        cause = f"{counted} counts by ones, but {other} in steps of {gaps[other]:,.0f}."
+        raise InvalidInput(cause, "--step-scale would multiply both, so import them separately.")

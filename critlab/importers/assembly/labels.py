@@ -1,6 +1,6 @@
 """A training's method, task and seed. Those that may differ in more than the seed are refused."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers import paths
 from critlab.importers.account import Account, listing
-from critlab.importers.assembly import parameters
+from critlab.importers.assembly import settings
 from critlab.importers.assembly.tasks import spellings
 from critlab.importers.assembly.trainings import Training
 from critlab.schemas.filing import Reason
@@ -35,8 +35,37 @@ class Labelled:
 
 
 def label(
-    trainings: Sequence[Training], options: ImportOptions, tasks: Sequence[str], account: Account
+    trainings: Sequence[Training],
+    said: Sequence[settings.Said],
+    options: ImportOptions,
+    tasks: Sequence[str],
+    account: Account,
 ) -> list[Labelled]:
+    stated = _with_what_is_given(trainings, options)
+    named = [each for each in stated if "env" in each]
+    spelt = spellings((each["env"] for each in named), tasks, options.same_tasks, account)
+    for each in named:
+        each["env"] = spelt[each["env"]]
+    methods = ((each.get("method"), each.get("env")) for each in stated)
+    for each, own in zip(stated, settings.settings_of(said, methods, account), strict=True):
+        each |= {"config": each.get("config", {}) | own} if own else {}
+    found = [_labelled(*each) for each in zip(trainings, stated, strict=True)]
+    arms = defaultdict(list)
+    for index, one in enumerate(found):
+        if not trainings[index].logs[0].exported:
+            arms[one.run.method, one.run.env, repr(one.run.config)].append(index)
+    for arm in arms.values():
+        seeds = [trainings[index] for index in arm]
+        _check_hints(seeds)
+        settings.check_are_one_arm([said[index] for index in arm], account)
+        _number_seeds([(trainings[index], found[index]) for index in arm])
+        _check_families(seeds, account)
+    return found
+
+
+def _with_what_is_given(
+    trainings: Sequence[Training], options: ImportOptions
+) -> list[dict[str, Any]]:
     if options.seed is not None and len(trainings) > 1:
         cause = f"The files hold {len(trainings)} runs."
         raise InvalidInput(cause, "Leave out --seed.", field="seed")
@@ -51,24 +80,7 @@ def label(
     for each in stated:
         if (experiment := each.pop("experiment", None)) and "method" not in given:
             each.setdefault("method", experiment)
-    stated = [each | given for each in stated]
-    named = [each for each in stated if "env" in each]
-    spelt = spellings((each["env"] for each in named), tasks, options.same_tasks, account)
-    for each in named:
-        each["env"] = spelt[each["env"]]
-    runs = [(each, training.logs) for each, training in zip(stated, trainings, strict=True)]
-    for each, settings in zip(stated, parameters.settings_of(runs, account), strict=True):
-        each |= {"config": settings} if settings else {}
-    found = [_labelled(*each) for each in zip(trainings, stated, strict=True)]
-    groups = defaultdict(list)
-    for training, one in zip(trainings, found, strict=True):
-        if not training.logs[0].exported:
-            groups[one.run.method, one.run.env, repr(one.run.config)].append((training, one))
-    for group in groups.values():
-        _check_hints([training for training, _ in group])
-        _number_seeds(group)
-        _check_families([training for training, _ in group], account)
-    return found
+    return [each | given for each in stated]
 
 
 def stated_labels(training: Training) -> dict[str, Any]:
@@ -83,21 +95,16 @@ def stated_labels(training: Training) -> dict[str, Any]:
                 )
                 raise InvalidInput(cause, "Give each training a folder of its own.")
     named: dict[str, Any] = {}
-    for name in _names(training):
+    for name in training.names:
         named |= paths.labels_in(name)
     return named | stated
 
 
 def hints_of(training: Training) -> dict[str, str]:
     hints: dict[str, str] = {}
-    for name in _names(training):
+    for name in training.names:
         hints |= paths.hints_in(name)
     return hints
-
-
-def _names(training: Training) -> list[str]:
-    runs = dict.fromkeys(log.labels["run"] for log in training.logs if "run" in log.labels)
-    return [*training.place.names, *(run for run in runs if run not in training.place.names)]
 
 
 def _shown(training: Training) -> str:
@@ -112,7 +119,8 @@ def _labelled(training: Training, stated: dict[str, Any]) -> Labelled:
             fix = f"Give --{field}, or name the column that says it with --{field}-column."
             raise InvalidInput(f"{name} does not say which.", fix, field=field)
     stated.pop("run", None)
-    excluded = parse(_Exclusion, {"excluded": stated.pop("excluded", None)}).excluded
+    if excluded := stated.pop("excluded", None):
+        excluded = parse(_Exclusion, {"excluded": excluded}).excluded
     status = stated.pop("status", "succeeded").lower()
     run = parse(ExternalRun, stated | {"name": name[-limits.NAME_LENGTH :].strip(". ") or None})
     if status == "failed":
@@ -130,31 +138,36 @@ def _check_hints(trainings: Sequence[Training]) -> None:
             seen[kind].setdefault(value, _shown(training))
     for kind, values in seen.items():
         if len(values) > 1:
-            what = _PLURALS.get(kind, f"values of {kind}")
-            cause = f"By their names, the runs are of several {what} ({listing(values)})"
+            cause = f"By their names, the runs are of several {_PLURALS[kind]} ({listing(values)})"
             raise InvalidInput(f"{cause}, as {listing(values.values(), 2)} show.", _ONE_AT_A_TIME)
 
 
 def _check_families(trainings: Sequence[Training], account: Account) -> None:
-    """As in ours/seed_0 and base/seed_5. Words with digits are only dates, ids or hosts."""
+    """As in ours/seed_0 and base/seed_5. A number counts only where runs share it, as in bs64."""
+    numbered = [
+        {w for name in each.names for w in paths.numbered_words(name)} for each in trainings
+    ]
+    runs_with = Counter(word for words in numbered for word in words)
     families: dict[str, list[Training]] = defaultdict(list)
-    for training in trainings:
-        names = _names(training)
+    for training, own in zip(trainings, numbered, strict=True):
+        names = training.names
         if any(paths.seed_in(name) is not None for name in names) or _number(names) is not None:
             words = (word for name in names for word in paths.identifying_words(name))
-            families[" ".join(filter(str.isalpha, words))].append(training)
+            shared = sorted(word for word in own if runs_with[word] > 1)
+            families[" ".join([*filter(str.isalpha, words), *shared])].append(training)
     large = [family for family in families.values() if len(family) > 1]
     shown = large if len(large) > 1 else families.values()
     examples = listing((_shown(family[0]) for family in shown), 3)
     if len(large) > 1:
-        raise InvalidInput(f"{examples} may be of different methods or tasks.", _ONE_AT_A_TIME)
+        cause = f"{examples} may be of different methods, settings or tasks."
+        raise InvalidInput(cause, _ONE_AT_A_TIME)
     if len(families) > 1:
         account.note(f"Despite their names, {examples} are taken as seeds of one method and task.")
 
 
 def _number_seeds(group: Sequence[tuple[Training, Labelled]]) -> None:
     """Runs with no stated seed take the number in their name. No seed or name may come twice."""
-    names = [_names(training) for training, _ in group]
+    names = [training.names for training, _ in group]
     while len(names) > 1 and all(len(n) > 1 and n[-1] == names[0][-1] for n in names):
         names = [each[:-1] for each in names]  # such as the PPO_1 inside each seed's folder
     seen: dict[object, Training] = {}
@@ -180,7 +193,7 @@ def _number(names: list[str]) -> int | None:
 
 
 def _duplicate_error(one: Training, other: Training, identity: object) -> InvalidInput:
-    first, second = _names(one), _names(other)
+    first, second = one.names, other.names
     apart = [n for n in first if n not in second] + [n for n in second if n not in first]
     what = f"seed {identity}" if isinstance(identity, int) else f"named {identity}"
     cause = f"{_shown(one)} and {_shown(other)} are both {what} of one method and task."

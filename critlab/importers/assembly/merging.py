@@ -8,12 +8,12 @@ from typing import NamedTuple, get_args
 
 from critlab.importers.account import Account, listing
 from critlab.importers.assembly import counters, steps
+from critlab.importers.assembly.environments import as_one_monitor
 from critlab.importers.assembly.joining import RETURNS, agreement, joined
 from critlab.importers.assembly.returns import name_returns
 from critlab.importers.assembly.steps import Source
 from critlab.importers.log import Kind, Log
-from critlab.importers.paths import place_of
-from critlab.importers.tables.monitors import as_one_monitor
+from critlab.importers.paths import role_in
 from critlab.series import RETURN, TRAIN_RETURN, Series
 
 
@@ -22,10 +22,10 @@ class Merged(NamedTuple):
     score: Source | None  # where the evaluation return came from, or else the training return
     logs: list[Log]  # those that hold points, on the environment's steps
 
-    def check_steps(self, account: Account) -> None:
+    def check_steps(self) -> None:
         if self.score:
             returns = (self.metrics[name] for name in RETURNS if name in self.metrics)
-            counters.check_is_no_count(self.score.log, returns, account)
+            counters.check_is_no_count(self.score.log, returns)
 
 
 def merge(given: Sequence[Log], account: Account, monitors_from: int = 0) -> Merged:
@@ -59,7 +59,7 @@ def _prepared(given: Sequence[Log], account: Account) -> list[Log]:
     """Copies of the logs that hold points, from the least exact kind, and then from the oldest."""
     logs: list[Log] = []
     for log in sorted(given, key=lambda g: (get_args(Kind).index(g.kind), g.started, g.file)):
-        log = dataclasses.replace(log, role=log.role or place_of(log.path or log.file).role)
+        log = dataclasses.replace(log, role=log.role or role_in(log.path or log.file))
         if log.kind == "monitor" and log.role == "eval":
             log.drop_metrics("An evaluation's monitor has no training steps.", account)
             continue

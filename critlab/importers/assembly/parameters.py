@@ -1,112 +1,127 @@
-"""What a run's parameters say: its seed, method and task, and the settings that set it apart."""
+"""A log's parameters, its own and those of files beside it. They may say whose it is."""
 
 import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from critlab.importers import label_names
-from critlab.importers.account import Account, listing
-from critlab.importers.cells import shortened
+from critlab.importers import paths
+from critlab.importers.account import Account
+from critlab.importers.finding import HYDRA, YAML_SETTINGS
 from critlab.importers.log import Log
+from critlab.importers.mapping import IGNORED, OF_LABELS
 from critlab.importers.readers import sacred
+from critlab.importers.tables import label_names
 from critlab.importers.tables.columns import is_number
 
-_BOOKKEEPING = re.compile(r"seed|(dir|path|device|host|time|date|token)$")
-_IDENTIFIER = re.compile(r"(name|id)$")  # a setting if runs share it, as they do a map's name
+_OF_SETTINGS = re.compile(
+    r"conf(ig\w*)?|cfg|(h|hyper)?param(eter)?s?|arg(ument)?s|variant|settings|flags|opt(ion)?s"
+)
+_MOST = 2000  # keys; JSON with more is data, and would be copied for each run
 _MEANINGS = {"env": "task"}
+
+Owner = tuple[str, str]  # a folder, and the name of a log in it if the settings are only its
 
 
 def with_labels(logs: Sequence[Log], account: Account) -> list[Log]:
-    """The logs other than files of settings, with the labels that parameters give them.
-
-    A tracker's own parameters are proposed. Any others count only where the mapping names them.
-    """
-    settings: dict[str, list[Log]] = defaultdict(list)
+    """Copies of the logs other than files of settings, with their parameters and labels."""
+    files = [log for log in logs if log.kind == "settings"]
+    logs = [log for log in logs if log.kind != "settings"]
+    shared, whole = _by_owner(files, logs) if files else ({}, {})
+    by_name = {file.file: file for file in files}
+    used = {file.file for file in files if file.mapping.named_among(file.parameters)}
+    found = []
     for log in logs:
-        if log.kind == "settings":
-            settings[log.file.rpartition("/")[0]].append(log)
-    found, used = [], set()
-    for log in logs:
-        if log.kind == "settings":
-            continue
         log = dataclasses.replace(log, labels=dict(log.labels), parameters=dict(log.parameters))
-        folder = log.file.rpartition("/")[0]
-        used.update(sacred.take_settings(log, settings.get(folder, ())))
-        _take_labels(log, log, account)
-        _take_constant_tags(log, account)
-        while settings and any(getattr(log.mapping.given, f"{n}_column") for n in label_names.TOLD):
-            used.update(e.file for e in settings.get(folder, ()) if _take_labels(log, e, account))
-            if not folder:
-                break
-            folder = folder.rpartition("/")[0]
+        used.update(sacred.take_settings(log, by_name))
+        for owner in (each for each in _owners(log) if each in shared) if shared else ():
+            more = shared[owner]
+            for file in whole.pop(owner, ()) if log.kind != "tracker" else ():
+                used.add(file.file)
+                account.read(
+                    log.file, file.file.rpartition("/")[2], "setting", len(file.parameters)
+                )
+            names = log.mapping.named_among(more) if log.kind == "tracker" else more
+            log.parameters = {name: more[name] for name in names} | log.parameters
+        _leave_out_ignored(log, account)
+        _take_labels(log, account)
         found.append(log)
-    for each in (each for logs in settings.values() for each in logs if each.file not in used):
-        account.skip_file(each.file, "It is JSON, but holds no rows of steps and values.")
+    for name in (name for name in by_name if name not in used):
+        kind = "YAML" if YAML_SETTINGS.search(name) else "JSON"
+        account.skip_file(name, f"It is {kind}, but holds no rows of steps and values.")
     return found
 
 
-def _take_labels(log: Log, source: Log, account: Account) -> bool:
-    given = {name: text for name, text in source.parameters.items() if text not in ("", "None")}
-    taken = False
-    for label in (label for label in label_names.TOLD if given and label not in log.labels):
-        name = label_names.told(label, log.mapping, given)
-        if source.kind == "tracker" and not getattr(log.mapping.given, f"{label}_column"):
-            name = next(iter(label_names.proposed(label, given)), None)
+def _by_owner(
+    files: Sequence[Log], logs: Sequence[Log]
+) -> tuple[dict[Owner, dict[str, str]], dict[Owner, list[Log]]]:
+    """All of a file that is named like config.json, and of any other what the mapping names.
+
+    It also gives the files of the first kind.
+    """
+    whole: dict[Owner, list[Log]] = defaultdict(list)
+    of_logs = {_owner(log) for log in logs}
+    found: dict[Owner, dict[str, str]] = defaultdict(dict)
+    for file in files:
+        owner = _owner(file)
+        owner = owner if owner in of_logs else (owner[0], "")
+        own = found[owner]
+        is_settings = any(map(_OF_SETTINGS.fullmatch, paths.words(paths.stem_of(file.file))))
+        if is_settings and len(own) + len(file.parameters) <= _MOST:
+            own |= file.parameters
+            whole[owner].append(file)
+        own |= {name: file.parameters[name] for name in file.mapping.named_among(file.parameters)}
+    return found, whole
+
+
+def _owner(log: Log) -> Owner:
+    """seed_3_config.json has the owner of seed_3.csv."""
+    words = paths.identifying_words(paths.stem_of(log.file))
+    folder = f"/{log.folder}".removesuffix(f"/{HYDRA}")[1:]
+    return folder, " ".join(word for word in words if not _OF_SETTINGS.fullmatch(word))
+
+
+def _owners(log: Log) -> Iterator[Owner]:
+    """The nearest come first."""
+    yield _owner(log)
+    folder = log.file
+    while folder:
+        folder = folder.rpartition("/")[0]
+        yield folder, ""
+
+
+def _leave_out_ignored(log: Log, account: Account) -> None:
+    for name in log.mapping.columns("ignore", log.parameters):
+        del log.parameters[name]
+        account.skip(log.file, name, IGNORED, 1)
+    for name in log.mapping.columns("ignore", log.metrics):
+        account.skip(log.file, log.column_of(name), IGNORED, _take_out(log, name))
+
+
+def _take_labels(log: Log, account: Account) -> None:
+    """A tracker's own parameters are proposed. Any others count only where they are named."""
+    given = {name: text for name, text in log.parameters.items() if text not in ("", "None")}
+    for label in (label for label in label_names.TOLD if label not in log.labels):
+        if getattr(log.mapping.given, f"{label}_column"):
+            tags = {n: r.values for n, r in log.metrics.items() if (r.values == r.values[0]).all()}
+            given = {name: f"{values[0]:.12g}" for name, values in tags.items()} | given
+            name = label_names.told(label, log.mapping, given)
+        else:
+            proposed = label_names.proposed(label, log.parameters) if log.kind == "tracker" else []
+            name = next((each for each in proposed if each in given), None)
         if name:
             text = " ".join(given[name].split())
             log.labels["run" if label == "seed" and not is_number(text) else label] = text
             log.parameters.pop(name, None)
-            account.read(log.file, name, _MEANINGS.get(label, label), 1)
-            taken = True
-    if source.kind == "tracker" and (names := label_names.of_experiments(given)):
+            account.read(log.file, name, _MEANINGS.get(label, label), _take_out(log, name) or 1)
+    for name in log.mapping.named_among(log.parameters, OF_LABELS):
+        del log.parameters[name]  # the log has said the same itself
+    if log.kind == "tracker" and (names := label_names.of_experiments(given)):
         log.labels["experiment"] = given[names[0]]
-    return taken
 
 
-def _take_constant_tags(log: Log, account: Account) -> None:
-    for label in label_names.TOLD if log.axis != "named" else ():
-        name = label_names.told(label, log.mapping, _constant(log))
-        if name and label not in log.labels:
-            values = log.metrics[name].values
-            log.labels[label] = f"{values[0]:.12g}"
-            log.metrics = {tag: records for tag, records in log.metrics.items() if tag != name}
-            account.read(log.file, name, _MEANINGS.get(label, label), len(values))
-
-
-def _constant(log: Log) -> Iterator[str]:
-    return (name for name, each in log.metrics.items() if (each.values == each.values[0]).all())
-
-
-def settings_of(
-    runs: Sequence[tuple[dict[str, Any], Sequence[Log]]], account: Account
-) -> list[dict[str, str]]:
-    """For each run's labels and logs, the parameters that differ within a method and task."""
-    parameters = [
-        {
-            n: " ".join(v.split())
-            for g in logs
-            if g.kind == "tracker"
-            for n, v in g.parameters.items()
-        }
-        for _, logs in runs
-    ]
-    values: dict[tuple[str, Any, Any], list[str]] = defaultdict(list)
-    for (labels, _), own in zip(runs, parameters, strict=True):
-        for name, value in own.items():
-            values[name, labels.get("method"), labels.get("env")].append(value)
-    varying: set[str] = set()
-    passed_over: set[str] = set()
-    for (name, _, _), seen in values.items():
-        if (distinct := len(set(seen))) > 1:
-            is_an_id = _IDENTIFIER.search(name.lower()) and distinct == len(seen)
-            (passed_over if is_an_id or _BOOKKEEPING.search(name.lower()) else varying).add(name)
-    if varying:
-        account.note(f"The runs differ in {listing(sorted(varying))}, so they form groups.")
-    if doubtful := sorted(name for name in passed_over - varying if "seed" not in name.lower()):
-        account.note(
-            f"Each run's {listing(doubtful)} is taken for bookkeeping. If one names the task or "
-            "the method, give --env-column or --method-column."
-        )
-    return [{n: shortened(own[n]) for n in sorted(varying) if own.get(n)} for own in parameters]
+def _take_out(log: Log, metric: str) -> int:
+    """Gives the number of its values. The log that this one is a copy of keeps it."""
+    before = log.points
+    log.metrics = {name: records for name, records in log.metrics.items() if name != metric}
+    return before - log.points

@@ -9,6 +9,7 @@ import numpy as np
 from critlab.importers.account import Account, listing
 from critlab.importers.assembly.labels import hints_of, stated_labels
 from critlab.importers.assembly.trainings import Training
+from critlab.importers.paths import settings_in
 
 _INTO = 0.1  # a job that begins before this share of another's steps is a new training
 
@@ -20,7 +21,8 @@ def join_resumed(trainings: Sequence[Training], account: Account) -> list[Traini
         if any(log.metrics for log in training.logs):
             labels = stated_labels(training)
             said = [labels.get(label) for label in ("method", "env", "seed", "config")]
-            alike[repr((said, hints_of(training)))].append(training)
+            settings = [each for each in map(settings_in, training.names) if each]
+            alike[repr((said, hints_of(training), settings))].append(training)
         else:
             found.append(training)
     for jobs in alike.values():

@@ -11,6 +11,7 @@ from critlab.importers.account import Account, listing
 from critlab.importers.log import UNNAMED, Log, Question
 from critlab.importers.paths import is_spread, names_a_return, words
 from critlab.importers.tables.monitors import EPISODE_RETURN
+from critlab.importers.tables.step_names import numbers_episodes
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.spec import return_names
 from critlab.spec.return_names import is_a_return, is_unqualified, known_name
@@ -206,8 +207,7 @@ def _take_lone_returns(logs: Sequence[Log], names: Names, account: Account) -> N
         if not (name := _lone_return(log, alone=len(logs) == 1, account=account)):
             continue
         sign = _sign_of_training(log, name) or _copy_of_training(log.metrics[name].values, names)
-        uneven = len(np.unique(np.diff(log.metrics[name].steps))) >= _UNEVEN
-        if not sign and uneven and "episod" in name.lower():
+        if not sign and _ends_with_episodes(log, name):
             sign = "its uneven steps, as where episodes end (if not, give --value-column)"
         names[log][name] = TRAIN_RETURN if sign else RETURN
         if sign:
@@ -215,6 +215,15 @@ def _take_lone_returns(logs: Sequence[Log], names: Names, account: Account) -> N
         elif log.kind != "curve":
             text = f"{name} is taken as {RETURN}. If it comes from training, give --train-column."
             account.note(text, log.file)
+
+
+def _ends_with_episodes(log: Log, name: str) -> bool:
+    """Evaluations come at even steps, and many episodes apart."""
+    steps = log.metrics[name].steps
+    counts = (each.values for other, each in log.metrics.items() if numbers_episodes(other))
+    if any(len(each) == len(steps) and (np.diff(each) == 1).all() for each in counts):
+        return len(np.unique(np.diff(np.unique(steps)))) > 2
+    return "episod" in name.lower() and len(np.unique(np.diff(steps))) >= _UNEVEN
 
 
 def _copy_of_training(values: NDArray[np.float64], names: Names) -> str | None:
@@ -243,5 +252,6 @@ def _lone_return(log: Log, alone: bool, account: Account) -> str | None:
             log.file,
         )
     elif log.one_curve and alone and not re.search("loss|train", names[0], re.IGNORECASE):
-        return None if any(map(is_spread, words(names[0]))) else names[0]
+        is_none = numbers_episodes(names[0]) or any(map(is_spread, words(names[0])))
+        return None if is_none else names[0]
     return None

@@ -1,5 +1,6 @@
 """From files to runs."""
 
+import functools
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
@@ -9,17 +10,18 @@ import numpy as np
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.account import Account, listing
+from critlab.importers.assembly.counters import check_all_need_the_scale
 from critlab.importers.assembly.files import read_files, whole_logs
 from critlab.importers.assembly.labels import Labelled, label
 from critlab.importers.assembly.merging import Merged, merge
 from critlab.importers.assembly.resuming import join_resumed
 from critlab.importers.assembly.returns import check_told_returns_are_there
+from critlab.importers.assembly.settings import said_of
+from critlab.importers.assembly.splitting import split_seeds
 from critlab.importers.assembly.trainings import Training, find_trainings
-from critlab.importers.log import FEWER, NotALog
+from critlab.importers.log import FEWER, NotALog, errors_about
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers.archives import Content
-from critlab.importers.readers.formats import errors_about
-from critlab.importers.splitting import split_seeds
 from critlab.schemas.outside import ImportedRun, ImportOptions, Origin, ReadFiles
 from critlab.series import RETURN, TRAIN_RETURN
 from critlab.spec.values import MetricName, parse
@@ -43,10 +45,11 @@ def read_runs(
         check_told_returns_are_there(merged.logs)
     if any(RETURN in merged.metrics for _, merged in read):
         mapping.use("value_column")  # it may be `eval/return`, which asks for the usual one
+    said = [said_of(*each) for each in read]
     mapping.check_all_had_an_effect()
-    _check_steps([merged for _, merged in read], account)
+    _check_steps([merged for _, merged in read])
     twins: Counter[str] = Counter()
-    labels = label([training for training, _ in read], options, tasks, account)
+    labels = label([training for training, _ in read], said, options, tasks, account)
     runs = [_run(*each, labelled, twins) for each, labelled in zip(read, labels, strict=True)]
     if copies := twins.total() - len(twins):
         account.note(f"{copies} of the runs have the very points of another. Are they copies?")
@@ -78,13 +81,15 @@ def _nothing_to_import(unread: dict[str, NotALog], account: Account) -> InvalidI
     return InvalidInput(" ".join([*account.notices()[:20], "The files hold no points."]), fix)
 
 
-def _check_steps(read: Sequence[Merged], account: Account) -> None:
-    logs = [merged.score.log for merged in read if merged.score]
+def _check_steps(read: Sequence[Merged]) -> None:
+    scores = [merged.score for merged in read if merged.score]
+    check_all_need_the_scale(scores)
+    logs = [score.log for score in scores]
     uncounted = [log for log in logs if log.axis != "named"]
     if uncounted and len(uncounted) < len(logs) and (log := uncounted[0]).mapping.given.step_column:
         raise InvalidInput(*log.mapping.no_such_column("step_column", log.metrics), field=log.file)
     for merged in read:
-        merged.check_steps(account)
+        merged.check_steps()
 
 
 def _note_missing_scores(runs: Sequence[ImportedRun], account: Account) -> None:
@@ -103,6 +108,11 @@ def _note_missing_scores(runs: Sequence[ImportedRun], account: Account) -> None:
         )
 
 
+@functools.lru_cache(limits.METRICS_PER_RUN)  # most runs have the same names
+def _checked(metric: str) -> str:
+    return parse(MetricName, metric).root
+
+
 def _run(
     training: Training, merged: Merged, labelled: Labelled, twins: Counter[str]
 ) -> ImportedRun:
@@ -110,7 +120,7 @@ def _run(
     with errors_about(training.logs[0].file):
         fix = "Leave out the columns that you do not need."
         limits.check(len(merged.metrics), limits.METRICS_PER_RUN, "metric names in a run", fix)
-        metrics = {parse(MetricName, name).root: each for name, each in merged.metrics.items()}
+        metrics = {_checked(name): each for name, each in merged.metrics.items()}
     digest = hashlib.sha256(ascii((run.method, run.env, run.config, run.seed)).encode())
     for metric, series in sorted(metrics.items()):
         digest.update(metric.lower().encode() + series.steps.tobytes() + series.values.tobytes())

@@ -29,6 +29,12 @@ class Training:
     unread: dict[str, NotALog] = field(default_factory=dict)  # its files that are no logs
 
     @property
+    def names(self) -> list[str]:
+        """Those of its path, and then those that its logs give it."""
+        runs = dict.fromkeys(log.labels["run"] for log in self.logs if "run" in log.labels)
+        return [*self.place.names, *(run for run in runs if run not in self.place.names)]
+
+    @property
     def names_its_seed(self) -> bool:
         return any(paths.seed_in(name) is not None for name in self.place.names)
 

@@ -16,9 +16,8 @@ from typing import IO, NamedTuple
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.account import Account, listing
-from critlab.importers.finding import LOG_FILE, NO_LOG, is_hidden
-from critlab.importers.log import COPY_AGAIN, FEWER
-from critlab.importers.readers.formats import errors_about
+from critlab.importers.finding import NO_LOG, is_hidden, is_imported
+from critlab.importers.log import COPY_AGAIN, FEWER, errors_about
 
 Content = bytes | Path | IO[bytes]
 
@@ -150,4 +149,4 @@ def _tidy(name: str) -> str:
 
 
 def _is_log(name: str) -> bool:
-    return bool(LOG_FILE.search(name)) and not any(map(is_hidden, name.split("/")))
+    return is_imported(name) and not any(map(is_hidden, name.split("/")))

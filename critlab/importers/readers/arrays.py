@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from critlab import limits
 from critlab.errors import InvalidInput
 from critlab.importers.account import listing
-from critlab.importers.log import COPY_AGAIN, FEWER, UNNAMED, Log, NotALog, counted_steps
+from critlab.importers.log import COPY_AGAIN, COUNTED, FEWER, UNNAMED, Log, NotALog, counted_steps
 from critlab.importers.mapping import OF_RETURNS, AppliedMapping
 from critlab.importers.paths import names_another_quantity
-from critlab.importers.step_names import steps_among
 from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table
+from critlab.importers.tables.step_names import steps_among
 from critlab.series import RETURN
 
 PICKLED = "It is pickled, and loading a pickle can run any code.", "Save plain arrays, or a CSV."
@@ -42,7 +42,7 @@ def read_npy(name: str, file: IO[bytes], mapping: AppliedMapping) -> list[Log]:
     file.seek(0)
     with _loading():
         values = _numbers(np.load(file, allow_pickle=False)).reshape(-1)
-    log = Log(name, "curve", mapping, "--step-interval")
+    log = Log(name, "curve", mapping, COUNTED)
     log.add(UNNAMED, counted_steps(len(values), mapping), values)
     return [log]
 
@@ -100,8 +100,7 @@ def _table(name: str, arrays: Arrays, mapping: AppliedMapping) -> Table:
             table.constants.add(key)
         else:
             why = f"Its shape is {array.shape}, and not one value for each step."
-            table.account.skip(name, key, why, array.size)
-            table.account.note(f"{key} is skipped. {why}", name)
+            table.account.skip_aloud(name, key, why, array.size)
     for start in range(0, rows, CELLS_PER_BLOCK):
         end = min(start + CELLS_PER_BLOCK, rows)
         cells = {key: map(repr, array[start:end].tolist()) for key, array in columns.items()}

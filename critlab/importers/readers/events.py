@@ -1,18 +1,16 @@
 """TensorBoard's event files."""
 
 import struct
-from array import array
-from collections import Counter, defaultdict
 from typing import IO, Any
 
 import google_crc32c
-import numpy as np
 
 from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers.log import COPY_AGAIN, CUT_OFF, FEWER, Log
+from critlab.importers.log import COPY_AGAIN, CUT_OFF, Log
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.paths import role_of, seed_in
+from critlab.importers.readers.scalars import Scalars
 
 _HEADER = struct.Struct("<QI")  # a record's length, and the checksum of that
 _CHECKSUM = struct.Struct("<I")
@@ -28,13 +26,11 @@ class EventReader:
     def __init__(self, name: str, mapping: AppliedMapping) -> None:
         self._name, self._mapping = name, mapping
         self.offset = 0  # the end of the last whole record
-        self._records = self._points = 0
+        self._records = self._purged = 0
         self._started = 0.0
-        self._steps_and_values: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._scalars = Scalars()
         self._scalar_tags: set[str] = set()
         self._restarts: list[int] = []
-        self._purged: Counter[str] = Counter()
-        self._not_scalars: Counter[str] = Counter()
         self._parameters: dict[str, str] = {}
         self._holds_hyperparameters = False
 
@@ -56,11 +52,12 @@ class EventReader:
                 raise self._damaged()
             try:
                 self._take(Event.FromString(data))
+            except InvalidInput:
+                raise
             except (DecodeError, TypeError, ValueError):
                 raise self._damaged() from None
             self.offset += _HEADER.size + length + _CHECKSUM.size
             self._records += 1
-            limits.check(self._points, limits.POINTS_PER_IMPORT, "points", FEWER)
 
     def _damaged(self) -> InvalidInput:
         cause = f"It is damaged after {self._records:,} records."
@@ -69,7 +66,8 @@ class EventReader:
     def _take(self, event: Any) -> None:
         self._started = self._started or event.wall_time
         if event.HasField("session_log") and event.session_log.status == event.session_log.START:
-            self._restart(event.step)
+            self._restarts.append(event.step)  # the mark that a writer's `purge_step` leaves
+            self._purged += self._scalars.drop_from(event.step, "A restart replaced them.")
         for value in event.summary.value:
             if value.HasField("simple_value"):
                 number = value.simple_value
@@ -83,11 +81,10 @@ class EventReader:
                 if plugin == "scalars":  # said only at a tag's first record
                     self._scalar_tags.add(value.tag)
                 if value.tag not in self._scalar_tags:
-                    self._not_scalars[value.tag] += 1
+                    self._scalars.skip(value.tag, "It is no scalar.")
                     continue
                 number = float(make_ndarray(value.tensor).item())
-            self._steps_and_values[value.tag].extend((event.step, number))
-            self._points += 1
+            self._scalars.add(value.tag, event.step, number)
 
     def _take_hyperparameters(self, content: bytes) -> None:
         from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
@@ -97,26 +94,12 @@ class EventReader:
             if kind := value.WhichOneof("kind"):
                 self._parameters[name] = str(getattr(value, kind))
 
-    def _restart(self, step: int) -> None:
-        """The mark that a writer's `purge_step` leaves."""
-        self._restarts.append(step)
-        for tag, flat in self._steps_and_values.items():
-            pairs = np.array(flat).reshape(-1, 2)
-            kept = pairs[pairs[:, 0] < step]
-            self._purged[tag] += len(pairs) - len(kept)
-            self._steps_and_values[tag] = array("d", kept.tobytes())
-
     def logs(self) -> list[Log]:
         log = Log(self._name, "events", self._mapping, axis="own", started=self._started)
         log.restarts, log.parameters = list(self._restarts), dict(self._parameters)
-        for tag, flat in self._steps_and_values.items():
-            log.add(tag.removeprefix("ray/tune/"), *np.array(flat).reshape(-1, 2).T)
-        for tag, count in self._not_scalars.items():
-            log.account.skip(log.file, tag, "It is no scalar.", count)
-        for tag, count in (+self._purged).items():
-            log.account.skip(log.file, tag, "A restart replaced them.", count)
-        if purged := self._purged.total():
-            log.note(f"It marks a restart, which drops {purged:,} earlier points.")
+        self._scalars.give_to(log, prefix="ray/tune/")
+        if self._purged:
+            log.note(f"It marks a restart, which drops {self._purged:,} earlier points.")
         if self._holds_hyperparameters and not any(r.steps.any() for r in log.metrics.values()):
             for tag, records in log.metrics.items():
                 log.skip(tag, "It is a summary with no step.", len(records.steps))

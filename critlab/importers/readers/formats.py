@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import IO
 
 from critlab import limits
-from critlab.errors import InvalidInput, Problem
+from critlab.errors import InvalidInput
 from critlab.importers import paths
-from critlab.importers.log import FEWER, Log, NotALog
+from critlab.importers.finding import YAML_SETTINGS
+from critlab.importers.log import FEWER, Log, NotALog, errors_about
 from critlab.importers.mapping import AppliedMapping
-from critlab.importers.readers import arrays, mlflow, parquet, wandb_runs
+from critlab.importers.readers import arrays, mlflow, parquet, wandb_runs, yaml_files
 from critlab.importers.readers.events import read_events
 from critlab.importers.readers.json_files import read_json
 from critlab.importers.readers.sheet import read_sheet
@@ -38,6 +39,9 @@ def _read(name: str, file: IO[bytes], mapping: AppliedMapping) -> Table | list[L
     if match := mlflow.FILE.fullmatch(name):
         with _as_text(name, file) as text:
             return [mlflow.read_file(match, text, mapping)]
+    if YAML_SETTINGS.search(name):
+        with _as_text(name, file) as text:
+            return [yaml_files.read_settings(name, text, mapping)]
     if name.endswith(".points"):
         raise InvalidInput(
             "It holds a script's unsent points.", "Run `critlab import` on it, with no mapping."
@@ -73,13 +77,3 @@ def _as_text(name: str, file: IO[bytes]) -> Iterator[IO[str]]:
         raise kind("It is neither a known format nor UTF-8 text.", fix) from None
     finally:
         text.detach()
-
-
-@contextlib.contextmanager
-def errors_about(file: str) -> Iterator[None]:
-    """Errors raised inside say which file they are about."""
-    try:
-        yield
-    except InvalidInput as error:
-        error.problems = [Problem(file, each.cause, each.fix) for each in error.problems]
-        raise

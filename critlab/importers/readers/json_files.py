@@ -12,10 +12,11 @@ from critlab.importers.log import CUT_OFF, Log, NotALog
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers import sacred
 from critlab.importers.readers.objects import Row, flattened, returns_among, table_of
-from critlab.importers.step_names import steps_among
 from critlab.importers.tables.columns import Table
+from critlab.importers.tables.step_names import steps_among
 
 _DOWNLOAD = ("Wall time", "Step", "Value")  # TensorBoard's, as its CSV names them
+_YEAR_2001 = 1e9  # in seconds since 1970
 _NO_JSON = re.compile(r"^[ \t]*((```|//|#).*)?$", re.MULTILINE)  # blank, a comment or a fence
 
 
@@ -46,7 +47,7 @@ def _read(name: str, text: IO[str], mapping: AppliedMapping) -> Table | list[Log
     limits.check(len(whole), limits.BODY_BYTES, "characters in one JSON value", fix)
     document = _loaded(_NO_JSON.sub("", whole), 1)
     if not isinstance(document, dict):
-        return table_of(enumerate(_rows_of_a_list(document), 1), table)
+        return table_of(enumerate(_rows_of_a_list(document, table), 1), table)
     if log := sacred.read_metrics(name, document, mapping):
         return [log]
     if rows := _rows_of_an_object(name, document, mapping):
@@ -61,8 +62,7 @@ def _each_line(lines: Iterable[tuple[int, str]], table: Table) -> Iterator[tuple
         except InvalidInput:
             if line.endswith("\n"):
                 raise
-            table.account.skip(table.file, None, CUT_OFF)
-            table.account.note(CUT_OFF, table.file)
+            table.account.skip_aloud(table.file, None, CUT_OFF)
             return
         if not isinstance(row, dict):
             raise InvalidInput(f"Line {number} is no JSON object.", "Delete it.")
@@ -78,13 +78,22 @@ def _loaded(text: str, line: int) -> Any:
         raise InvalidInput(cause, "Copy it again, or correct that line.") from None
 
 
-def _rows_of_a_list(document: Any) -> Iterable[Row]:
+def _rows_of_a_list(document: Any, table: Table) -> Iterable[Row]:
     rows = document if isinstance(document, list) else []
     if rows and all(isinstance(row, dict) for row in rows):
         return rows
-    if rows and all(isinstance(row, list) and len(row) == 3 for row in rows):
-        return (dict(zip(_DOWNLOAD, row, strict=True)) for row in rows)
-    raise NotRows
+    if not rows or not all(isinstance(row, list) and len(row) == 3 for row in rows):
+        raise NotRows
+    table.has_header = "-tag-" in table.file or _is_a_clock(rows[0][0])
+    names = _DOWNLOAD if table.has_header else ("column 1", "column 2", "column 3")
+    return (dict(zip(names, row, strict=True)) for row in rows)
+
+
+def _is_a_clock(cell: Any) -> bool:
+    try:
+        return float(cell) >= _YEAR_2001
+    except (TypeError, ValueError):
+        return False
 
 
 def _rows_of_an_object(name: str, document: Row, mapping: AppliedMapping) -> list[Row]:

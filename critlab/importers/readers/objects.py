@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from critlab.errors import InvalidInput
-from critlab.importers import step_names
 from critlab.importers.mapping import OF_RETURNS, AppliedMapping
+from critlab.importers.tables import step_names
 from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table
 from critlab.spec.return_names import is_a_return, is_unqualified
 
 Row = dict[str, Any]
 
 _RUN_SETTINGS = ("env", "seed")  # of all that RLlib repeats in each line, under `config`
+_FEW = 100  # settings; RLlib has hundreds, and has them in its params.json too
 
 
 def table_of(objects: Iterable[tuple[int, Row]], table: Table) -> Table:
@@ -74,7 +75,12 @@ def _cells(row: Row, table: Table) -> dict[str, str]:
     settings = dict(flattened(config, "."))
     wanted = {*_RUN_SETTINGS, *table.mapping.named_among(settings)}
     rest = {name: each for name, each in row.items() if name != "config"}
-    return {n: cell for n, cell in settings.items() if n in wanted} | dict(flattened(rest, "/"))
+    cells = {name: cell for name, cell in settings.items() if name in wanted}
+    if len(settings) <= _FEW:
+        others = {f"config/{name}": cell for name, cell in settings.items() if name not in wanted}
+        table.constants.update(others)
+        cells |= others
+    return cells | dict(flattened(rest, "/"))
 
 
 def flattened(row: Row, separator: str, prefix: str = "") -> Iterator[tuple[str, str]]:

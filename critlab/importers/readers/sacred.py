@@ -1,6 +1,6 @@
 """Sacred's files: metrics.json, and an info.json in which the steps of X are under X_T."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from critlab.importers.log import Log
@@ -35,14 +35,14 @@ def read_metrics(name: str, document: dict[str, Any], mapping: AppliedMapping) -
     return log
 
 
-def take_settings(log: Log, beside: Sequence[Log]) -> list[str]:
+def take_settings(log: Log, files: Mapping[str, Log]) -> list[str]:
     """A run's config.json has its parameters, and run.json its status. Returns the files taken."""
     if log.kind != "tracker" or not log.file.endswith(".json"):
         return []
-    files = {each.file.rpartition("/")[2]: each for each in beside}
-    if config := files.get("config.json"):
+    config, run = (files.get(f"{log.folder}/{n}.json".lstrip("/")) for n in ("config", "run"))
+    if config:
         log.parameters |= config.parameters
-    if (run := files.get("run.json")) and (status := _STATUS.get(run.parameters.get("status", ""))):
+    if run and (status := _STATUS.get(run.parameters.get("status", ""))):
         log.labels["status"] = status
     return [each.file for each in (config, run) if each]
 

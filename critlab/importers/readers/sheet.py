@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from critlab.errors import InvalidInput
-from critlab.importers import paths, step_names
+from critlab.importers import paths
 from critlab.importers.log import CUT_OFF, UNNAMED, NotALog
 from critlab.importers.mapping import AppliedMapping
+from critlab.importers.tables import step_names
 from critlab.importers.tables.columns import CELLS_PER_BLOCK, Table, is_number
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -20,6 +21,7 @@ _BLANK = " \t-`"  # also a rule, or the end of a code fence
 _TITLE_ROWS = 40
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _TOP_CHARACTERS = 2**22
+_NUMBERS = re.compile(r"([,;\t] *\d+){2}")  # as in a table that has its steps across
 _HEADING = re.compile(r"(?P<name>[^\W\d][\w ]*?) *[:=] *(?P<cell>.+)")  # as in `Env: Ant-v4`
 
 Row = tuple[int, list[str]]  # with the number of its line
@@ -92,8 +94,7 @@ class _Body:
         self._store(block)
 
     def _skip(self, why: str) -> None:
-        self._table.account.skip(self._table.file, None, why)
-        self._table.account.note(why, self._table.file)
+        self._table.account.skip_aloud(self._table.file, None, why)
 
     def _next_block(self, block: list[Row], header: list[str]) -> None:
         lines = []
@@ -121,12 +122,9 @@ class _Body:
         self._table.append(lines, heading | {name: each for name, each in columns if name})
         for index in (index for index, name in enumerate(self._names) if not name):
             if count := sum(bool("".join(row[index : index + 1]).strip()) for row in cells):
-                why = "It has no name."
-                self._table.account.skip(self._table.file, f"column {index + 1}", why, count)
-                if index:  # the first is the index that pandas writes
-                    self._table.account.note(
-                        f"Column {index + 1} is skipped. {why}", self._table.file
-                    )
+                account = self._table.account
+                skip = account.skip_aloud if index else account.skip  # the first is pandas' index
+                skip(self._table.file, f"column {index + 1}", "It has no name.", count)
 
     def _check_widths(self, rows: Iterable[Row]) -> None:
         columns = len(self._names)
@@ -219,7 +217,7 @@ def _layout(top: str) -> Layout:
         headers = [
             (sum(map(bool, row)), sum(map(is_number, following)), -line)
             for (line, row), (_, following) in itertools.pairwise(rows)
-            if (len(following) > 1 or separator == _ONE_COLUMN)
+            if (not _NUMBERS.search(row[0]) if separator == _ONE_COLUMN else len(following) > 1)
             and not any(map(is_number, row))
             and any(map(is_number, following))
         ]

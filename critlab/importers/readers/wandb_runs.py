@@ -7,23 +7,20 @@ those of a LevelDB log.
 import json
 import struct
 import zlib
-from array import array
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import IO, Any
 
-import numpy as np
-
-from critlab import limits
 from critlab.errors import InvalidInput
-from critlab.importers.log import COPY_AGAIN, CUT_OFF, FEWER, Log
+from critlab.importers.log import COPY_AGAIN, CUT_OFF, Log
 from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers.extras import missing_extra
 from critlab.importers.readers.objects import flattened
-from critlab.importers.step_names import CALL_COUNTER
+from critlab.importers.readers.scalars import Scalars
+from critlab.importers.tables.step_names import CALL_COUNTER
 
 MAGIC = b":W&B"
 
+_NO_NUMBERS = "It holds no plain numbers."
 _START = 7  # the bytes of the file's own header
 _BLOCK = 32768
 _HEADER = struct.Struct("<IHB")  # a fragment's checksum, length and type
@@ -52,9 +49,8 @@ class _Run:
     def __init__(self, log: Log) -> None:
         self.log = log
         log.labels["status"] = "running"  # until it says how it ended
-        self._steps_and_values: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._not_numbers: Counter[str] = Counter()
-        self._points = 0
+        self._scalars = Scalars()
+        self._step: int | None = None
 
     def take(self, record: Any) -> None:
         log, kind = self.log, record.WhichOneof("record_type")
@@ -71,17 +67,19 @@ class _Run:
             log.labels["status"] = "failed" if record.exit.exit_code else "succeeded"
 
     def _take_history(self, items: dict[str, Any], step: int) -> None:
+        if self._step is not None and step > self._step + 1:
+            self.log.axis = "own"  # the file has every call, so only the script can skip steps
+        self._step = step
         media = tuple(name.removesuffix("_type") for name in items if name.endswith("/_type"))
-        self._not_numbers.update(name.rstrip("/") for name in media)
+        for name in media:
+            self._scalars.skip(name.rstrip("/"), _NO_NUMBERS)
         for name, value in items.items():
             if name.startswith(("_", *media)):  # W&B's own clocks, and its counter
                 continue
             if isinstance(value, int | float) or value in ("NaN", "Infinity", "-Infinity"):
-                self._steps_and_values[name].extend((step, float(value)))
-                self._points += 1
+                self._scalars.add(name, step, float(value))
             else:
-                self._not_numbers[name] += 1
-        limits.check(self._points, limits.POINTS_PER_IMPORT, "points", FEWER)
+                self._scalars.skip(name, _NO_NUMBERS)
 
     def finished(self) -> Log:
         log = self.log
@@ -89,10 +87,7 @@ class _Run:
         *above, folder, _ = ["", "", *log.file.split("/")]
         is_wandbs = folder.startswith(("run-", "offline-run-", "latest-run"))
         log.path = "/".join(filter(None, [*above, "" if is_wandbs else folder, "log"]))
-        for name, flat in self._steps_and_values.items():
-            log.add(name, *np.array(flat).reshape(-1, 2).T)
-        for name, count in self._not_numbers.items():
-            log.account.skip(log.file, name, "It holds no plain numbers.", count)
+        self._scalars.give_to(log)
         return log
 
 

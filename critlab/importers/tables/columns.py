@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ _BETWEEN_CELLS = "\0"
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _ADDRESS = re.compile(r"\d+(\.\d+){2,}")
 _FULL_WIDTH = {chr(ord(character) + 0xFEE0): character for character in "0123456789+-.,"}
 _TIDY = str.maketrans(_FULL_WIDTH | {"−": "-"} | dict.fromkeys("\u00a0\u202f'’"))
@@ -38,6 +39,8 @@ def _tidy(cell: str) -> str:
 
 
 def is_number(cell: str) -> bool:
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return True
     cell = _tidy(cell)
     if _ADDRESS.fullmatch(cell):  # such as 127.0.0.1 or 15.01.2026, unless it is 1.000.000
         return bool(_GROUPED["."].fullmatch(cell))
@@ -83,6 +86,7 @@ class Table:
         self._unaccounted: dict[str, int] = {}  # how many of each column's cells
         self._characters = 0
         self._blocks: dict[str, list[tuple[int, str]]] = {}  # with the row of its first cell
+        self.names: Collection[str] = self._blocks.keys()
         self._lines: list[NDArray[np.int32]] = []
         self._rows = 0
 
@@ -116,9 +120,15 @@ class Table:
         if column in self._unaccounted:
             self.account.read(self.file, column, meaning, self._unaccounted.pop(column))
 
-    def skip(self, column: str, why: str) -> None:
+    def skip(self, column: str, why: str, aloud: bool = False) -> None:
         if column in self._unaccounted:
-            self.account.skip(self.file, column, why, self._unaccounted.pop(column))
+            skip = self.account.skip_aloud if aloud else self.account.skip
+            skip(self.file, column, why, self._unaccounted.pop(column))
+
+    def drop(self, column: str, why: str) -> None:
+        """Skip it, so that no later look at the table sees it."""
+        self.skip(column, why)
+        del self._blocks[column]
 
     def hand_over(self, column: str, values: int) -> None:
         """These have become a log's records, and the assembly accounts for them."""
@@ -142,10 +152,6 @@ class Table:
             self.account.note(text, self.file)
         return self.account
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._blocks)
-
     @functools.cached_property
     def lines(self) -> NDArray[np.int32]:
         return np.concatenate(self._lines)
@@ -161,10 +167,12 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         cells = self.sample(name)
-        if cells and all(_tidy(cell) in _TRUTH for cell in cells):
+        if cells and all(cell.strip().lower() in _TRUTH for cell in cells):
             return True
         plain = sum(map(is_number, cells))  # a column all in brackets may be deviations
-        return plain > 0 and 2 * (plain + sum(map(_is_booked_as_negative, cells))) >= len(cells)
+        if 0 < 2 * plain < len(cells):
+            plain += sum(map(_is_booked_as_negative, cells))
+        return plain > 0 and 2 * plain >= len(cells)
 
     def categories(self, name: str, at_most: int) -> tuple[list[str], NDArray[np.int32]]:
         """A column's distinct texts, the empty one first, and each row's index into them."""
@@ -184,7 +192,13 @@ class Table:
     def numbers(self, name: str, whole: bool = False) -> Numbers:
         mark = self._decimal_mark(name, whole)
         blocks = [self._parsed(name, start, block, mark) for start, block in self._blocks[name]]
-        return Numbers(*map(np.concatenate, zip(*blocks, strict=True)))
+        return Numbers(*map(np.concatenate, zip(*blocks, strict=True))) if blocks[1:] else blocks[0]
+
+    def plain(self, name: str, cell: str) -> str:
+        """A cell as text, with a decimal point if it is a number with a decimal comma."""
+        if "," in cell and is_number(cell) and self._decimal_mark(name, whole=False) == ",":
+            return cell.replace(".", "").replace(",", ".")
+        return cell
 
     def _parsed(self, name: str, start: int, block: str, mark: str) -> Numbers:
         cells = block.split(_BETWEEN_CELLS)
@@ -192,8 +206,9 @@ class Table:
             with contextlib.suppress(ValueError):  # as a program writes them
                 plain = block.replace(",", ".").split(_BETWEEN_CELLS) if mark == "," else cells
                 values = np.array(list(map(float, filter(None, plain))))
-                present = np.flatnonzero(list(map(bool, cells))).astype(np.int32)
-                return Numbers(start + present, values)
+                rows = np.arange(start, start + len(cells), dtype=np.int32)
+                is_full = len(values) == len(cells)
+                return Numbers(rows if is_full else rows[list(map(bool, cells))], values)
         found = {}
         for row, written in enumerate(cells, start):
             if (cell := _tidy(written)) in _MISSING:

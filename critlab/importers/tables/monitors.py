@@ -1,15 +1,12 @@
 """Stable-Baselines3's monitor files, which have a row for each episode and no steps."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
-from critlab.importers.account import listing
 from critlab.importers.log import CUT_OFF, Episodes, Log, Question
-from critlab.importers.splitting import as_a_seed_of_its_own
 from critlab.importers.tables.columns import Table
 from critlab.spec.return_names import letters
 
@@ -34,7 +31,7 @@ def read_monitor(table: Table) -> list[Log]:
     values |= {name: table.numbers(name) for name in known.values() if table.is_numeric(name)}
     times, beginnings = _one_clock(table, clock.values)
     logs = []
-    for number, rows in enumerate(np.split(clock.rows, beginnings), 1):
+    for rows in np.split(clock.rows, beginnings):
         log = _empty_log(table)
         log.episodes = Episodes(log.started + times[rows], lengths.values[rows])
         steps = lengths.values[rows].cumsum()
@@ -42,7 +39,7 @@ def read_monitor(table: Table) -> list[Log]:
             its = numbers.within(rows)
             log.add(name if index else EPISODE_RETURN, steps[its.rows - rows[0]], its.values)
             table.hand_over(name, len(its.rows))
-        logs.append(as_a_seed_of_its_own(log, number) if len(beginnings) else log)
+        logs.append(log)
     return logs
 
 
@@ -70,30 +67,3 @@ def _empty_log(table: Table) -> Log:
     if (env := re.search(r'env_id\W+([\w/.-]+)"', table.title)) and env[1] != "None":
         log.labels["env"] = env[1]
     return log
-
-
-def as_one_monitor(logs: Sequence[Log]) -> Log:
-    """The monitors of parallel environments, with their episodes in the order of the clock."""
-    episodes = [log.episodes for log in logs if log.episodes]
-    folders = {re.sub(r"\d+", "", log.file.rpartition("/")[0]) for log in logs}
-    in_turn = max(log.started for log in logs) > min(each.ends[-1] for each in episodes)
-    if (len(folders) > 1 or in_turn) and not (in_turn and logs[-1].mapping.use("resumed")):
-        cause = f"{listing(log.file for log in logs)} may be several trainings."
-        why = "They lie in different folders" if len(folders) > 1 else "They ran at different times"
-        fix = f"{why}. Give each training a folder such as seed_1, and name an evaluation's `eval`."
-        fix += " If they are one that went on, give --resumed." if in_turn else ""
-        raise InvalidInput(cause, fix)
-    order = np.argsort(np.concatenate([each.ends for each in episodes]), kind="stable")
-    steps = np.empty(len(order))
-    steps[order] = np.concatenate([each.lengths for each in episodes])[order].cumsum()
-    own_steps = np.split(steps, np.cumsum([len(each.ends) for each in episodes])[:-1])
-    joined = Log(logs[0].file, "monitor", logs[0].mapping, logs[0].step_column)
-    for name in dict.fromkeys(name for log in logs for name in log.metrics):
-        parts = [
-            (at[np.searchsorted(log.metrics[EPISODE_RETURN].steps, records.steps)], records.values)
-            for log, at in zip(logs, own_steps, strict=True)
-            if (records := log.metrics.get(name))
-        ]
-        at, values = map(np.concatenate, zip(*parts, strict=True))
-        joined.add(name, np.sort(at), values[np.argsort(at, kind="stable")])
-    return joined

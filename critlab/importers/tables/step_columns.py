@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from critlab.errors import InvalidInput
-from critlab.importers import step_names
 from critlab.importers.account import listing
-from critlab.importers.log import Axis, Kind, Log, NoSteps, counted_steps
+from critlab.importers.log import COUNTED, Axis, Kind, Log, NoSteps, Question, counted_steps
+from critlab.importers.tables import step_names
 from critlab.importers.tables.columns import Numbers, Table
+from critlab.importers.tables.label_columns import Group, Rows
 
+_JITTER = 0.05  # parallel workers write a little out of order, and seldom by more
 _COUNTS_SOMETHING = re.compile("step|frame|iter|epoch|episodes?$|update|^x$|^t$", re.IGNORECASE)
 
 
@@ -19,8 +21,9 @@ class Steps:
     """With no column for the step, rows are counted by --step-interval."""
 
     def __init__(self, table: Table, column: str | None, axis: Axis = "named") -> None:
-        self._table, self.axis = table, axis
-        self.name = column or "--step-interval"
+        self._table, self.column, self.axis = table, column, axis
+        self._is_summed = False
+        self.name = column or COUNTED
         self.values: NDArray[np.float64] | None = None
         if column:
             numbers = table.numbers(column, whole=True)
@@ -28,8 +31,25 @@ class Steps:
             self.values[numbers.rows] = numbers.values
             table.read_as(column, "step")
 
-    def new_log(self, kind: Kind = "table") -> Log:
-        return Log(self._table.file, kind, self._table.mapping, self.name, self.axis)
+    def new_log(self, kind: Kind = "table", group: Group | None = None) -> Log:
+        log = Log(self._table.file, kind, self._table.mapping, self.name, self.axis)
+        if group:
+            log.labels, log.parameters = group.run_labels(), dict(group.parameters)
+            log.role = "train" if self._is_summed else group.role
+            log.one_curve = kind == "table" and "metric" not in group.cells
+        return log
+
+    def sum_up(self, groups: Sequence[Group]) -> None:
+        """The column holds the lengths of each run's training episodes."""
+        if self.values is None or groups[0].cells.keys() & {"metric", "role"}:
+            cause = "--length-column needs a row for each training episode, and no others."
+            raise InvalidInput(cause, "Give the steps with --step-column.")
+        if (lacking := np.isnan(self.values)).any():
+            cause = f"Line {self._table.lines[lacking][0]} has no {self.name}."
+            raise InvalidInput(cause, "Fill it in, or delete the line.")
+        for group in groups:
+            self.values[group.rows] = self.values[group.rows].cumsum()
+        self.name, self._is_summed = f"the sum of {self.name}", True
 
     def are_missing_from(self, column: Numbers) -> bool:
         if self.values is None or not len(column.rows):
@@ -60,16 +80,20 @@ class Steps:
             if len(numeric) > 1:
                 fix = (
                     f"Name their column with --step-column ({listing(likely or numeric)}), with "
-                    "--step-scale if it counts iterations; or give --step-interval."
+                    "--step-scale if it counts iterations. Or give --step-interval, or name the "
+                    "episodes' lengths with --length-column."
                 )
                 answer = (likely or numeric)[0]
                 raise NoSteps("It has values but no steps.", fix, step_column=answer)
         return counted_steps(count, table.mapping).astype(np.float64)
 
 
-def find_steps(table: Table, among: Sequence[str]) -> Steps:
+def find_steps(table: Table, among: Sequence[str], groups: Sequence[Group]) -> Steps:
     """The column that the user named, or else the one that is proposed."""
     mapping = table.mapping
+    if lengths := mapping.column("length_column", among):
+        (step := Steps(table, lengths)).sum_up(groups)
+        return step
     for name in (name for name in among if name.lower() == step_names.CALL_COUNTER):
         return Steps(table, name, "calls")  # the assembly looks for a better one among its metrics
     named = mapping.named_among(among)
@@ -78,9 +102,25 @@ def find_steps(table: Table, among: Sequence[str]) -> Steps:
     if mapping.given.step_column and not column:
         raise NoSteps(*mapping.no_such_column("step_column", among))
     step = Steps(table, column or _proposed(table, free))
-    for other in filter(step_names.is_step, free):
-        table.skip(other, f"It counts steps too, and {step.name} is taken.")
+    if not (column or mapping.given.resumed or mapping.given.split_seeds):
+        _check_are_no_lengths(table, step, free, groups[0].rows)
     return step
+
+
+def _check_are_no_lengths(table: Table, step: Steps, columns: Sequence[str], rows: Rows) -> None:
+    """In `episode,steps,reward`, the steps are most often those of each episode."""
+    episodes = next(filter(step_names.numbers_episodes, columns), None)
+    if step.values is None or not episodes or not table.is_numeric(episodes):
+        return
+    numbers = table.numbers(episodes, whole=True).within(rows)
+    steps = step.values[numbers.rows]
+    if len(steps) < 3 or (np.diff(numbers.values) <= 0).any():
+        return
+    often_fall = np.mean(steps[1:] < (1 - _JITTER) * steps[:-1]) > _JITTER
+    if often_fall or (not np.ptp(steps) and step.name.lower().endswith("s")):
+        cause = f"{step.name} does not rise as {episodes} does, so it may be each episode's length."
+        fix = "If it is, give it as --length-column. If it is the step, give it as --step-column."
+        raise Question(cause, fix, length_column=step.name)
 
 
 def _proposed(table: Table, names: Sequence[str]) -> str | None:

@@ -6,9 +6,10 @@ from collections import defaultdict
 import numpy as np
 
 from critlab.errors import InvalidInput
-from critlab.importers import paths, step_names
+from critlab.importers import paths
 from critlab.importers.account import listing
 from critlab.importers.log import Log, NoSteps
+from critlab.importers.tables import step_names
 from critlab.importers.tables.columns import Table
 from critlab.importers.tables.step_columns import Steps
 

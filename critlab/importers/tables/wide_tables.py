@@ -21,25 +21,20 @@ _NO_SEEDS = "Import each seed's own log."
 
 
 def read_seeds(
-    table: Table, groups: Sequence[Group], columns: Sequence[str], step: Steps
+    table: Table,
+    groups: Sequence[Group],
+    columns: Sequence[str],
+    seeds: dict[str, tuple[str, str]],
+    step: Steps,
 ) -> list[Log]:
-    """No logs, unless columns are named for seeds."""
-    seeds = _seeds_columns(table.file, columns)
-    if not seeds and any(column.endswith(":shaded") for column in columns):
-        cause = "It holds the mean and deviation of several seeds, and not the seeds."
-        raise InvalidInput(cause, _NO_SEEDS)
-    if not seeds or len({group.cells.get("seed") for group in groups}) > 1:
-        return []
     limits.check(len(seeds) * len(groups), limits.SERIES_PER_IMPORT, "curves", FEWER)
     several_runs = len({group.run for group in groups}) > 1
     logs = []
     for column, (metric, path) in seeds.items():
         numbers = table.numbers(column)
         for group in groups:
-            log = step.new_log()
+            log = step.new_log(group=group)
             log.path, log.part = path, repr(group.run) if several_runs else ""
-            log.labels, log.role = group.run_labels(), paths.role_of(group.cells.get("role", ""))
-            log.one_curve = "metric" not in group.cells
             step.add(log, group.cells.get("metric") or metric, column, numbers, group.rows)
             logs += [log] if log.metrics else []
     if rest := [column for column in columns if column not in seeds]:
@@ -49,7 +44,7 @@ def read_seeds(
     return logs
 
 
-def _seeds_columns(file: str, columns: Sequence[str]) -> dict[str, tuple[str, str]]:
+def seeds_columns(file: str, columns: Sequence[str]) -> dict[str, tuple[str, str]]:
     """For each, its metric, and the path that it would have as a file of its own."""
     folder = file.rpartition("/")[0]
     numbered = {column: match for column in columns if (match := _NUMBERED.search(column))}
@@ -60,7 +55,7 @@ def _seeds_columns(file: str, columns: Sequence[str]) -> dict[str, tuple[str, st
         elif (number := numbered.get(column)) and len(numbered) > 1:  # `return_s3`, `TD3 run 2`
             rest = (column[: number.start()] + column[number.end() :]).strip(" _-:/.()[]")
             is_metric = re.search("return|rew|score|loss|len|success", rest, re.IGNORECASE)
-            owner = number[0] if is_metric and not paths.hints_in(rest) else column
+            owner = number[0] if is_metric and not paths.names_an_arm(rest) else column
             path = f"{folder}/{paths.stem_of(file)}/{owner.replace('/', ' ')}/log".lstrip("/")
             found[column] = rest if is_metric else UNNAMED, path
     return found
@@ -68,8 +63,14 @@ def _seeds_columns(file: str, columns: Sequence[str]) -> dict[str, tuple[str, st
 
 def check_is_no_summary(table: Table, columns: Sequence[str]) -> None:
     """Refuses a table that is about to be taken for a single training, but may hold several."""
+    if any(column.endswith(":shaded") for column in columns):
+        cause = "It holds the mean and deviation of several seeds, and not the seeds."
+        raise InvalidInput(cause, _NO_SEEDS)
     for column in columns:
-        if _COUNT_OF_SEEDS.fullmatch(letters(column)) and table.numbers(column).values.max() > 1:
+        if (
+            _COUNT_OF_SEEDS.fullmatch(letters(column))
+            and table.numbers(column).values.max(initial=0) > 1
+        ):
             cause = f"By its column {column}, it holds means over seeds, and not the seeds."
             raise InvalidInput(cause, _NO_SEEDS)
     numbered = [column for column in columns if _NUMBERED_RETURN.fullmatch(column)]

@@ -47,7 +47,7 @@ def preview(connection: Connection, caller: Caller, read: ReadFiles) -> ImportPr
     plan = _plan(connection, caller, read.runs)
     shown = [
         previewed(
-            each.run.model_dump(include={"name", "method", "env"}),
+            each.run.model_dump(include={"name", "method", "config", "env"}),
             plan.seeds.get(index, each.run.seed),
             each.metrics,
             each.origin,

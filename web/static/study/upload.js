@@ -15,12 +15,19 @@ import { Account } from "./account.js";
 
 // The same files as `critlab import` takes from a folder, in importers/finding.py.
 const LOG = /\.(csv|tsv|txt|np[yz]|jsonl?|ndjson|parquet)(\.gz)?$|(tfevents[^/]*|\.wandb|mlflow\.db)$|(^|\/)[0-9a-f]{32}\/(meta\.yaml$|metrics\/|params\/)/i;
+const YAML_SETTINGS = /(config|cfg|params|args|settings)[^/]*\.ya?ml$/i;
+const HIDDEN = /\/\.(?!hydra\/)/;
 const SHOWN_RUNS = 200;
 const LONG_PROBLEM = 80;
 
+function armOf({ method, config }) {
+  const settings = Object.entries(config).map(([name, value]) => `${name}=${value}`).join(", ");
+  return settings ? `${method} (${settings})` : method;
+}
+
 const COLUMNS = [
   { name: "Run", cell: (run) => html`<span class="name" title=${run.files.join("\n")}>${run.name}</span>` },
-  { name: "Method", cell: (run) => run.method },
+  { name: "Method", cell: armOf },
   { name: "Task", cell: (run) => run.env },
   { name: "Seed", numeric: true, cell: (run) => (run.already_there ? "already there" : run.seed) },
   { name: "Score", cell: (run) => (run.score ? `${run.score_column} as ${run.score}` : "none") },
@@ -29,7 +36,7 @@ const COLUMNS = [
 ];
 
 function logsIn(folder) {
-  const logs = folder.filter(({ webkitRelativePath: path }) => LOG.test(path) && !path.includes("/."));
+  const logs = folder.filter(({ webkitRelativePath: path }) => (LOG.test(path) || YAML_SETTINGS.test(path)) && !HIDDEN.test(path));
   if (!logs.length) throw new Error("The folder holds no log files.");
   return logs;
 }
@@ -38,11 +45,14 @@ const IF_NEEDED = { placeholder: "if the files do not say" };
 const column = (label) => ({ label, attributes: { placeholder: "as proposed", list: "import-columns" } });
 const MAPPING = {
   step_column: column("Column of steps"),
+  length_column: { label: "Column of episode lengths", attributes: { placeholder: "if there are no steps", list: "import-columns" } },
   value_column: column("Column of the score"),
   train_column: column("Column of the training return"),
   seed_column: column("Column of seeds"),
   method_column: column("Column of methods"),
   env_column: column("Column of tasks"),
+  settings: { label: "Columns of settings", attributes: { placeholder: "such as lr, tau", list: "import-columns" } },
+  ignore: { label: "Columns to ignore", attributes: { placeholder: "with commas between", list: "import-columns" } },
   step_interval: { label: "Steps between points", read: whole, attributes: IF_NEEDED },
   step_scale: { label: "Multiply steps by", read: real, attributes: { placeholder: "if they count iterations" } },
   decimal_mark: { label: "Decimal mark", type: "select", options: [["", "As the files say"], [".", "Point"], [",", "Comma"]] },
@@ -80,7 +90,7 @@ function bodyOf({ files, folder, other_tasks, ...options }) {
 
 // The files of a folder that are no logs are not sent, so the service cannot account for them.
 function withUnsent(result, folder = []) {
-  const paths = folder.map((file) => file.webkitRelativePath).filter((path) => !LOG.test(path) && !path.includes("/."));
+  const paths = folder.map((file) => file.webkitRelativePath).filter((path) => !(LOG.test(path) || YAML_SETTINGS.test(path)) && !HIDDEN.test(path));
   const unsent = { why: "By its name, it is no log.", file: paths[0], files: paths.length };
   return paths.length ? { ...result, account: [...result.account, unsent] } : result;
 }

@@ -15,34 +15,24 @@ from critlab.importers.log import FEWER, Log
 
 def split_seeds(logs: Sequence[Log]) -> list[Log]:
     """For --split-seeds. Each event file of a folder is a beginning too."""
-    found: list[Log] = []
-    event_files: dict[str, list[Log]] = defaultdict(list)
+    in_turn: dict[object, list[Log]] = defaultdict(list)
     for log in logs:
-        parts = _parts(log)
-        if len(parts) > 1:
-            log.mapping.use("split_seeds")
         if log.kind == "events" and log.metrics:
-            event_files[log.file.rpartition("/")[0]] += parts
-        else:
-            found += _numbered(parts)
-    for parts in event_files.values():
-        if len(parts) > 1:
-            parts[0].mapping.use("split_seeds")
-        found += _numbered(parts)
-    return found
-
-
-def as_a_seed_of_its_own(log: Log, number: int) -> Log:
-    name = log.labels.get("run") or paths.place_of(log.path or log.file).shown
-    log.labels = log.labels | {"run": f"{name} #{number}"}
-    log.part += f"#{number}"
-    return log
+            in_turn[log.folder] += _parts(log)
+        else:  # a monitor file has been split by its clock already
+            in_turn[log.file if log.kind == "monitor" else log] += _parts(log)
+    return [log for parts in in_turn.values() for log in _numbered(parts)]
 
 
 def _numbered(parts: list[Log]) -> list[Log]:
     if len(parts) == 1:
         return parts
-    return [as_a_seed_of_its_own(part, number) for number, part in enumerate(parts, 1)]
+    parts[0].mapping.use("split_seeds")
+    for number, log in enumerate(parts, 1):
+        name = log.labels.get("run") or paths.place_of(log.path or log.file).shown
+        log.labels = log.labels | {"run": f"{name} #{number}"}
+        log.part += f"#{number}"
+    return parts
 
 
 def _parts(log: Log) -> list[Log]:

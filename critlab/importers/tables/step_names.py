@@ -26,6 +26,7 @@ _STEPS = re.compile(
     "(global|total|env|environment|num|n|train|training|trainerglobal)*(time)?(step|frame)s?"
     "(total|sofar|count)?|xs"
 )
+_EPISODES = re.compile("(episodes?|^ep)(id|idx|index|no|num|number)?$")
 _OTHER_STEPS = re.compile("eval|test|episod|update|grad|learner|optim")  # in a tag's group
 
 
@@ -42,6 +43,10 @@ def may_count_steps(name: str) -> bool:
     """Also as `counters/total_frames` may. Its values must bear that out."""
     group, _, last = name.rpartition("/")
     return is_step(name) or (is_step(last) and not _OTHER_STEPS.search(group.lower()))
+
+
+def numbers_episodes(name: str) -> bool:
+    return bool(_EPISODES.search(letters(name)))
 
 
 def steps_among(names: Iterable[str], mapping: AppliedMapping) -> list[str]:

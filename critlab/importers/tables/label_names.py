@@ -16,13 +16,18 @@ LABELS = {
     "status": re.compile("status"),
     "settings": re.compile("settings"),
     "excluded": re.compile("excluded"),
-    "metric": re.compile("metric|tag|key|variable"),
+    "metric": re.compile("metric(name)?|tag|key|variable"),
 }
+_ANY = re.compile("|".join(each.pattern for each in LABELS.values()))
 _EXPERIMENT = re.compile("(exp|experiment|agent)(name)?")
 
 
 def told(label: str, mapping: AppliedMapping, names: Iterable[str]) -> str | None:
     return mapping.column(f"{label}_column", names) if label in TOLD else None
+
+
+def any_among(names: Iterable[str]) -> bool:
+    return any(_ANY.fullmatch(letters(name)) for name in names)
 
 
 def proposed(label: str, names: Iterable[str]) -> list[str]:

@@ -20,12 +20,12 @@ from critlab.importers.account import Account, listing
 from critlab.importers.assembly.files import whole_logs
 from critlab.importers.assembly.merging import merge
 from critlab.importers.cells import encodable
-from critlab.importers.followed_files import FollowedFiles, seed_of_log
-from critlab.importers.log import Log, NotALog, Question
-from critlab.importers.mapping import COLUMN_OPTIONS, AppliedMapping
+from critlab.importers.following.files import FollowedFiles, seed_of_log
+from critlab.importers.log import Log, NotALog, Question, errors_about
+from critlab.importers.mapping import AppliedMapping
 from critlab.importers.readers.archives import Unpacker
 from critlab.importers.readers.events import EventReader
-from critlab.importers.readers.formats import errors_about, read_logs
+from critlab.importers.readers.formats import read_logs
 from critlab.series import RETURN, TRAIN_RETURN, Series
 from critlab.spec.mapping import LogMapping
 
@@ -128,14 +128,14 @@ class LogFollower:
             self._logs[name] = self._logs_in(name, size)
             self._unread.pop(name, None)
         except InvalidInput as error:
-            is_named = self._files.is_surely_a_log(name)
+            is_a_log = self._files.is_surely_a_log(name) or name in self._logs
             if (
                 isinstance(error, Question)
                 or not isinstance(error, NotALog)
                 or self._files.rule_for(name)
             ):
                 self._unread[name] = error.with_traceback(None)
-            if final and is_named and name in self._unread:
+            if final and is_a_log and name in self._unread:
                 self._add_notice(str(error))
         except OSError:
             return False  # the script is replacing it
@@ -203,7 +203,7 @@ class LogFollower:
             merged = merge(logs, own := Account(), self._first_step)
             metrics = merged.metrics
             account.include(own)
-            merged.check_steps(account)
+            merged.check_steps()
         except InvalidInput as error:
             self._refusal = error.with_traceback(None)
             seeds = sorted({seed for log in logs if (seed := seed_of_log(log)) is not None})
@@ -242,12 +242,11 @@ class LogFollower:
             logs = [log for name in names for log in self._logs.get(name, ())]
             if not names:
                 found.append(f"The script wrote no file like {rule.pattern}.")
-            for option in (option for option in COLUMN_OPTIONS if logs):
-                is_idle = not any(log.mapping.was_used(option) for log in logs)
-                is_the_score = getattr(rule.mapping, option) == getattr(self._default, option)
-                if is_idle and not is_the_score:
+            for option, name in logs[0].mapping.unmatched() if logs else ():
+                is_idle = all((option, name) in log.mapping.unmatched() for log in logs)
+                if is_idle and name != getattr(self._default, option):
                     tags = (tag for log in logs for tag in log.metrics)
-                    found.append(" ".join(logs[0].mapping.no_such_column(option, tags)))
+                    found.append(" ".join(logs[0].mapping.no_such_column(option, tags, name)))
         return found
 
     def _add_notice(self, notice: str) -> None:
