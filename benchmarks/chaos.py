@@ -3,6 +3,7 @@
 New runs are submitted until all the faults are dealt, several at a time, and each fault waits for
 some progress. So a slow machine takes longer, and tests no less. The arguments are the seed that
 orders the faults, their number with the artifacts on a share, and their number on S3.
+Ctrl-C ends a phase's faults early, and its checks follow.
 """
 
 import contextlib
@@ -28,8 +29,7 @@ from tests.helpers import QUICK
 from tests.servers import CRITLAB, Lab, Postgres, Process, Redis, Share, is_gone, until
 from tests.stores import Bucket, on_a_small_disk, seen_by
 
-FAULTS, LANES, WORKERS = 1000, 3, 3
-TWINS = 6 * len(METHODS)  # runs repeat after so many, which saves training each again
+FAULTS, LANES, WORKERS = 1000, 6, 3
 DISK = "256m"
 _UNFINISHED = ("queued", "running", "cancelled", "failed")
 DELAY = 0.008  # of each step, so that runs last a while and cost little
@@ -37,10 +37,15 @@ CODE = str(Path(__file__).with_name("chaos_code"))
 Spec = dict[str, Any]
 
 
+def _twin_of(number: int) -> int:
+    """Runs repeat, which saves training each again. The built-in ones go through every method."""
+    return number % (6 * len(METHODS) if number % 3 == 0 else 12)
+
+
 def _run_spec(number: int, delay: float) -> Spec:
     """Of six runs, two are built in and one is an agent. An evaluation outlasts a cancel's time."""
-    turn, kind = divmod(number % TWINS, 6)
-    named = {"name": str(number), "seed": number % TWINS}
+    turn, kind = divmod(_twin_of(number), 6)
+    named = {"name": str(number), "seed": _twin_of(number)}
     task = named | {"env": "lab/Echo-v0", "env_kwargs": {"delay": delay}}
     task |= {"total_steps": STEPS, "eval_every": 500, "eval_episodes": 50}
     if kind in (0, 3):
@@ -84,16 +89,19 @@ class _Dealer:
         self.struck, self.retried = Counter[str](), Counter[str]()
         self.runs: list[Spec] = []
         self._lab, self._faults, self._left = lab, faults, count
+        self._stopped = threading.Event()
         self._order = itertools.chain.from_iterable(iter(faults.round, None))
         self._progress, self._steps = threading.Condition(), set[tuple[str, int]]()
 
     def deal(self) -> None:
+        usual = signal.signal(signal.SIGINT, lambda *_: self._stopped.set())
         with ThreadPoolExecutor(LANES) as pool:
             lanes = [pool.submit(self._lane) for _ in range(LANES)]
             while not all(lane.done() for lane in lanes):
                 self._look(submit=True)
             for lane in lanes:
                 lane.result()
+        signal.signal(signal.SIGINT, usual)
 
     def finish(self) -> None:
         deadline = time.monotonic() + 1800
@@ -125,10 +133,10 @@ class _Dealer:
     def _lane(self) -> None:
         while True:
             with self._progress:
-                if not self._left:
+                if not self._left or self._stopped.is_set():
                     return
                 self._left -= 1
-            while not self._strike():
+            while not (self._strike() or self._stopped.is_set()):
                 pass
 
     def _strike(self) -> bool:
@@ -179,14 +187,14 @@ def _check_runs(lab: Lab) -> list[str]:
             wrong.append(f"{run['method']} {run['status']}: {run['error']} {run['notices']}")
 
     runs = [(run, int(run["name"])) for run in everything if not run["study"]]
-    specs = {number % TWINS: _run_spec(number % TWINS, 0) for _, number in runs}
+    specs = {_twin_of(number): _run_spec(_twin_of(number), 0) for _, number in runs}
     twins = {key: client.submit(spec) for key, spec in specs.items() if "code" in spec}
     expected = {k: (train_one(RunSpec(**v)).curves, {}) for k, v in specs.items() if k not in twins}
     for key, twin in twins.items():
         expected[key] = _outcome(lab, client.wait(twin, timeout=1800, progress=False))
     equal, files = Counter[str](), 0
     for run, number in runs:
-        found, twin = _outcome(lab, run), expected[number % TWINS]
+        found, twin = _outcome(lab, run), expected[_twin_of(number)]
         if found[0] and found == twin:
             equal[next((k for k in ("agent", "command") if k in run["spec"]), "built-in")] += 1
             files += len(found[1])
@@ -247,6 +255,8 @@ def _phase(on_s3: bool, count: int, chance: random.Random) -> list[str]:
         if on_s3:
             lab.client.wait("disturbed", timeout=1800, progress=False)
         wrong = _check_runs(lab) + (_check_study(lab) if on_s3 else [])
+        if dealer.struck.total() < count:
+            wrong.append(f"Only {dealer.struck.total()} of the {count} faults were dealt.")
         if not on_s3:
             wrong += [f"Written to the bare mount point: {path}" for path in store.bare.iterdir()]
         left = _left_behind(lab)

@@ -24,12 +24,13 @@ LEASE_SECONDS = 5
 SEARCH_SECONDS = 15  # for a run that is in the state that a fault needs
 OUTAGE_SECONDS = 3
 STEPS = 1000  # of a single run, which its last checkpoint has in its name
-# These cost a start of PyTorch each, and come half as often as the others.
+# These cost a start of PyTorch or of the API each, and come half as often as the others.
 COSTLY = (
     "kill -9 of a trainer",
     "kill -9 of a worker",
     "SIGTERM of a worker",
     "freeze of a worker",
+    "kill -9 of the API",
 )
 
 
@@ -47,7 +48,7 @@ class Faults:
         self._api = api
         self._turns: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._kinds: dict[str, Callable[[], bool]] = {
-            "kill -9 of a trainer": lambda: self._kill("critlab.worker.trainer"),
+            "kill -9 of a trainer": lambda: self._kill("worker.trainer", "worker.fork_parent"),
             "kill -9 of a user's script, or of its host": lambda: self._kill("walk.py", ".host"),
             "kill -9 of a worker": lambda: self._restart(self._worker(), signal.SIGKILL),
             "SIGTERM of a worker": lambda: self._restart(self._worker(), signal.SIGTERM, True),

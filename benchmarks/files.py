@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.tools import laboratory
-from tests.servers import CRITLAB, Lab, Process, until
-from tests.stores import Bucket
+import fsspec
+import httpx
 
-# In megabytes. S3's is smaller, since its mock takes many minutes over 2 GB.
-SMALL, LARGE = 1, {"folder": 2000, "http": 2000, "s3": 400}
+from benchmarks.tools import laboratory
+from tests.servers import CRITLAB, Lab, Process, find_program, free_port, until
+
+SMALL, LARGE = 1, 2000  # in megabytes
+WAYS = ("folder", "http", "s3")
 SCRIPT = """
 import critlab, os, sys, zlib
 block, checksum = os.urandom(10**6), 0
@@ -46,6 +48,29 @@ def _peaks(api: Process, worker: Process) -> Iterator[dict[str, float]]:
     peaks |= {"API": _peak(api.popen.pid), "worker": _peak(worker.popen.pid) + max(hosts)}
 
 
+@contextlib.contextmanager
+def _bucket(folder: Path) -> Iterator[dict[str, str]]:
+    """Gives the variables that lead to it. The tests' mock would take many minutes over 2 GB."""
+    address, key = f"127.0.0.1:{free_port()}", "benchmark"
+    settings = {"MINIO_ROOT_USER": key, "MINIO_ROOT_PASSWORD": key, "HOME": str(folder)}
+    settings |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    command = [find_program("minio"), "server", folder / "minio", "--address", address]
+    server, url = Process(command, folder / "minio.log", env=settings), f"http://{address}"
+    try:
+        until(lambda: httpx.get(f"{url}/minio/health/cluster").is_success)
+        fsspec.filesystem("s3", key=key, secret=key, endpoint_url=url).mkdir("lab")
+        yield {
+            "AWS_ENDPOINT_URL": url,
+            "AWS_ACCESS_KEY_ID": key,
+            "AWS_SECRET_ACCESS_KEY": key,
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "CRITLAB_ARTIFACTS": "s3://lab/critlab",
+        }
+    finally:
+        server.stop()
+
+
 def _there_and_back(lab: Lab, megabytes: int) -> None:
     spec = {"command": f"python write.py {megabytes}", "code": str(lab.folder / "code"), "env": "E"}
     run, checksum = lab.client.wait(lab.client.submit(spec), progress=False), 0
@@ -60,7 +85,7 @@ def _measure(way: str) -> None:
         (lab.folder / "code").mkdir()
         (lab.folder / "code" / "write.py").write_text(SCRIPT)
         if way == "s3":
-            lab.env |= stack.enter_context(contextlib.closing(Bucket())).env
+            lab.env |= stack.enter_context(_bucket(lab.folder))
         api, command, variables = lab.serve(), [*CRITLAB, "worker", "--slots", 1], {}
         if way == "http":
             made = lab.http.post("tokens", json={"name": "node", "worker": True}).json()
@@ -70,16 +95,17 @@ def _measure(way: str) -> None:
         with _peaks(api, worker) as small:
             _there_and_back(lab, SMALL)
         with _peaks(api, worker) as large:
-            _there_and_back(lab, LARGE[way])
+            _there_and_back(lab, LARGE)
     rises = ", ".join(f"{name} {large[name] - small[name]:+.0f} MB" for name in small)
-    print(
-        f"{way}: {LARGE[way]:,} MB against {SMALL} MB: {rises}; the target is +100 MB", flush=True
-    )
+    print(f"{way}: {LARGE:,} MB against {SMALL} MB: {rises}; the target is +100 MB", flush=True)
 
 
 def main(*ways: str) -> None:
-    for way in ways or LARGE:
-        _measure(way)
+    for way in ways or WAYS:
+        if way == "s3" and not find_program("minio"):
+            print("s3: not measured, since it needs `minio` (conda-forge's minio-server)")
+        else:
+            _measure(way)
 
 
 if __name__ == "__main__":

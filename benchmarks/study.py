@@ -1,37 +1,37 @@
 """A study of TD3 and PPO from submit to verdict, beside a Stable-Baselines3 script.
 
 Both sides train five seeds of each on the same cores, with the same networks, batches and updates,
-and play the same number of evaluation episodes. `python -m benchmarks.study STEPS SEEDS`
-sets another size.
+and play the same number of evaluation episodes. They take turns, since a machine's speed drifts
+within minutes. `python -m benchmarks.study STEPS SEEDS` sets another size.
 """
 
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from multiprocessing.connection import Connection
 from typing import Any
 from unittest.mock import patch
 
+import psutil
+
 from benchmarks.tools import ENV, job_of, laboratory
 from critlab import RunSpec
+from critlab.worker.tree import ProcessTree
 from tests.servers import until
 
-METHODS, SEEDS, STEPS = ("TD3", "PPO"), 5, 20_480
+METHODS, SEEDS, STEPS = ("TD3", "PPO"), 5, 10_240
 CORES = len(os.sched_getaffinity(0))
+TURNS = 3, 12  # seconds, so that both sides end at about the same time
 PARTS = ("start-up", "acting", "the simulator", "updates", "evaluation", "storing", "the loop")
 
 
-def _children_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
-def with_critlab(steps: int, seeds: int) -> tuple[float, float]:
-    """Seconds by the clock, and of CPU time in the API, the worker and its trainers."""
-    import psutil
+def with_critlab(steps: int, seeds: int, pipe: Connection) -> None:
+    """Says when it begins, and then the CPU time of the API, the worker and its trainers."""
 
     def used() -> float:
         processes = psutil.Process().children(recursive=True)
@@ -41,11 +41,12 @@ def with_critlab(steps: int, seeds: int) -> tuple[float, float]:
     with laboratory() as lab:
         lab.serve("--workers", CORES, command="up")
         until(lab.workers)
-        began, before = time.perf_counter(), used()
+        pipe.send(None)
+        before = used()
         study = lab.client.submit(spec | {"base": {"total_steps": steps}})
         assert lab.client.wait(study, progress=False)["counts"] == {"succeeded": 2 * seeds}
         assert lab.client.summary(study, baseline="PPO")["comparisons"]
-        return time.perf_counter() - began, used() - before
+        pipe.send(used() - before)
 
 
 def _sb3_run(method: str, seed: int, steps: int) -> float:
@@ -74,15 +75,47 @@ def _sb3_run(method: str, seed: int, steps: int) -> float:
     return float(callback.last_mean_reward)
 
 
-def with_sb3(steps: int, seeds: int) -> tuple[float, float]:
+def with_sb3(steps: int, seeds: int, pipe: Connection) -> None:
     """One process for each core, which imports its libraries once."""
     work = [(method, seed, steps) for method in METHODS for seed in range(seeds)]
-    began, before = time.perf_counter(), _children_seconds()
+    pipe.send(None)
     pool = multiprocessing.get_context("spawn").Pool(CORES)
     pool.starmap(_sb3_run, work, chunksize=1)
     pool.close()
     pool.join()
-    return time.perf_counter() - began, _children_seconds() - before
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    pipe.send(used.ru_utime + used.ru_stime)
+
+
+class Side:
+    """A contender, whose processes are all stopped between its turns."""
+
+    def __init__(self, work: Callable[..., None], steps: int, seeds: int, turn: float) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far = context.Pipe()
+        self._process = context.Process(target=work, args=[steps, seeds, far])
+        self._process.start()
+        far.close()
+        assert self._process.pid
+        self._tree, self._turn = ProcessTree(self._process.pid, None), turn
+        self.seconds, self.cpu_seconds = 0.0, 0.0
+        self._pipe.recv()
+        self._timed_until_stopped(time.perf_counter())
+
+    def take_turn(self) -> None:
+        began = time.perf_counter()
+        self._tree.send(signal.SIGCONT)
+        if self._pipe.poll(self._turn):
+            self.cpu_seconds = self._pipe.recv()
+            self.seconds += time.perf_counter() - began
+            self._process.join()
+        else:
+            self._timed_until_stopped(began)
+
+    def _timed_until_stopped(self, began: float) -> None:
+        self._tree.send(signal.SIGSTOP)
+        self.seconds += time.perf_counter() - began
+        self._tree.send(signal.SIGSTOP)  # for a process that was started in that moment
 
 
 def parts(method: str, steps: int) -> Counter[str]:
@@ -132,8 +165,15 @@ def print_parts(steps: int) -> None:
 
 def main(steps: int = STEPS, seeds: int = SEEDS) -> None:
     print(f"| {steps:,} steps, {seeds} seeds, {CORES} cores | critlab | SB3 | ratio |")
-    results = zip(with_critlab(steps, seeds), with_sb3(steps, seeds), strict=True)
-    for name, (ours, theirs) in zip(("seconds", "CPU seconds"), results, strict=True):
+    us, them = Side(with_critlab, steps, seeds, TURNS[0]), Side(with_sb3, steps, seeds, TURNS[1])
+    while unfinished := [side for side in (us, them) if not side.cpu_seconds]:
+        for side in unfinished:
+            side.take_turn()
+    results = {
+        "seconds": (us.seconds, them.seconds),
+        "CPU seconds": (us.cpu_seconds, them.cpu_seconds),
+    }
+    for name, (ours, theirs) in results.items():
         print(f"| {name} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f} |", flush=True)
     print_parts(steps)
 

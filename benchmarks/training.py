@@ -1,13 +1,20 @@
 """Steps per second of CPU time on one core, beside Stable-Baselines3 and SBX.
 
-Each contender is a process that trains a slice of steps whenever it is asked to.
+Each contender is a process that trains a slice of steps whenever it is asked to. The built-in
+methods start from a checkpoint past their warm-up, which takes most of the time to train.
+`python -m benchmarks.training FOLDER [ALGORITHM...]` keeps those in a folder, for the next time.
 """
 
+import contextlib
 import functools
+import math
 import multiprocessing
 import os
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -15,18 +22,33 @@ from unittest.mock import patch
 
 import critlab
 from benchmarks.tools import ENV, interleaved, job_of, train_watched
-from critlab.records import Job
+from critlab.records import Job, Record, Saved
 
-ROUNDS = 9
+ROUNDS = 15
 PAST_WARM_UP = 12_288
-SLICES = {"DDPG": 64, "TD3": 64, "SAC": 64, "PPO": 2048}
-PEERS = ("stable_baselines3", "sbx")
+SLICES = {"DDPG": 32, "TD3": 32, "SAC": 32, "PPO": 2048}
+Contender = Callable[[int, Connection], None]
 
 
 def _cpu_seconds(work: Callable[[], object]) -> float:
     began = time.process_time()
     work()
     return time.process_time() - began
+
+
+def warmed(method: str, folder: Path) -> Job:
+    """A job that goes on from the method's checkpoint in the folder."""
+    from critlab.agents.training import train
+
+    kept, stored = folder / f"{method}.json", {"artifacts": str(folder / method)}
+    if not kept.exists():
+        records: list[Record] = []
+        job = job_of(method, total_steps=PAST_WARM_UP, eval_episodes=1)
+        train(job.model_copy(update=stored), records.append)
+        kept.write_text([each for each in records if each.kind == "saved"][-1].model_dump_json())
+    job, saved = job_of(method), Saved.model_validate_json(kept.read_text())
+    runs = [job.runs[0].model_copy(update={"checkpoints": saved.checkpoints})]
+    return job.model_copy(update=stored | {"runs": runs, "checkpoint_seconds": math.inf})
 
 
 def _critlab(job: Job, first: int, size: int, pipe: Connection) -> None:
@@ -53,25 +75,15 @@ def _reference(algo: str, size: int, pipe: Connection) -> None:
     _critlab(job, spec.get("learning_starts", 0) + size, size, pipe)
 
 
-def _products(training: Any, steps: int) -> tuple[float, float]:
-    """Milliseconds a step in matrix products alone: as critlab does them, and as torch would."""
-    import torch
-
+def _products(training: Any, steps: int) -> float:
+    """The share of a step's time that goes to the kernel's matrix products."""
     from critlab.agents.fused.products import Products
     from critlab.agents.training import Training
 
-    def run() -> None:
-        for _ in range(steps):
-            Training._interact(training)
-
     call, spent = Products.__call__, []
     with patch.object(Products, "__call__", lambda p: spent.append(_cpu_seconds(lambda: call(p)))):
-        run()
-    with patch.object(Products, "__call__", Products.in_torch), torch.profiler.profile() as profile:
-        run()
-    rows = [row for row in profile.key_averages() if row.key in ("aten::bmm", "aten::baddbmm")]
-    dense = sum(row.cpu_time_total for row in rows) / 1000 / steps
-    return 1000 * sum(spent) / steps or dense, dense
+        whole = _cpu_seconds(lambda: [Training._interact(training) for _ in range(steps)])
+    return sum(spent) / whole
 
 
 def _peer(library: str, algo: str, size: int, pipe: Connection) -> None:
@@ -85,7 +97,7 @@ def _peer(library: str, algo: str, size: int, pipe: Connection) -> None:
     if algo != "PPO":
         options["learning_starts"] = spec["learning_starts"]
     model = getattr(__import__(library), algo)("MlpPolicy", ENV, device="cpu", **options)
-    model.learn(options.get("learning_starts", 0) + 2 * size)  # which also compiles SBX
+    model.learn(options.get("learning_starts", 0) + size)  # which also compiles SBX
     pipe.send(None)
     while pipe.recv():
         pipe.send(size / _cpu_seconds(lambda: model.learn(size, reset_num_timesteps=False)))
@@ -100,36 +112,62 @@ def _ask(pipe: Connection, what: str = "train") -> Any:
     return pipe.recv()
 
 
-def compare(algo: str, first: int = PAST_WARM_UP) -> None:
-    """Print the rows of one algorithm, whose built-in learners are timed from step `first`."""
-    context, size = multiprocessing.get_context("spawn"), SLICES[algo]
-    built_in = [algo, "PPO-LIRPG" if algo == "PPO" else f"{algo}-MC"]
-    contenders = {name: functools.partial(_critlab, job_of(name), first, size) for name in built_in}
-    contenders[f"reference {algo}"] = functools.partial(_reference, algo, size)
-    contenders |= {name: functools.partial(_peer, name, algo, size) for name in PEERS}
-    pipes, processes = {}, []
-    for name, contender in contenders.items():
+def compare(algo: str, ours: dict[str, Contender], peers: list[str]) -> None:
+    """Print a row for each of ours."""
+    context, pipes, processes = multiprocessing.get_context("spawn"), {}, []
+    theirs = {name: functools.partial(_peer, name, algo) for name in peers}
+    for name, contender in (ours | theirs).items():
         pipes[name], far = context.Pipe()
-        processes.append(context.Process(target=contender, args=[far], daemon=True))
+        processes.append(context.Process(target=contender, args=[SLICES[algo], far], daemon=True))
         processes[-1].start()
         far.close()
     for pipe in pipes.values():
         pipe.recv()
     speeds = interleaved({name: functools.partial(_ask, p) for name, p in pipes.items()}, ROUNDS)
-    sb3, sbx = (speeds.pop(name) for name in PEERS)
-    for name, speed in speeds.items():
-        row = f"| {name} | {speed:,.0f} | {sb3:,.0f} | {speed / sb3:.2f} | {sbx:,.0f} "
-        row += f"| {speed / sbx:.2f} | {1000 / speed:.2f} |"
-        if name in built_in and algo != "PPO":
-            row += " {:.2f} | {:.2f} |".format(*_ask(pipes[name], "products"))
-        print(row, flush=True)
+    for name in ours:
+        cells = [f"{speeds[name]:,.0f} steps/s"]
+        cells += [f"{speeds[name] / speeds[peer]:.2f} × {peer}" for peer in peers]
+        if algo != "PPO" and name.startswith(algo):
+            cells.append(f"{_ask(pipes[name], 'products'):.0%} in products")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
     for process in processes:
         process.kill()
 
 
-def main() -> None:
-    print(
-        "| method | steps/s | SB3 | ratio | SBX | ratio | ms/step | in products | dense products |"
-    )
-    for algo in SLICES:
-        compare(algo)
+@contextlib.contextmanager
+def avx2_alone(folder: Path) -> Iterator[None]:
+    """Processes that are started within it find no AVX-512, and build the kernel without."""
+    library, compiler = folder / "hide_avx512.so", folder / "cc"
+    source = Path(__file__).with_name("hide_avx512.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    compiler.write_text('#!/bin/sh\nLD_PRELOAD= exec cc "$@" -mno-avx512f\n')
+    compiler.chmod(0o755)
+    with patch.dict(os.environ, LD_PRELOAD=str(library), CC=str(compiler)):
+        yield
+
+
+def measure(folder: Path, algos: list[str]) -> None:
+    def built_in(method: str) -> Contender:
+        if method.startswith("PPO"):
+            return functools.partial(_critlab, job_of(method), SLICES["PPO"])
+        return functools.partial(_critlab, warmed(method, folder), PAST_WARM_UP)
+
+    for algo in algos:
+        names = [algo, "PPO-LIRPG" if algo == "PPO" else f"{algo}-MC"]
+        reference: dict[str, Contender] = {f"reference {algo}": functools.partial(_reference, algo)}
+        ours = {name: built_in(name) for name in names} | reference
+        compare(algo, ours, ["stable_baselines3", "sbx"])
+    if {"avx512f", "cpuid_fault"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        print("With AVX2 alone, on both sides:")
+        with avx2_alone(folder):
+            for algo in [each for each in algos if each != "PPO"]:
+                compare(algo, {f"{algo}-MC": built_in(f"{algo}-MC")}, ["sbx"])
+
+
+def main(folder: str | None = None, *algos: str) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        measure(Path(folder or temporary).resolve(), list(algos or SLICES))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
