@@ -23,9 +23,9 @@ Which = Annotated[Literal["best", "final"], Query(description="By evaluation ret
 def _file(row: runs.RunRecord, which: str) -> File:
     if which not in row.policies:
         if row.external:
-            fix = "It was trained elsewhere."
+            fix = "It was trained outside critlab."
         elif "command" in row.spec:
-            fix = "critlab cannot read the policy of a command."
+            fix = "critlab cannot read the policy of a script."
         else:
             fix = "It gets one with its first checkpoint."
         raise NotFound(f"Run {row.id} has no policy.", fix)

@@ -15,6 +15,7 @@ from critlab.errors import (
     NotFound,
     Unavailable,
 )
+from critlab.tracking import exits as _exits
 
 if TYPE_CHECKING:
     from critlab.client import Client
@@ -52,6 +53,8 @@ _MODULES = {
     "load_policy": "policy",
     "log": "tracking.points",
 }
+
+_exits.watch_sys_exit()
 
 
 def __getattr__(name: str) -> object:

@@ -28,9 +28,9 @@ class Caller:
     def require_run_code(self) -> None:
         if not self.run_code and self.name != ADMIN:
             fix = "Ask for one that was made with `critlab token add --run-code`."
-            raise AccessDenied(f"The token of {self.name} may not run code or commands.", fix)
+            raise AccessDenied(f"The token of {self.name} may not run code, such as scripts.", fix)
         if not self.run_code:
-            cause = "This service has no token, so it takes no code or command."
+            cause = "This service has no token, so it takes no code, such as scripts."
             raise AccessDenied(
                 cause, "Start it with `critlab up --run-code`, or set CRITLAB_TOKEN."
             )

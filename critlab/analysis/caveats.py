@@ -54,10 +54,14 @@ def across_tasks(pairs: Sequence[Pair]) -> list[str]:
             said.append(f"The scores are those so far, to step {pair.step:,}.")
         return said
 
-    found = by_task(pairs, say)
+    labels = defaultdict(list)
     for sides in zip(*(pair.sides for pair in pairs), strict=True):
         if names := varying([side.group.settings for side in sides]):
-            found.append(f"From task to task, {sides[0].label} differs in {', '.join(names)}.")
+            labels[", ".join(names)].append(sides[0].label)
+    found = by_task(pairs, say)
+    for settings, who in labels.items():
+        differ = "both sides differ" if len(who) == 2 else f"{who[0]} differs"
+        found.append(f"From task to task, {differ} in {settings}.")
     return found
 
 

@@ -67,7 +67,7 @@ def pairings(groups: Sequence[Group], baseline: str | None = None) -> list[Pairi
     labels = list(dict.fromkeys(group.label for group in groups))
     if baseline is not None and baseline not in labels:
         fix = suggestion(baseline, labels, f"The labels are: {', '.join(labels) or 'none yet'}.")
-        raise InvalidInput(f"No group is labelled {baseline!r}.", fix, field="baseline")
+        raise InvalidInput(f"No arm is labelled {baseline!r}.", fix, field="baseline")
     by_env = defaultdict(list)
     for group in groups:
         by_env[group.env].append(group)

@@ -32,6 +32,7 @@ class _Field(NamedTuple):
     order: list[str]
     questions: dict[str, Question]  # the first against each other label
     unseen: int  # groups that were in the running, and are now hidden or removed
+    cut: str = ""  # where the order is taken, if some groups go on for longer
 
 
 def rank(
@@ -113,10 +114,14 @@ def _own_verdicts(verdicts: Sequence[Comparison | OverallComparison]) -> Own:
     return found
 
 
+def _horizons(samples: Sequence[Sample]) -> set[int]:
+    return {each.step or 0 for each in samples if not each.partial}
+
+
 @np.errstate(all="ignore")
 def _merits(samples: Sequence[Sample]) -> dict[str, np.ndarray]:
     """By label, at the horizon that they share, and with failed seeds at their worst."""
-    step = min((each.step or 0 for each in samples if not each.partial), default=None)
+    step = min(_horizons(samples), default=None)
     cut = [s.until(step) if step is not None and (s.step or 0) > step else s for s in samples]
     cut = [part if part.seeds else whole for part, whole in zip(cut, samples, strict=True)]
     return {s.label: s.objective.direction * scores_with(s, cut, failed=True) for s in cut}
@@ -126,7 +131,8 @@ def _on_task(evidence: Evidence, samples: Sequence[Sample], unseen: int) -> _Fie
     merits = _merits(samples)
     first, *others = sorted(samples, key=lambda each: -fmean(merits[each.label] / 2))
     questions = {each.label: Question([evidence.pair(first.group, each.group)]) for each in others}
-    return _Field(first.group.env, [first.label, *questions], questions, unseen)
+    cut = f"step {min(steps):,}" if len(steps := _horizons(samples)) > 1 else ""
+    return _Field(first.group.env, [first.label, *questions], questions, unseen, cut)
 
 
 def _overall(
@@ -153,7 +159,8 @@ def _overall(
         gone = evidence.pairs(each for each in both if not (each[0].runs and each[1].runs))
         if present:
             questions[label] = across(present, gone)
-    return _Field(None, [first, *others], questions, unseen)
+    cut = "the shortest horizon" if any(len(_horizons(s)) > 1 for s in shown.values()) else ""
+    return _Field(None, [first, *others], questions, unseen, cut)
 
 
 def _ranking(
@@ -179,6 +186,8 @@ def _ranking(
         doubts += [f"cannot be compared with {listed(unlike, _MOST_NAMED)}"] * bool(unlike)
         lead = f"No sole leader: {first} scores best" if has_goal else f"{first} is highest"
         text = f"{lead}, but {', and '.join(doubts)}."
+    if field.cut:
+        text += f" The horizons differ, so all are ranked at {field.cut}."
     for metric in {pair.objective.metric for pair in pairs} - {evidence.objective.metric}:
         text += f" Where a method has no evaluations, {metric} counts."
     return Ranking(

@@ -56,7 +56,7 @@ def summarise(
     if not comparisons and any(each.env in envs for each in every):
         notes.append("Every comparison here has a side that is hidden.")
     elif not comparisons and len({each.label for each in samples}) > 1:
-        notes.append("No group has a baseline of its own here. Choose one, to see differences.")
+        notes.append("No arm has a baseline of its own here. Choose one, to see differences.")
     return Summary(
         objective=own,
         **evidence.objective.model_dump(),
@@ -106,7 +106,7 @@ def _split_seeds(groups: Iterable[Group]) -> list[str]:
             apart = (k for k in each[0].distinct if len({shown(g.distinct[k]) for g in each}) > 1)
             keys[method] += apart
     return [
-        f"Each seed of {method} is a group of its own, since their configs differ in "
+        f"Each seed of {method} is an arm of its own, since their configs differ in "
         f"{listed(names)}. Leave out of `config` whatever is not a setting."
         for method, names in keys.items()
     ]

@@ -166,5 +166,5 @@ def _machine(settings: Settings) -> Check:
         raise Unavailable(f"{temporary} is full.", "Free some space, or name another in TMPDIR.")
     detail = f"Cores: {quotas.cores()}. Memory: {quotas.memory_bytes() / 2**30:.1f} GiB."
     if python := settings.find_python():
-        detail += f" Submitted commands use {python}."
+        detail += f" Submitted scripts use {python}."
     return Check("machine", "ok", detail)

@@ -94,7 +94,7 @@ def add_token(
     name: Holder,
     read_only: Annotated[bool, typer.Option("--read-only", help="It changes nothing.")] = False,
     run_code: Annotated[
-        bool, typer.Option("--run-code", help="It may submit code and commands.")
+        bool, typer.Option("--run-code", help="It may submit code, such as scripts.")
     ] = False,
     worker: Annotated[
         bool, typer.Option("--worker", help="It trains runs, and does nothing else.")

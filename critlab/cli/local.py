@@ -55,7 +55,7 @@ def train(
             from critlab.worker.runners.command import run_command
 
             if output:
-                raise InvalidInput("A command gives no policy file.", field="--output")
+                raise InvalidInput("A script gives no policy file.", field="--output")
             runner = functools.partial(run_command, folder=code.absolute())
             machine: dict[str, Any] = {
                 "python": settings.find_python(),

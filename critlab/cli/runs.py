@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Target = Annotated[str, typer.Argument(help="A run's id, or a study's name or id.")]
-Search = Annotated[Optional[str], typer.Option(help="Words of its name, tags or notes.")]
+Search = Annotated[
+    Optional[str], typer.Option(help="Words of its name, tags or notes; for runs, also lr<1e-3.")
+]
 Mine = Annotated[bool, typer.Option("--mine", help="Only your own.")]
 Archived = Annotated[bool, typer.Option("--archived", help="Only the archived ones.")]
 
@@ -36,7 +38,8 @@ def status_text(found: dict[str, Any]) -> str:
     if "counts" in found:
         text = f"Study {found['name']} ({found['id']}): {tally(found['counts'])}."
         adds = found.get("added") or ("added" in found and not found.get("extended"))
-        text += f" {found['added']} of them are new." if adds else ""
+        verb = "is" if found.get("added") == 1 else "are"
+        text += f" {found['added']} of them {verb} new." if adds else ""
         text += f" {found['reused']} are copies of earlier runs." if found.get("reused") else ""
         text += f" {found['extended']} train on to more steps." if found.get("extended") else ""
         return "\n".join([text, *found.get("notices", []), *time_left(found)])

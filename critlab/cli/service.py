@@ -57,7 +57,9 @@ DEMO = {
 @app.command()
 def up(
     port: Port = 8000,
-    workers: Annotated[int | None, typer.Option(min=0, help="Slots; one per GPU or core.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=0, help="The worker's slots; one per GPU or core.")
+    ] = None,
     data_dir: DataDir = None,
     demo: Annotated[bool, typer.Option("--demo", help="Submit a small real study.")] = False,
     host: Host = "127.0.0.1",

@@ -82,7 +82,7 @@ def new(
     file: Annotated[Path, typer.Argument(help="The Python file to write, such as my_td3.py.")],
     base: Annotated[str, typer.Option("--from", help=f"One of {', '.join(BASES)}.")] = "TD3",
 ) -> None:
-    """Write a method of your own to edit, and a study of it against its baseline."""
+    """Write an agent to edit, and a study of it against its baseline."""
     base = base.strip().upper()
     if base not in BASES:
         cause = f"{base!r:.40} is no reference algorithm."

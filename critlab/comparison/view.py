@@ -288,7 +288,7 @@ class View:
             if not (labels := self.labels_for(name)):
                 known = list(self.methods)
                 fix = suggestion(name, known, f"The labels are: {', '.join(known) or 'none yet'}.")
-                raise InvalidInput(f"No group is labelled {name!r}.", fix, field=field)
+                raise InvalidInput(f"No arm is labelled {name!r}.", fix, field=field)
             found |= labels
         return found
 

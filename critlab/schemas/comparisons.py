@@ -15,7 +15,7 @@ Verdict = Literal[
 
 
 class Row(BaseModel):
-    """One group's scores on one task. docs/comparing.md defines them."""
+    """One arm's scores on one task. docs/comparing.md defines them."""
 
     env: str
     method: str

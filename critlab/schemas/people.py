@@ -12,7 +12,7 @@ from critlab.spec.values import Name
 class TokenRequest(Request):
     name: Name = Field(description="Its holder, who owns what is submitted with it.")
     read_only: bool = False
-    run_code: bool = Field(False, description="Whether it may submit code and commands.")
+    run_code: bool = Field(False, description="Whether it may submit code, such as scripts.")
     worker: bool = Field(False, description="A worker's token trains runs, and does nothing else.")
 
 

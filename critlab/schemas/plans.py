@@ -45,6 +45,6 @@ class Grid(BaseModel):
     confirmed: bool = Field(description="Whether the verdicts rest on fresh seeds of the best.")
     objective: Objective | None = Field(description="By which the best was chosen, if known.")
     arm: str | None = Field(description="The best arm's id.")
-    outside: bool = Field(description="Whether its runs were trained elsewhere.")
+    outside: bool = Field(description="Whether its runs were trained outside critlab.")
     points: list[GridPoint]
     text: str

@@ -33,7 +33,7 @@ class Arm(BaseModel):
     external: bool
     settings: dict[str, Any]
     code: str | None
-    total_steps: int | None = Field(description="What a new seed gets.")
+    total_steps: int | None = Field(description="What a new seed gets, on its longest task.")
     envs: list[str]
     seeds: list[int]
 

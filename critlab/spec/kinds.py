@@ -48,16 +48,16 @@ class CommandSpec(CodeSpec):
 
     command: own.Command = Field(description="Your own script, with {seed}, {env} and the like.")
     score: Name | None = Field(
-        None, description="The tag of a command's logs that is its eval/return."
+        None, description="The tag of a script's logs that is its eval/return."
     )
     ignores: Annotated[list[Annotated[Literal["seed", "env"], Keyword]], Listed] | None = Field(
         None, description="What a command has no placeholder for, since its script chooses that."
     )
     python: own.Python | None = Field(
-        None, description="The version of Python that runs your command, such as 3.10."
+        None, description="The version of Python that runs your script, such as 3.10."
     )
     logs: own.Logs | None = Field(
-        None, description="How to read the command's log files or printed lines."
+        None, description="How to read the script's log files or printed lines."
     )
     # A command has the first two only with their placeholders. `critlab.evaluate` reads the third.
     env_kwargs: EnvKwargs | None = None
@@ -72,7 +72,7 @@ class CommandSpec(CodeSpec):
     def _check_command(self) -> Self:
         lead = f"{self.method} makes its task itself, so it would not get"
         if self.definition.wrappers:
-            fix = "Give the command a study of its own, or bring the method as an `agent`."
+            fix = "Give the script a study of its own, or bring the method as an `agent`."
             raise InvalidInput(f"{lead} the wrappers of {self.env}.", fix, field="env")
         for name in self.definition.env_kwargs:
             if not passes_on(self.command, f"env_kwargs.{name}"):

@@ -56,7 +56,9 @@ class RunSpec(BaseModel):
     code_is_read: ClassVar[bool] = True
 
     method: Name = Field(description="A label: of a built-in method, or any for your own.")
-    env: Name = Field(description="A Gymnasium id, or file.py:function; any name for a command.")
+    env: Name = Field(
+        description="The task: a Gymnasium id or file.py:function; any name for a script."
+    )
     task: tasks.Task | None = Field(None, description="Defines the task that `env` only names.")
     seed: Seed = Field(0, description="Seeds every source of randomness.")
     total_steps: Count = Field(

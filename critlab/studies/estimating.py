@@ -75,7 +75,7 @@ def of_study(connection: Connection, study: StudyRecord) -> Estimate:
         work += trials_to_come(connection, study.id, arm_list)
         work += [Work(run.arm.method, run.spec) for run in missing_runs(arm_list, existing, None)]
     if not work and runs.count(connection, studies.members(study.id) & _RUNNING_OUTSIDE, 1):
-        return Estimate(None, None, "Its runs train elsewhere.")
+        return Estimate(None, None, "Its runs train outside critlab.")
     settling = bool(study.settle and study.planning)
     return estimate(connection, work, settling, own=queued, with_disk=False)
 

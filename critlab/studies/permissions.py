@@ -33,7 +33,7 @@ def ended_run(connection: Connection, caller: Caller, key: str, verb: str) -> Ru
     """A run that can go back to the queue."""
     run = owned_run(connection, caller, key)
     if run.external:
-        raise Conflict(f"Run {key} was trained elsewhere, and cannot be {verb} here.")
+        raise Conflict(f"Run {key} was trained outside critlab, and cannot be {verb} here.")
     if run.status in ACTIVE:
         raise Conflict(f"Run {key} is {run.status}.", f"It can be {verb} once it has ended.")
     require_right_to_train(caller, [run])

@@ -23,7 +23,7 @@ from critlab.studies import planning
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.5
+TICK_SECONDS = 1
 TIDY_SECONDS = 3600
 
 
@@ -49,7 +49,7 @@ class Reconciler:
             anything = count(connection, (runs.c.status == "running") & due, 1)
         now = self._clock()
         # After an outage or a sleep every lease looks expired. Their holders get one to renew in.
-        if now - self._last_tick > max(lease / 2, 4 * TICK_SECONDS):
+        if now - self._last_tick > max(lease / 2, 2 * TICK_SECONDS):
             self._connected_since = now
         self._last_tick = now
         in_grace_period = now - self._connected_since < lease

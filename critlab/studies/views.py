@@ -18,6 +18,7 @@ from critlab.store.runs import RunRecord
 from critlab.store.tables import runs as table
 from critlab.studies import waiting
 from critlab.studies.objectives import objective_of
+from critlab.studies.tasks import length_on
 
 _TIMES = ("created_at", "started_at", "finished_at")
 
@@ -124,7 +125,7 @@ def arm_views(connection: Connection, study: str) -> list[Arm]:
             id=arm.id,
             label=label,
             code=None if arm.external else arm.spec.get("code"),
-            total_steps=None if arm.external else arm.spec["total_steps"],
+            total_steps=None if arm.external else max(length_on(arm.spec, env) for env in found),
             seeds=sorted({seed for seeds in found.values() for seed in seeds}),
         )
         for (arm, found), each, label in zip(

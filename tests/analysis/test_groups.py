@@ -60,6 +60,15 @@ def test_a_setting_that_changes_only_with_the_task_is_in_no_label():
     assert study.summary().overall[0].warnings[-1] == "From task to task, X differs in env_id."
 
 
+def test_what_both_sides_change_with_the_task_is_said_once():
+    study = Study()
+    for env in "AB":
+        for method in ("X", "X-MC"):
+            study.add(method, None, env=env, spec={"env_id": env})
+    said = [each for each in study.summary().overall[0].warnings if "task to task" in each]
+    assert said == ["From task to task, both sides differ in env_id."]
+
+
 def test_a_study_groups_by_arm_and_picked_runs_by_settings():
     study = Study().add("TD3", None, arm="a", **trained()).add("TD3", None, arm="b", **trained())
     study.add("TD3", None, arm="a", first_seed=1, **trained(total_steps=2_000_000))

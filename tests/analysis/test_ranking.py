@@ -5,7 +5,7 @@ import pytest
 
 from critlab.reports import terminal
 from critlab.reports.html import report
-from tests.analysis.studies import flat
+from tests.analysis.studies import MILLION, Study, flat
 from tests.analysis.test_views import around, study_of
 from tests.studies.hopeful import names_a_leader
 from tests.studies.simulation import SHAPES
@@ -63,3 +63,10 @@ def test_a_method_that_never_learns_is_not_tied_with_one_that_always_does():
     for method in "bcdefgh":
         study.add(method, *[flat(0)] * 5, env="A")
     assert standings(study)[0][2] == "ace"
+
+
+def test_a_ranking_names_its_step_where_the_table_has_longer_curves():
+    study = Study().add("short", *(flat(level, MILLION[:101]) for level in (1, 2, 3)))
+    study.add("long", *(flat(level) for level in (1.5, 2.5, 3.5)))
+    assert "all are ranked at step 500,000." in study.summary().ranking[0].text
+    assert "ranked at" not in study_of("A", ace=1, bee=2).summary().ranking[0].text

@@ -96,6 +96,11 @@ def test_names_stay_text_in_a_figure():
     assert b"@font-face" in svg
 
 
+def test_a_name_too_wide_for_its_panel_breaks_between_its_parts():
+    view = study_of(["TD3", "TD3-MC"], ["InvertedDoublePendulum-v5", "B", "C", "D"]).view()
+    assert {"InvertedDouble", "Pendulum-v5"} <= set(texts_of(exported(view, "svg", "verdicts")))
+
+
 def test_every_export_shows_the_chosen_view_and_says_which():
     chosen = {"env": TASKS[1], "hide": "SAC\nTD3+params", "baseline": "TD3-MC", "band": "ci"}
     view = study_of(EIGHT[:5], TASKS[:2]).view(**chosen, smoothing="window", window=3)

@@ -11,9 +11,11 @@ from starlette.testclient import TestClient
 
 from critlab import InvalidInput
 from critlab.api import notifying
+from critlab.api.announcements import announcement
 from critlab.api.app import create_app
+from critlab.records import Ended
 from critlab.settings import Settings
-from critlab.store import notifications, tables
+from critlab.store import attempts, notifications, tables
 from tests.helpers import get, post
 from tests.servers import free_port, until
 from tests.studies.helpers import STUDY, claim, finish, train_all
@@ -121,6 +123,17 @@ def test_a_receiver_that_is_down_or_slow_holds_up_nothing_and_shows_no_secret(
             assert sorted(back.titles) == slow.titles == sound.titles
     assert SECRET not in caplog.text
     assert SECRET.encode() not in b"".join(f.read_bytes() for f in tmp_path.glob("critlab.db*"))
+
+
+def test_what_a_failed_script_printed_is_in_no_message(api):
+    study = post(api, "studies", STUDY)["id"]
+    attempt, service = claim(api), api.app.state.service
+    error = f"The command exited with status 1. Its last output:\n{SECRET}"
+    with service.database.write() as connection:
+        ended = Ended(run=attempt.run, outcome="failed", error=error)
+        attempts.report(connection, attempt, [ended], "", service.settings)
+    body = announcement(service, study, "failure").body
+    assert ("exited with status 1" in body, SECRET in body) == (True, False)
 
 
 def test_a_wrong_url_is_named_by_its_place(tmp_path, caplog):

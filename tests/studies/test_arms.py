@@ -117,6 +117,12 @@ def test_an_extended_run_stays_in_its_arm_and_counts_for_a_longer_spec(api_on_bo
     assert lengths(api) == {("succeeded", 200): 1, ("queued", 200): 1}
 
 
+def test_an_arms_steps_are_those_of_its_longest_task(api):
+    envs = [{"env": "Pendulum-v1", "name": f"P{n}", "total_steps": n} for n in (300, 200)]
+    spec = {"name": "s", "methods": ["TD3"], "envs": envs, "base": {"learning_starts": 10}}
+    assert [arm["total_steps"] for arm in post(api, "studies", spec)["arms"]] == [300]
+
+
 def test_two_lengths_that_were_submitted_as_such_are_two_arms(api):
     assert len(post(api, "studies", STUDY | {"grid": {"total_steps": [100, 200]}})["arms"]) == 4
     assert [post(api, "studies", longer(steps))["added"] for steps in (200, 300)] == [0, 4]

@@ -52,7 +52,7 @@ def page(new_page):
 def _nginx(lab):
     """The manual's own block, over plain http and over TLS, and a second site beside it."""
     folder, ports = lab.folder, {name: free_port() for name in ("http", "https", "other")}
-    manual = (ROOT / "docs" / "dashboard.md").read_text()
+    manual = (ROOT / "docs" / "cluster.md").read_text()
     block = re.search(r"^```nginx\n(.*?)^```", manual, re.M | re.S)[1]
     block = block.replace("127.0.0.1:8000", f"127.0.0.1:{lab.port}")
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key"]

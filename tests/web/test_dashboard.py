@@ -346,7 +346,7 @@ def test_empty_states(service, page):
         "runs?search=nothing+like+it": "No run matches",
         "studies/gone": "no study",
         "studies/emptied": "This study has no runs",
-        "studies/one": "A verdict takes two groups",
+        "studies/one": "A verdict takes two arms",
         "tokens": "Only the holder",
         "nowhere": "There is no such page",
     }

@@ -72,6 +72,16 @@ def test_the_objective_is_looked_past_and_then_changed(team, page):
     assert team.client.study("costs")["objective"] == asked
 
 
+def test_every_point_is_exported_whichever_metric_was_chosen(team, page):
+    add_run(team.http, "losses", "X", [1, 2], more={"loss": [3, 4]})
+    page.goto(f"{team.home}#/studies/losses")
+    for metric in ("loss", "eval/return"):
+        page.get_by_label("Metric").select_option(metric)
+    page.get_by_text("Export").click()
+    rows = downloaded(page, page.get_by_text("Every point")).path().read_text()
+    assert (rows.count(",eval/return,"), rows.count(",loss,")) == (2, 2)
+
+
 def test_a_deleted_run_and_a_kept_one_are_excluded_with_a_reason(team, page):
     add_group(team.http, "nodes", "X", [10, 11, 12])
     *_, kept, deleted = add_group(team.http, "nodes", "X-MC", [20, 21, 22, -30, -40])

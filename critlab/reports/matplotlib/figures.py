@@ -188,7 +188,7 @@ def _footnote(panel: Axes, x: float, row: int, mark: str) -> None:
 def _verdicts(sheet: Sheet, view: View) -> None:
     summary = view.summary()
     found = forest(summary)
-    _require_data(found.blocks, *summary.notes or ["A verdict takes two groups."])
+    _require_data(found.blocks, *summary.notes or ["A verdict takes two arms."])
     lines = [(block.answer.method, line) for block in found.blocks for line in block.lines]
     footnotes = captions.Footnotes()
     labels = [

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import functools
 import io
+import re
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ LINE = 1.25 * SMALL / 72  # inches, of a line of small text
 DOTS_PER_INCH = 300
 TALLEST = 40  # inches
 _MARGIN, _HANDLE = 0.04, 0.52  # inches: around the figure; a legend's sample of a line, with gaps
+_BETWEEN_PARTS = re.compile(r"( +)|(?<=[a-z])(?=[A-Z])|(?<=[/_:])")
 _FONT = f"{mpl.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
 _STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans",
@@ -94,12 +96,14 @@ def inches(text: str, size: int = SMALL) -> float:
 
 
 def wrapped(text: str, width: float, size: int = SMALL) -> str:
+    """A name too wide for a line breaks between its parts, as InvertedDouble|Pendulum-v5."""
     text = printable(text)
     letters = int(len(text) * width / (inches(text, size) or 1)) + 1
-    while inches(lines := textwrap.fill(text, letters, break_on_hyphens=False), size) > width:
-        if letters == 1:
-            break
-        letters -= 1
+    wrapper = textwrap.TextWrapper(letters, break_on_hyphens=False)
+    if inches(text.replace(" ", "\n"), size) > width:
+        wrapper.wordsep_simple_re = _BETWEEN_PARTS
+    while inches(lines := wrapper.fill(text), size) > width and wrapper.width > 1:
+        wrapper.width -= 1
     return lines
 
 

@@ -101,7 +101,7 @@ def _grids(
         raise Conflict("This study settles every arm of its grid, which already allows for that.")
     evidence = evidence_of(connection, study, final)
     if not (grids := open_grids(evidence)):
-        fix = "Submit a study with a `grid`. Runs that were trained elsewhere cannot be confirmed."
+        fix = "Submit a study with a `grid`. Outside runs cannot be confirmed."
         raise Conflict("No method has several arms that critlab could train again.", fix)
     evidence.objective.with_goal(arm.spec for arm in its_arms if not arm.external)
     if study.planning or any(run.status in ACTIVE for run in final):

@@ -53,7 +53,7 @@ def extend_study(connection: Connection, caller: Caller, key: str, total_steps: 
         raise InvalidInput(cause, "Give more.", field="total_steps")
     notices = lengthen(connection, caller, longer)
     if outside := sum(run.external for run in existing):
-        notices.append(f"{outside} of its runs were trained elsewhere, and stay as they are.")
+        notices.append(f"{outside} of its runs were trained outside critlab, and stay as they are.")
     view = dict(study_view(connection, study.id))
     return Submitted(**view, added=0, extended=len(longer), notices=notices)
 

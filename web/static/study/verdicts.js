@@ -25,7 +25,7 @@ export function Verdicts({ page, view, save, path, study }) {
     html`<${Forest} forest=${page.forest} />
       <p class="muted key">${page.forest.key} Open a row for its numbers.</p>`}
     ${notes.map((note) => html`<p class="note">${note}</p>`)}
-    ${!comparisons.length && !notes.length && html`<p class="empty">A verdict takes two groups.</p>`}
+    ${!comparisons.length && !notes.length && html`<p class="empty">A verdict takes two arms.</p>`}
   <//>`;
 }
 
