@@ -13,6 +13,9 @@ from critlab.store.database import Database
 from tests.servers import ROOT
 
 PLANNED = ROOT / "tests/frozen/format-2-planned"
+SCRIPTS = ROOT / "tests/frozen/format-3-scripts"
+# These tell of the present service, and not of what was stored.
+PASSING = {"waiting", "queue_position", "seconds_left", "estimate_note", "bytes"}
 
 
 def answers_of(folder):
@@ -26,6 +29,21 @@ def contains(now, then):
     if isinstance(then, list):
         return len(now) == len(then) and all(map(contains, now, then))
     return now == then
+
+
+def stored(answer):
+    return {key: value for key, value in answer.items() if key not in PASSING}
+
+
+def only(rows, keys):
+    return [{key: row[key] for key in keys} for row in rows]
+
+
+def upgrade(folder, settings):
+    restore(folder, settings)
+    database = Database(settings)
+    migrations.upgrade(database)
+    database.engine.dispose()
 
 
 def restore(folder, settings):
@@ -53,6 +71,6 @@ def _copy(dump, connection, name):
             if value is not None
         }
         connection.execute(table.insert().values(values))
-    if connection.dialect.name == "postgresql" and "number" in columns:
+    if connection.dialect.name == "postgresql" and isinstance(columns.get("number"), sa.Integer):
         sequence = sa.func.pg_get_serial_sequence(name, "number")
         connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.number))))

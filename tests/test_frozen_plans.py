@@ -20,40 +20,21 @@ import zipfile
 import pytest
 from starlette.testclient import TestClient
 
-from critlab import migrations
 from critlab.api.app import create_app
 from critlab.policy import Policy
 from critlab.settings import Settings
-from critlab.store.database import Database
 from tests.helpers import get
-from tests.releases import PLANNED, answers_of, contains, restore
+from tests.releases import PLANNED, answers_of, contains, only, stored, upgrade
 from tests.servers import Lab
 
 ANSWERS = answers_of(PLANNED)
-# These tell of the present service, and not of what was stored.
-PASSING = {"waiting", "queue_position", "seconds_left", "estimate_note", "bytes"}
 SCORES = ("env", "label", "n", "final_mean", "final_std", "last_step")
 LOOK = ("verdict", "n", "n_baseline", "difference", "interval")
 
 
-def stored(answer):
-    return {key: value for key, value in answer.items() if key not in PASSING}
-
-
-def only(rows, keys):
-    return [{key: row[key] for key in keys} for row in rows]
-
-
-def upgrade(settings):
-    restore(PLANNED, settings)
-    database = Database(settings)
-    migrations.upgrade(database)
-    database.engine.dispose()
-
-
 @pytest.fixture
 def upgraded(settings):
-    upgrade(settings)
+    upgrade(PLANNED, settings)
     with TestClient(create_app(settings), "http://localhost/api/v1") as client:
         yield client
 
@@ -93,7 +74,7 @@ def test_a_bundle_gives_the_scores_and_the_look_of_its_study(api_on_both, name):
 
 @pytest.mark.slow
 def test_own_code_resumes_and_unfinished_plans_come_to_their_end(tmp_path):
-    upgrade(Settings(data_dir=tmp_path / "data"))
+    upgrade(PLANNED, Settings(data_dir=tmp_path / "data"))
     with Lab(tmp_path, token="the admin", run_code="true") as lab:
         lab.serve("--workers", 2, command="up")
         lab.client.extend("own", 300)
