@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,6 @@ from critlab.settings import Settings
 from critlab.spec import FIELDS
 from critlab.spec.files import parse_spec
 from critlab.spec_text import read_flag
-from tests.helpers import post
 from tests.servers import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -80,36 +80,69 @@ def test_the_clients_examples_run(service, tmp_path):
 
 
 def import_kept_points(api, study):
-    """The published studies are by the peak. An empty run lets that be said before any score."""
-    empty = post(api, "runs/external", {"study": "s", "method": "m", "env": "e"})
-    assert api.patch("studies/s", json={"objective": {"score": "mean_of_max"}}).is_success
     points = (ROOT / f"examples/results/{study}.csv").read_bytes()
     api.post("imports", data={"study": "s"}, files={"files": ("points.csv", points)})
-    api.delete(f"runs/{empty['id']}")
 
 
-def test_the_kept_points_give_the_published_wide_table_and_overall_verdicts(api):
+def verdicts_of(summary):
+    return [each["verdict"] for each in summary["comparisons"] + summary["overall"]]
+
+
+def test_the_kept_points_give_the_published_verdicts_on_the_papers_figures(api):
+    import_kept_points(api, "figures-1-to-4")
+    summary = api.get("studies/s/summary?score=auc").json()
+    assert verdicts_of(summary).count("inconclusive") == 14
+    worse = [each for each in summary["comparisons"] if each["verdict"] == "worse"]
+    assert [(each["method"], each["env"]) for each in worse] == [("PPO-LIRPG", "Reacher-v5")]
+    assert summary["overall"][-1]["text"].startswith("PPO-LIRPG is worse than PPO")
+
+
+def test_the_kept_points_give_the_published_steps(api):
+    import_kept_points(api, "figures-1-to-4")
+    thresholds = {"InvertedPendulum-v5": 950, "InvertedDoublePendulum-v5": 9100, "Reacher-v5": -6}
+    rows = defaultdict(str)
+    for env, threshold in thresholds.items():
+        view = {"format": "markdown", "score": "steps_to", "threshold": threshold, "env": env}
+        text = api.get("studies/s/export", params=view).text
+        assert text.count("is inconclusive: the difference") == 4
+        for method, steps in re.findall(r"\| (\S+) \(to step.* ([\d,]+)\.00 ± \S+ \|$", text, re.M):
+            rows[method] += f" {steps}{'*' if f'of 5 {method} seeds' in text else ''} |"
+    assert [f"\n| {method} |{cells}\n" in MANUAL for method, cells in rows.items()] == [True] * 8
+
+
+@pytest.mark.parametrize("score", ["final_mean", "mean_of_max"])
+def test_the_kept_points_of_the_harder_tasks_decide_nothing(api, score):
     import_kept_points(api, "the-paper-shortened")
-    table = (ROOT / "examples/results/the-paper-shortened.tex").read_text()
-    assert api.get("studies/s/export?format=latex-wide").text == table
-    summary = api.get("studies/s/summary").json()
-    assert [each["text"] in MANUAL for each in summary["overall"]] == [True] * 4
-    assert [each["verdict"] for each in summary["comparisons"]] == ["inconclusive"] * 12
+    summary = api.get(f"studies/s/summary?score={score}").json()
+    assert verdicts_of(summary) == ["inconclusive"] * 16
 
 
 @pytest.mark.parametrize(
-    ("study", "verdict"),
+    ("study", "score", "said"),
     [
-        ("settle-it", "TD3-MC against TD3 is inconclusive: the difference is 114.86"),
-        ("torcs-short", "SAC-MC against SAC is inconclusive"),
+        ("settle-it", "final_mean", "inconclusive: the difference is 95.15 (95% interval -220."),
+        ("closest-pair", "auc", "the difference is 117.70"),
     ],
 )
-def test_the_kept_points_give_the_published_table(api, study, verdict):
+def test_the_kept_points_give_the_published_difference(api, study, score, said):
     import_kept_points(api, study)
-    table, _, verdicts = api.get("studies/s/export?format=markdown").text.partition("\n\n")
-    assert "±" in table
-    assert table in MANUAL
-    assert verdict in verdicts
+    (comparison,) = api.get(f"studies/s/summary?score={score}").json()["comparisons"]
+    assert said in comparison["text"]
+
+
+def test_the_kept_points_give_the_published_line_on_torcs(api):
+    import_kept_points(api, "torcs-short")
+    text = api.get("studies/s/export?format=markdown").text
+    assert "SAC-MC against SAC is inconclusive" in text
+    assert re.findall(r"([\d,.]+) ± \S+ \|$", text, re.M) == ["264,460.76", "246,289.88"]
+
+
+def test_the_kept_points_give_the_published_line_on_ddpgs_gap(api):
+    import_kept_points(api, "ddpg-gap")
+    text = api.get("studies/s/export?format=markdown&baseline=DDPG").text
+    assert "DDPG (SB3) against DDPG is inconclusive" in text
+    assert "| DDPG (SB3) | 5 | 2,184.85 ± 937.87 |" in text  # each mean peaks at the last step
+    assert "| DDPG | 5 | 2,799.34 ± 1,520.20 |" in text
 
 
 def test_the_import_example_runs(service, tmp_path):
