@@ -76,9 +76,14 @@ def test_a_study_trains_through_a_scancel_and_a_time_limit_with_a_local_workers_
     shown = slurm.run("scontrol", "show", "job", job_of(limited, 1))
     assert all(each in shown for each in ("TimeLimit=00:01:00", "MinMemoryNode=3G"))
     public = [shown, slurm.run("scontrol", "write", "batch_script", first, "-")]
-    workers = [each for each in psutil.process_iter(["cmdline"]) if lab.url in each.info["cmdline"]]
+    everyone = psutil.process_iter(["cmdline"], ad_value=[])  # a zombie has no command line
+    workers = [each for each in everyone if lab.url in each.info["cmdline"]]
     assert len(workers) >= 2
-    for process in [*workers, *(child for each in workers for child in each.children(True))]:
+    below = []
+    for process in workers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            below += process.children(recursive=True)
+    for process in workers + below:
         with contextlib.suppress(psutil.NoSuchProcess):
             if process.name() not in ("sbatch", "squeue"):  # whose environment only its user reads
                 public += [*process.cmdline(), *process.environ().values()]
