@@ -12,7 +12,7 @@ from critlab.artifacts import MARK
 from tests.agents.helpers import train_one
 from tests.helpers import QUICK, add_run, post, quick
 from tests.servers import free_port, listening, until
-from tests.worker.helpers import LONG, assert_whole, under_way
+from tests.worker.helpers import GATED, LONG, assert_whole, closed_gate, under_way
 
 
 def test_a_mujoco_run_is_trained_and_described(service):
@@ -29,9 +29,9 @@ def test_a_mujoco_run_is_trained_and_described(service):
 
 def test_cancel_retry_and_extend_go_on_from_the_checkpoint(service):
     client = service.client
-    run = service.when(
-        client.submit(LONG | {"total_steps": 1000, "device": "cpu"}), lambda now: now["step"]
-    )
+    # Long enough for two rounds of reports: one shows a step, and the next brings the cancel.
+    slow = LONG | {"total_steps": 1000, "env_kwargs": {"delay": 0.008}, "device": "cpu"}
+    run = service.when(client.submit(slow), lambda now: now["step"])
     assert service.ended(client.cancel(run))["status"] == "cancelled"
     assert service.ended(client.retry(run))["meta_critic"]["threshold"] == 1e-4
     with pytest.raises(InvalidInput, match="already has 1,000"):
@@ -68,13 +68,16 @@ def test_a_run_whose_task_hangs_is_still_cancelled_and_a_deleted_one_stops(singl
 
 
 def test_a_pack_trains_as_one_and_its_runs_are_cancelled_alone(single):
+    gate = closed_gate(single)
     single.set(pack_size=3, keep_checkpoints=False)
     single.serve_here()
-    base = QUICK | {"total_steps": 2000, "env_kwargs": {"max_episode_steps": 20}, "device": "cpu"}
-    study = {"name": "s", "methods": "SAC-MC", "envs": "Pendulum-v1", "seeds": 3, "base": base}
-    first, *others = single.client.submit(study)["run_ids"]
     single.worker()
-    single.client.cancel(single.when(first, lambda now: now["step"]))
+    until(single.workers)
+    base = QUICK | {"device": "cpu"}
+    study = {"name": "s", "methods": "SAC-MC", "envs": GATED["env"], "seeds": 3, "base": base}
+    first, *others = single.client.submit(study)["run_ids"]
+    single.ended(single.client.cancel(single.when(first, lambda now: now["step"])))
+    gate.unlink()
     assert single.ended("s")["counts"] == {"cancelled": 1, "succeeded": 2}
     assert [single.client.run(run)["provenance"]["pack"] for run in others] == [3, 3]
     assert single.client.policy(others[0]).info["spec"]["seed"] == 1
