@@ -18,6 +18,11 @@ def values(tensor: Tensor) -> Values:
     return tensor.numpy() if tensor.is_cpu else tensor
 
 
+def as_tensor(x: Values) -> Tensor:
+    """The way back, which is a view too."""
+    return x if isinstance(x, Tensor) else torch.from_numpy(x)
+
+
 def library(x: Values) -> Any:
     return torch if isinstance(x, Tensor) else np
 

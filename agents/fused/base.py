@@ -4,11 +4,10 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from critlab.agents.arrays import Values, library, mean, values
+from critlab.agents.arrays import Values, as_tensor, library, mean, values
 from critlab.agents.fused.controls import policy_delay
 from critlab.agents.fused.critics import Critics
 from critlab.agents.fused.meta_critic import MetaCritic
@@ -73,10 +72,7 @@ class OffPolicyLearner(Learner):
         """One update. Its shapes never change and it reads nothing back to the host."""
         with np.errstate(all="ignore"):  # the loop reports a run that diverges
             measures = self._update(draws, actor_turn)
-        return {
-            name: each if isinstance(each, Tensor) else torch.from_numpy(each)
-            for name, each in measures.items()
-        }
+        return {name: as_tensor(each) for name, each in measures.items()}
 
     def act(self, observation: Array) -> Array:
         if self.replay.added < self.spec.warmup_steps:

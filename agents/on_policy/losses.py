@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from critlab.agents.arrays import Values
 from critlab.agents.layers import parameter_count
-from critlab.agents.on_policy.networks import Library, Pass, Values, dot
+from critlab.agents.on_policy.networks import Library, Pass, dot
 
 
 def log_probability(

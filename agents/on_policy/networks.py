@@ -14,11 +14,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from critlab.agents.arrays import Values, as_tensor, values
 from critlab.agents.learner import Setup
 
-Values = Any  # a NumPy array on a CPU, and a tensor on a GPU
 _THROUGH_TANH = torch.ops.aten.tanh_backward.grad_input  # δ (1 - h²), in one pass over memory
 
 
@@ -26,23 +25,14 @@ class Library:
     """The arrays of a learner's device."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._on_cpu = setup, setup.device == "cpu"
-        self.xp: Any = np if self._on_cpu else torch
-        self.matmul: Any = np.matmul if self._on_cpu else torch.bmm  # which takes `out`
-
-    def of(self, tensor: Tensor) -> Values:
-        """The same memory."""
-        return tensor.numpy() if self._on_cpu else tensor
-
-    def tensor(self, values: Values) -> Tensor:
-        """The same memory."""
-        found: Tensor = torch.from_numpy(values) if self._on_cpu else values
-        return found
+        self._setup, on_cpu = setup, setup.device == "cpu"
+        self.xp: Any = np if on_cpu else torch
+        self.matmul: Any = np.matmul if on_cpu else torch.bmm  # which takes `out`
 
     def ones(self, *shape: int) -> Values:
         """An array with a leading axis of seeds."""
         setup = self._setup
-        return self.of(torch.ones(len(setup.seeds), *shape, dtype=setup.dtype, device=setup.device))
+        return values(torch.ones(len(setup.seeds), *shape, dtype=setup.dtype, device=setup.device))
 
 
 def layers(flat: Values, sizes: Sequence[int]) -> list[Values]:
@@ -82,7 +72,7 @@ class Pass:
         self._transposed = [each.mT for each in self._layers]
         self._forward = list(zip(self._transposed, self._inputs, hidden, strict=False))
         weights = [each[:, :-1] for each in self._layers[1:]]
-        in_torch = [tuple(map(library.tensor, each)) for each in zip(deltas, hidden, strict=True)]
+        in_torch = [tuple(map(as_tensor, each)) for each in zip(deltas, hidden, strict=True)]
         parts = (self._inputs[1:], gradients[1:], weights, deltas, in_torch)
         self._backward = list(zip(*parts, strict=True))[::-1]
         self._first_gradient = gradients[0]

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from critlab.agents.adam import Adam
+from critlab.agents.arrays import Values, as_tensor, values
 from critlab.agents.graphs import CapturedUpdates, Draws
 from critlab.agents.layers import Initialiser, orthogonal, parameter_count, unflatten
 from critlab.agents.learner import Diagnostics, Learner, Setup, layer_arrays
 from critlab.agents.on_policy import losses, networks
-from critlab.agents.on_policy.networks import Library, Values
+from critlab.agents.on_policy.networks import Library
 from critlab.agents.on_policy.normaliser import Normaliser
 from critlab.agents.replay import Batch, Transition
 from critlab.agents.streams import generator, gumbel
@@ -33,7 +34,7 @@ class Minibatch:
         rows = (self.columns[:, i : i + 1] for i in range(seen + actions, self.columns.shape[1]))
         self.log_probability, self.value, self.advantage, *self.more = rows
         library, clip, weight = ppo.library, ppo.spec.clip_range, ppo.spec.value_coef
-        policy, value = library.of(ppo.policy), library.of(ppo.value)
+        policy, value = values(ppo.policy), values(ppo.value)
         by_policy, by_value = ppo.gradients
         self.surrogate = losses.Surrogate(
             library, policy, by_policy, ppo.policy_sizes, self.x, clip
@@ -62,22 +63,22 @@ class Ppo(Learner):
         self.policy_optimiser = Adam(self.policy, spec.actor_lr, ADAM_EPS)
         self.value_optimiser = Adam(self.value, spec.critic_lr, ADAM_EPS)
         self._gradients = [torch.zeros_like(self.policy), torch.zeros_like(self.value)]
-        self.gradients = [self.library.of(each) for each in self._gradients]
+        self.gradients = [values(each) for each in self._gradients]
         self.normaliser = Normaliser(seeds, setup.observation_size, spec.rollout_steps, spec.gamma)
         self._unscaled = 0  # the newest steps of the rollout, which are stored as they came
         self._actor: _Actor | None = None
-        self._seeds = self.library.of(torch.arange(seeds, device=setup.device)[:, None])
+        self._seeds = values(torch.arange(seeds, device=setup.device)[:, None])
         self._minibatches: dict[int, Minibatch] = {}
         self._static_buffers: dict[str, Values] = {}
         self.captured: CapturedUpdates[int] | None = None
         if setup.device != "cpu":
             self.captured = CapturedUpdates(self._update_on, self.state, self.notices.append)
 
-    def static_buffer(self, name: str, values: Values) -> Values:
-        """The values, at the same address in every round, where an update reads them."""
+    def static_buffer(self, name: str, content: Values) -> Values:
+        """The content, at the same address in every round, where an update reads them."""
         if name in self._static_buffers:
-            self._static_buffers[name][...] = values
-        return self._static_buffers.setdefault(name, values)
+            self._static_buffers[name][...] = content
+        return self._static_buffers.setdefault(name, content)
 
     def initial(self, name: str, sizes: Sequence[int], start: Initialiser = orthogonal) -> Tensor:
         rows = [start(generator(seed, name), sizes) for seed in self.setup.seeds]
@@ -139,38 +140,37 @@ class Ppo(Learner):
         library, xp, action = self.library, self.library.xp, rollout.action
         if self.discrete:  # one-hot
             action = (action == torch.arange(self.setup.action_size).to(action)).to(action.dtype)
-        seen, taken = library.of(rollout.observation).mT, library.of(action).mT
-        policy = library.of(self.policy)
+        seen, taken = values(rollout.observation).mT, values(action).mT
+        policy = values(self.policy)
         output = networks.outputs(xp, policy, self.policy_sizes, seen)
         log_std = policy[:, parameter_count(self.policy_sizes) :, None]
         log_probability = losses.log_probability(xp, output, log_std, taken)[0]
-        value, self.value_errors = self.values(library.of(self.value), rollout)
+        value, self.value_errors = self.estimates(values(self.value), rollout)
         advantage = self.advantages(rollout, self.value_errors)
         return [seen, library.ones(1, seen.shape[2]), taken, log_probability, value, advantage]
 
-    def values(self, network: Values, rollout: Batch) -> tuple[Values, Values]:
+    def estimates(self, network: Values, rollout: Batch) -> tuple[Values, Values]:
         """V(s), and γ V(s′) - V(s): the TD errors without their rewards."""
-        of = self.library.of
         now, then = (
-            networks.outputs(self.library.xp, network, self.value_sizes, of(each).mT)
+            networks.outputs(self.library.xp, network, self.value_sizes, values(each).mT)
             for each in (rollout.observation, rollout.next_observation)
         )
-        return now, self.spec.gamma * of(rollout.continues).mT * then - now
+        return now, self.spec.gamma * values(rollout.continues).mT * then - now
 
     def advantages(self, rollout: Batch, value_errors: Values) -> Values:
         """Those of the task's reward."""
-        errors = rollout.reward.mT + self.library.tensor(value_errors)
+        errors = rollout.reward.mT + as_tensor(value_errors)
         rows = zip(errors[:, 0].cpu().tolist(), rollout.ended[:, :, 0].cpu().tolist(), strict=True)
         decay = self.spec.gamma * self.spec.gae_lambda
         found = np.array([[losses.advantages(*row, decay)] for row in rows])
-        return self.library.of(self.setup.tensor(found))
+        return values(self.setup.tensor(found))
 
     def _update_on(self, draws: Draws, size: int) -> Diagnostics:
         if size not in self._minibatches:
             self._minibatches[size] = Minibatch(self, size)
-        batch, indices = self._minibatches[size], self.library.of(draws["batch"])
+        batch, indices = self._minibatches[size], values(draws["batch"])
         batch.columns[...] = self.samples[self._seeds, indices].mT
-        return {k: self.library.tensor(v) for k, v in self.update(batch, indices).items()}
+        return {k: as_tensor(v) for k, v in self.update(batch, indices).items()}
 
     def update(self, batch: Minibatch, indices: Values) -> dict[str, Values]:
         metrics, _ = self.write_gradients(batch, batch.advantage)
