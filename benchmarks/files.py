@@ -12,6 +12,7 @@ import httpx
 
 from benchmarks.tools import laboratory
 from tests.servers import CRITLAB, Lab, Process, find_program, free_port, until
+from tests.stores import bucket_variables
 
 SMALL, LARGE = 1, 2000  # in megabytes
 WAYS = ("folder", "http", "s3")
@@ -59,14 +60,7 @@ def _bucket(folder: Path) -> Iterator[dict[str, str]]:
     try:
         until(lambda: httpx.get(f"{url}/minio/health/cluster").is_success)
         fsspec.filesystem("s3", key=key, secret=key, endpoint_url=url).mkdir("lab")
-        yield {
-            "AWS_ENDPOINT_URL": url,
-            "AWS_ACCESS_KEY_ID": key,
-            "AWS_SECRET_ACCESS_KEY": key,
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "CRITLAB_ARTIFACTS": "s3://lab/critlab",
-        }
+        yield bucket_variables(url, key)
     finally:
         server.stop()
 

@@ -11,6 +11,18 @@ import httpx
 SLOW_DOWN = b"<Error><Code>ServiceUnavailable</Code><Message>Unavailable</Message></Error>"
 
 
+def bucket_variables(endpoint, key):
+    """Those that lead critlab to s3://lab on that server."""
+    return {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": key,
+        "AWS_SECRET_ACCESS_KEY": key,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "CRITLAB_ARTIFACTS": "s3://lab/critlab",
+    }
+
+
 class Bucket:
     """s3://lab, served by moto in a thread. It refuses each request for which `refuses` holds."""
 
@@ -25,15 +37,8 @@ class Bucket:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         endpoint = f"http://127.0.0.1:{self._server.server_port}"
         httpx.put(f"{endpoint}/lab").raise_for_status()
-        self.env = {
-            "AWS_ENDPOINT_URL": endpoint,
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_MAX_ATTEMPTS": "1",  # so that an outage shows at once
-            "CRITLAB_ARTIFACTS": "s3://lab/critlab",
-        }
+        self.env = bucket_variables(endpoint, "test")
+        self.env["AWS_MAX_ATTEMPTS"] = "1"  # so that an outage shows at once
 
     def _answer(self, request, respond):
         if not self.refuses(request):
