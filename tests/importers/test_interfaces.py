@@ -168,3 +168,21 @@ def test_a_frame_is_imported_and_undone(service):
     for each in (imported, again, swept, copy):
         client.undo_import(each)
     assert not {"framed", "copied"} & {*names(service)}
+
+
+def test_the_browser_sends_hydras_hidden_settings_with_a_folder(service, tmp_path, page):  # noqa: F811
+    for job, lr in enumerate([0.1, 0.3]):
+        (tmp_path / f"{job}/.hydra").mkdir(parents=True)
+        (tmp_path / f"{job}/.hydra/config.yaml").write_text(f"lr: {lr}")
+        (tmp_path / f"{job}/eval.csv").write_text(table("step,eval_return", CURVE))
+        (tmp_path / f"{job}/model.pt").write_text("weights")
+    dialog = page.locator("dialog")
+    page.goto(f"{service.url}/#/studies")
+    page.get_by_role("button", name="Import runs").click()
+    for name, value in {"method": "m", "env": "e", "study": "hydra"}.items():
+        page.locator(f"dialog input[name={name}]").fill(value)
+    page.get_by_label("Or a folder").set_input_files(tmp_path)
+    page.get_by_label("Columns of settings").fill("lr")
+    dialog.get_by_role("button", name="Preview").click()
+    for text in ("m (lr=0.1)", "m (lr=0.3)", "it is no log"):
+        expect(dialog).to_contain_text(text)

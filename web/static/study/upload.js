@@ -20,6 +20,8 @@ const HIDDEN = /\/\.(?!hydra\/)/;
 const SHOWN_RUNS = 200;
 const LONG_PROBLEM = 80;
 
+const isImported = (path) => LOG.test(path) || YAML_SETTINGS.test(path);
+
 function armOf({ method, config }) {
   const settings = Object.entries(config).map(([name, value]) => `${name}=${value}`).join(", ");
   return settings ? `${method} (${settings})` : method;
@@ -36,7 +38,7 @@ const COLUMNS = [
 ];
 
 function logsIn(folder) {
-  const logs = folder.filter(({ webkitRelativePath: path }) => (LOG.test(path) || YAML_SETTINGS.test(path)) && !HIDDEN.test(path));
+  const logs = folder.filter(({ webkitRelativePath: path }) => isImported(path) && !HIDDEN.test(path));
   if (!logs.length) throw new Error("The folder holds no log files.");
   return logs;
 }
@@ -90,7 +92,7 @@ function bodyOf({ files, folder, other_tasks, ...options }) {
 
 // The files of a folder that are no logs are not sent, so the service cannot account for them.
 function withUnsent(result, folder = []) {
-  const paths = folder.map((file) => file.webkitRelativePath).filter((path) => !(LOG.test(path) || YAML_SETTINGS.test(path)) && !HIDDEN.test(path));
+  const paths = folder.map((file) => file.webkitRelativePath).filter((path) => !isImported(path) && !HIDDEN.test(path));
   const unsent = { why: "By its name, it is no log.", file: paths[0], files: paths.length };
   return paths.length ? { ...result, account: [...result.account, unsent] } : result;
 }
